@@ -1,0 +1,95 @@
+"""Writing files so that a crash or a full disk loses nothing."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from fieldsearch import wording
+from fieldsearch.errors import FieldsearchError, InputError
+
+_NETWORK_SYSTEMS = (
+    *("nfs", "cifs", "smb", "afp", "webdav", "davfs", "9p"),
+    *("lustre", "gpfs", "beegfs", "ceph", "fuse.sshfs", "fuse.rclone", "fuse.gvfs"),
+)
+
+
+def sync_file(path: Path) -> None:
+    with open(path, "r+b") as file:
+        os.fsync(file.fileno())
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new or renamed entry durable, on the systems that allow it."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except OSError:
+        return
+    try:
+        os.fsync(descriptor)
+    except OSError:
+        pass
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, which takes the place of `path` only if the block finishes."""
+    scratch = path.with_name(f".{secrets.token_hex(6)}.part")
+    try:
+        yield scratch
+        sync_file(scratch)
+        scratch.replace(path)
+        sync_folder(path.parent)
+    except OSError as error:
+        if error.filename is None or os.fspath(error.filename) == str(scratch):
+            error.filename = str(path)
+        raise
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def exclusive(path: Path, when_taken: FieldsearchError) -> Iterator[None]:
+    """Hold a lock that dies with its process, or raise `when_taken` at once."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path, thread_local=False)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise when_taken from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def free_space(folder: Path) -> int:
+    existing = next(place for place in (folder, *folder.parents) if place.exists())
+    return shutil.disk_usage(existing).free
+
+
+def require_space(folder: Path, needed: int, purpose: str) -> None:
+    free = free_space(folder)
+    if free < needed:
+        raise InputError(
+            f"{purpose} needs {wording.size(needed)} in {folder}, and {wording.size(free)} is "
+            "free. Free some space there and try again."
+        )
+
+
+def is_on_network(folder: Path) -> bool:
+    import psutil
+
+    if str(folder).startswith("\\\\"):
+        return True
+    mounts = [m for m in psutil.disk_partitions(all=True) if folder.is_relative_to(m.mountpoint)]
+    if not mounts:
+        return False
+    mount = max(mounts, key=lambda m: len(m.mountpoint))
+    return bool(mount.fstype.lower().startswith(_NETWORK_SYSTEMS) or "remote" in mount.opts)
