@@ -1,0 +1,1 @@
+"""Files, pixels and metadata. Originals are only ever opened for reading."""

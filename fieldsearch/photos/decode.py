@@ -1,0 +1,227 @@
+"""From a file's bytes to an upright RGB picture, decoded no larger than needed."""
+
+import hashlib
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from fieldsearch import wording
+from fieldsearch.errors import InputError
+from fieldsearch.photos.metadata import Metadata, read_metadata
+
+MAX_PIXELS = 500_000_000
+MAX_FILE_BYTES = 2_000_000_000
+THUMBNAIL_SIDE = 256
+
+# Pillow knows more, but some of those run outside programs, and none comes from a camera.
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "JPEG2000")
+_RAW_SUFFIXES = frozenset(
+    ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef .raf "  # noqa: SIM905
+    ".raw .rw2 .rwl .sr2 .srf .srw .x3f".split()
+)
+_VIDEO_SUFFIXES = frozenset(
+    ".3gp .asf .avi .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .webm .wmv".split()  # noqa: SIM905
+)
+_SIGNATURES = (b"\xff\xd8", b"\x89PNG", b"II", b"MM", b"GIF8", b"BM", b"\x00\x00\x00\x0cjP")
+_BRANDS = (b"WEBP", b"avif", b"avis", b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1")
+_NOT_A_PHOTO = "It is not a photo in a format that fieldsearch reads."
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_ORIENTATION_TAG = 274
+_ORIENTATION_OF_RAW_FLIP = {3: 3, 5: 8, 6: 6}
+
+
+class UnreadablePhoto(InputError):
+    """One file that gives no picture. `may_pass` marks a cause outside the file's own bytes."""
+
+    def __init__(self, path: Path, reason: str, may_pass: bool = False) -> None:
+        super().__init__(path, reason, may_pass)
+        self.path, self.reason, self.may_pass = path, reason, may_pass
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Decoded:
+    picture: Image.Image
+    # The full size as displayed, whatever size `picture` has.
+    size: tuple[int, int]
+    metadata: Metadata
+    # Stays the same when only tags change.
+    digest: bytes
+
+
+def read_bytes(path: Path) -> bytes:
+    """A file's content, unless its first bytes show that it is no photo."""
+    suffix = path.suffix.lower()
+    try:
+        with open(path, "rb") as file:
+            head = file.read(16)
+            if not head:
+                raise UnreadablePhoto(path, "The file is empty. Copy it again from the camera.")
+            if not (head.startswith(_SIGNATURES) or head[8:12] in _BRANDS):
+                if suffix in _VIDEO_SUFFIXES:
+                    raise UnreadablePhoto(path, "It is a video. Save frames of it as photos.")
+                if suffix not in _RAW_SUFFIXES:
+                    raise UnreadablePhoto(path, f"{_NOT_A_PHOTO} If it is one, save it as JPEG.")
+            if file.seek(0, io.SEEK_END) > MAX_FILE_BYTES:
+                limit = wording.size(MAX_FILE_BYTES)
+                raise UnreadablePhoto(path, f"The file is over {limit}. Save a smaller copy.")
+            file.seek(0)
+            return file.read()
+    except OSError as error:
+        reason = f"The file cannot be read: {error.strerror}. Check its drive and permissions."
+        raise UnreadablePhoto(path, reason, may_pass=True) from None
+
+
+def load(path: Path, at_least: int | None = None) -> Decoded:
+    return decode(read_bytes(path), path, at_least)
+
+
+def decode(data: bytes, path: Path, at_least: int | None = None) -> Decoded:
+    """Decode a photo. A JPEG is reduced, if both sides can stay `at_least` pixels long."""
+    _set_up_pillow()
+    with _failures_explained(path):
+        if path.suffix.lower() in _RAW_SUFFIXES and (raw := _decode_raw(data, at_least)):
+            return raw
+        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            limit = f"{MAX_PIXELS // 1_000_000} megapixels"
+            raise UnreadablePhoto(path, f"The picture is over {limit}. Save a smaller copy.")
+        return _finish(image, data, at_least, read_metadata(image))
+
+
+def thumbnail(picture: Image.Image) -> bytes:
+    small, encoded = shrink(picture, THUMBNAIL_SIDE), io.BytesIO()
+    small.save(encoded, "WEBP", quality=72, method=1)
+    return encoded.getvalue()
+
+
+def shrink(picture: Image.Image, long_side: int) -> Image.Image:
+    scale = long_side / max(picture.size)
+    if scale >= 1:
+        return picture
+    size = (max(1, round(picture.width * scale)), max(1, round(picture.height * scale)))
+    return picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+
+
+@cache
+def _set_up_pillow() -> None:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    Image.init()
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+
+
+@contextmanager
+def _failures_explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnreadablePhoto:
+        raise
+    except UnidentifiedImageError:
+        raise UnreadablePhoto(path, f"{_NOT_A_PHOTO} It may be damaged.") from None
+    except Image.DecompressionBombError:
+        raise UnreadablePhoto(path, "The picture is far too large. Save a smaller copy.") from None
+    except MemoryError:
+        reason = "There was too little memory to decode it. Close other programs."
+        raise UnreadablePhoto(path, reason, may_pass=True) from None
+    except Exception as error:  # Decoders raise all sorts on damaged files.
+        reason = f"The file is damaged or cut off ({str(error)[:80]}). Copy it again."
+        raise UnreadablePhoto(path, reason) from None
+
+
+def _finish(
+    image: Image.Image, data: bytes, at_least: int | None, metadata: Metadata, turn: int = 0
+) -> Decoded:
+    is_jpeg, size = image.format in ("JPEG", "MPO"), image.size
+    if is_jpeg and at_least:
+        image.draft("RGB", (at_least, at_least))
+    image.load()
+    if not is_jpeg:
+        size = image.size
+    # Pillow has turned a TIFF by now, and libheif a HEIC. Both then clear the tag.
+    turn = _orientation(image) or turn
+    digest = hashlib.sha256(f"{size} {turn if turn in _TURNS else 1} ".encode())
+    picture = _to_rgb(image)
+    digest.update(_jpeg_without_tags(data) if is_jpeg else picture.tobytes())
+    if turn in _TURNS:
+        picture = picture.transpose(_TURNS[turn])
+        size = size[::-1] if turn >= 5 else size
+    return Decoded(picture, size, metadata, digest.digest()[:16])
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        return int(image.getexif().get(_ORIENTATION_TAG, 0))
+    except Exception:  # Broken tags must not cost the picture.
+        return 0
+
+
+def _jpeg_without_tags(data: bytes) -> bytes:
+    """The tables and the compressed picture, less the application and comment segments."""
+    kept, at = [], 2
+    while data[at : at + 1] == b"\xff" and (marker := data[at + 1]) not in (0xDA, 0xFF):
+        end = at + 2 + int.from_bytes(data[at + 2 : at + 4])
+        if not (0xE0 <= marker <= 0xEF or marker == 0xFE):
+            kept.append(data[at:end])
+        at = end
+    return b"".join([*kept, data[at:]])
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I") or image.mode == "F":
+        # Pillow would clip these to white.
+        values = np.nan_to_num(np.asarray(image, dtype=np.float32))
+        top = 65535.0 if image.mode.startswith("I;16") else max(float(values.max()), 1e-9)
+        image = Image.fromarray((values.clip(0, top) * (255 / top)).round().astype(np.uint8))
+    if image.has_transparency_data:
+        backdrop = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(backdrop, image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _decode_raw(data: bytes, at_least: int | None) -> Decoded | None:
+    """A camera RAW file, by its embedded preview where that is large enough to judge by."""
+    import rawpy
+
+    try:
+        raw = rawpy.imread(io.BytesIO(data))
+    except rawpy.LibRawFileUnsupportedError:
+        return None
+    with raw:
+        sizes = raw.sizes
+        size = (sizes.height, sizes.width) if sizes.flip in (5, 6) else (sizes.width, sizes.height)
+        metadata = read_metadata(data)
+        try:
+            preview = raw.extract_thumb()
+        except rawpy.LibRawError:
+            preview = None
+        if preview is not None and isinstance(preview.data, bytes):
+            image = Image.open(io.BytesIO(preview.data), formats=["JPEG"])
+            if min(image.size) >= min(at_least or 1000, *size):
+                metadata = metadata if metadata.taken_at else read_metadata(image)
+                turn = _ORIENTATION_OF_RAW_FLIP.get(sizes.flip, 0)
+                decoded = _finish(image, preview.data, at_least, metadata, turn)
+                return Decoded(decoded.picture, size, metadata, decoded.digest)
+        digest = hashlib.sha256(raw.raw_image.tobytes() + bytes([sizes.flip])).digest()[:16]
+        half = bool(at_least and min(size) >= 2 * at_least)
+        pixels = raw.postprocess(use_camera_wb=True, half_size=half)
+    return Decoded(Image.fromarray(pixels), size, metadata, digest)
