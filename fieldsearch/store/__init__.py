@@ -1,0 +1,1 @@
+"""A collection's files on disk: its SQLite databases and its vectors."""

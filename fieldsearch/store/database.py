@@ -1,0 +1,156 @@
+"""One SQLite file, with a connection for each thread and failures put in a user's words."""
+
+import json
+import sqlite3
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from fieldsearch.disk import is_on_network
+from fieldsearch.errors import CollectionBusy, CollectionError
+
+Row = tuple[Any, ...]
+_BUSY_SECONDS = 60
+# For "WHERE id IN {LISTED}", with `listed(values)` as the parameter. It has no length limit.
+LISTED = "(SELECT value FROM json_each(?))"
+
+
+def listed(values: Iterable[int | str]) -> str:
+    return json.dumps(list(values))
+
+
+class DamagedDatabase(CollectionError):
+    """A file that SQLite cannot make sense of."""
+
+
+class _Connection(sqlite3.Connection):
+    def __del__(self) -> None:
+        self.close()  # Its thread has ended.
+
+
+class Database:
+    def __init__(self, path: Path, *, durable: bool = True) -> None:
+        self.path = path
+        self._durable = durable
+        self._local = threading.local()
+        self._connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
+        self._closed = False
+
+    def upgrade(self, version: int, migrate: Callable[[sqlite3.Connection], None]) -> None:
+        """Bring the file to format `version`, or refuse it if it is newer."""
+        found = self.value("PRAGMA user_version")
+        if found > version:
+            raise CollectionError(
+                f"{self.path.parent} was written by a newer fieldsearch (format {found}; this "
+                f"one reads up to {version}). Update fieldsearch to open it."
+            )
+        # The write-ahead log needs shared memory, which a network drive cannot give.
+        mode = "delete" if is_on_network(self.path.parent) else "wal"
+        if self.value("PRAGMA journal_mode") != mode:
+            with suppress(CollectionError):
+                self.value(f"PRAGMA journal_mode = {mode}")
+        if found < version:
+            with self.transaction():
+                migrate(self._connection())
+                self.run(f"PRAGMA user_version = {version}")
+
+    def rows(self, sql: str, *parameters: object) -> list[Row]:
+        with self._explained():
+            return self._connection().execute(sql, parameters).fetchall()
+
+    def stream(self, sql: str, *parameters: object, size: int = 10_000) -> Iterator[list[Row]]:
+        with self._explained():
+            cursor = self._connection().execute(sql, parameters)
+            while rows := cursor.fetchmany(size):
+                yield rows
+
+    def column(self, sql: str, *parameters: object) -> list[Any]:
+        return [row[0] for row in self.rows(sql, *parameters)]
+
+    def mapping(self, sql: str, *parameters: object) -> dict[Any, Any]:
+        return dict(self.rows(sql, *parameters))
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        """The first value of the first row, or None if there is no row."""
+        rows = self.rows(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def run(self, sql: str, *parameters: object) -> int:
+        """Run one statement, and return the number of rows that it changed."""
+        with self._explained():
+            return self._connection().execute(sql, parameters).rowcount
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.transaction():
+            self._connection().executemany(sql, rows)
+
+    @contextmanager
+    def transaction(self, *, write: bool = True) -> Iterator[None]:
+        """All or nothing. Without `write`, one consistent view. An inner one joins the outer."""
+        with self._explained():
+            connection = self._connection()
+            if connection.in_transaction:
+                yield
+                return
+            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            try:
+                yield
+                connection.commit()
+            finally:
+                connection.rollback()
+
+    def close(self) -> None:
+        self._closed = True
+        for connection in list(self._connections):
+            connection.close()
+
+    def _connection(self) -> sqlite3.Connection:
+        if self._closed:
+            raise CollectionError(f"{self.path.parent} has been closed. Open it again.")
+        connection: _Connection | None = getattr(self._local, "connection", None)
+        if connection is None:
+            connection = sqlite3.connect(
+                self.path,
+                timeout=_BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+                factory=_Connection,
+            )
+            self._connections.add(connection)
+            connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
+            connection.execute("PRAGMA journal_size_limit = 64000000")
+            connection.execute("PRAGMA cache_size = -32000")
+            self._local.connection = connection
+        return connection
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+                raise CollectionBusy(
+                    f"{self.path} is locked by another program. Close that and try again."
+                ) from error
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise DamagedDatabase(
+                    f"{self.path} is damaged ({error}). Restore the collection from a backup, or "
+                    "index the photos into a new one. The photos themselves are not affected."
+                ) from error
+            if code not in _CAUSES:
+                raise
+            raise CollectionError(f"{self.path} {_CAUSES[code]}") from error
+
+
+_READ_ONLY = "cannot be written to. Check its permissions, or copy the collection to another place."
+_CAUSES = {
+    sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space; finished work is kept.",
+    sqlite3.SQLITE_IOERR: "cannot be read or written. Check that its drive is there and has room.",
+    sqlite3.SQLITE_READONLY: _READ_ONLY,
+    sqlite3.SQLITE_CANTOPEN: _READ_ONLY,
+    sqlite3.SQLITE_PERM: _READ_ONLY,
+}

@@ -1,0 +1,102 @@
+"""The tables of `collection.db`, as numbered migrations. Add steps; never edit a released one."""
+
+import sqlite3
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import sqlite_utils
+
+# Photos are grouped by id into blocks, and a cache of a block is good while its revision stands.
+BLOCK_BITS = 15
+
+
+def m001_photos_files_and_spaces(db: "sqlite_utils.Database") -> None:
+    db.table("settings").create({"key": str, "value": str}, pk="key")
+    # Paths and names are bytes, because not every file name is UTF-8.
+    db.table("roots").create({"id": int, "path": bytes, "volume": str}, pk="id")
+    db.table("folders").create({"id": int, "root_id": int, "path": bytes}, pk="id")
+    db.table("folders").create_index(["root_id", "path"], unique=True)
+    db.table("files").create(
+        {"id": int, "folder_id": int, "name": bytes, "size": int, "mtime_ns": int}
+        | {"photo_id": int, "state": str, "reason": str},
+        pk="id",
+    )
+    db.table("files").create_index(["folder_id"])
+    db.table("files").create_index(["photo_id"])
+    db.execute("CREATE INDEX files_unindexed ON files (state) WHERE state != 'indexed'")
+    db.table("photos").create(
+        {"id": int, "width": int, "height": int, "taken_at": str}
+        | {"latitude": float, "longitude": float, "uncertainty": int}
+        | {"taxon_id": int, "licence_id": int, "rights_holder": str, "camera": str}
+        | {"keywords": str, "picture": bytes, "dataset_path": str, "inat_id": int, "hidden": int},
+        pk="id",
+        not_null=["hidden"],
+        defaults={"hidden": 0},
+    )
+    db.execute("CREATE INDEX photos_picture ON photos (picture) WHERE picture IS NOT NULL")
+    db.execute("CREATE INDEX photos_hidden ON photos (hidden) WHERE hidden")
+    db.execute(
+        "CREATE UNIQUE INDEX photos_dataset ON photos (dataset_path) WHERE dataset_path IS NOT NULL"
+    )
+    db.table("file_hashes").create({"hash": bytes, "photo_id": int}, pk="hash")
+    db.table("spaces").create(
+        {"id": str, "model": str, "dimension": int, "rows": int, "revision": int}, pk="id"
+    )
+    db.table("vector_batches").create(
+        {"space_id": str, "first_row": int, "precision": str, "checksum": str, "photo_ids": bytes},
+        pk=("space_id", "first_row"),
+    )
+    db.table("caches").create(
+        {"space_id": str, "kind": str, "manifest": str}, pk=("space_id", "kind")
+    )
+    db.execute(
+        "CREATE TRIGGER photo_hidden AFTER UPDATE OF hidden ON photos "
+        "WHEN OLD.hidden != NEW.hidden BEGIN UPDATE spaces SET revision = revision + 1; END"
+    )
+
+
+def m002_taxa_licences_and_blocks(db: "sqlite_utils.Database") -> None:
+    names = ("key", "name", "common_name", "kingdom", "phylum", "class", "order", "family", "genus")
+    db.table("taxa").create({"id": int, **dict.fromkeys(names, str)}, pk="id")
+    db.table("taxa").create_index(["key"], unique=True)
+    db.table("licences").create({"id": int, "name": str, "url": str}, pk="id")
+    db.table("licences").create_index(["name"], unique=True)
+    db.table("photo_blocks").create({"block": int, "revision": int}, pk="block")
+    relinked = "UPDATE OF photo_id, folder_id ON files"
+    for name, event, photo in (
+        ("photo_added", "INSERT ON photos", "NEW.id"),
+        ("photo_changed", "UPDATE ON photos", "NEW.id"),
+        ("file_added", "INSERT ON files", "NEW.photo_id"),
+        ("file_linked", relinked, "NEW.photo_id"),
+        ("file_unlinked", relinked, "OLD.photo_id"),
+        ("file_removed", "DELETE ON files", "OLD.photo_id"),
+    ):
+        db.execute(
+            f"CREATE TRIGGER {name} AFTER {event} WHEN {photo} IS NOT NULL BEGIN "
+            f"INSERT INTO photo_blocks VALUES ({photo} >> {BLOCK_BITS}, random()) "
+            "ON CONFLICT (block) DO UPDATE SET revision = random(); END"
+        )
+
+
+def m003_benchmark_runs(db: "sqlite_utils.Database") -> None:
+    db.table("runs").create({"id": int, "signature": str, "record": str, "finished": int}, pk="id")
+    db.table("run_queries").create(
+        {"run_id": int, "query_id": str, "record": str}, pk=("run_id", "query_id")
+    )
+
+
+_STEPS = (
+    m001_photos_files_and_spaces,
+    m002_taxa_licences_and_blocks,
+    m003_benchmark_runs,
+)
+FORMAT = len(_STEPS)
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    import sqlite_utils
+
+    migrations = sqlite_utils.Migrations("fieldsearch")
+    for step in _STEPS:
+        migrations()(step)
+    migrations.apply(sqlite_utils.Database(connection, execute_plugins=False))

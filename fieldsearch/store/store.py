@@ -1,0 +1,60 @@
+"""A collection's folder, opened."""
+
+from pathlib import Path
+
+from fieldsearch.errors import CollectionError
+from fieldsearch.store import schema
+from fieldsearch.store.database import Database
+from fieldsearch.store.thumbnails import Thumbnails
+
+DATABASE = "collection.db"
+
+
+def is_collection(folder: Path) -> bool:
+    return (folder / DATABASE).is_file()
+
+
+class Store:
+    """Any thread may use it, and any number of processes may have the same folder open."""
+
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        if not is_collection(folder):
+            _prepare(folder, create)
+        self.folder = folder
+        self.db = Database(folder / DATABASE)
+        try:
+            self.db.upgrade(schema.FORMAT, schema.migrate)
+        except BaseException:
+            self.db.close()
+            raise
+        self.thumbnails = Thumbnails(folder / "thumbnails.db")
+
+    def cache_folder(self, name: str) -> Path:
+        return self.folder / "cache" / name
+
+    def setting(self, key: str) -> str | None:
+        value: str | None = self.db.value("SELECT value FROM settings WHERE key = ?", key)
+        return value
+
+    def set_setting(self, key: str, value: str) -> None:
+        self.db.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", key, value)
+
+    def close(self) -> None:
+        self.thumbnails.close()
+        self.db.close()
+
+
+def _prepare(folder: Path, create: bool) -> None:
+    if folder.is_file():
+        raise CollectionError(f"{folder} is a file, and a collection is a folder. Name a folder.")
+    if not create:
+        raise CollectionError(
+            f"There is no collection in {folder}. Check the spelling, and that its drive is "
+            "plugged in. Indexing a folder of photos starts a new collection."
+        )
+    if (folder / "vectors").is_dir() and any((folder / "vectors").glob("*/*.f16")):
+        raise CollectionError(
+            f"{folder} holds a collection's vectors, but its {DATABASE} is missing. "
+            "Put that file back, or choose another folder."
+        )
+    folder.mkdir(parents=True, exist_ok=True)

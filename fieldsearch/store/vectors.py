@@ -1,0 +1,263 @@
+"""A space's unit vectors: float16 rows in fixed-size segment files, only ever appended.
+
+Rows are written at the committed offset and synced, and only then committed in SQLite, so a crash
+leaves nothing but unclaimed bytes. Rows are never renumbered. When a photo has several, the last
+one counts.
+"""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from fieldsearch.arrays import Array, Halves, Ints, Mask
+from fieldsearch.disk import exclusive, sync_folder
+from fieldsearch.errors import CollectionBusy
+from fieldsearch.store.store import Store
+
+SEGMENT_ROWS = 32_768
+# A disk that lies about syncing loses the newest writes. A new writer checks this many rows.
+_CHECKED_TAIL_ROWS = 131_072
+_ID = np.dtype("<u4")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The vectors at one moment. It stays valid while more are written."""
+
+    dimension: int
+    segments: Sequence[Halves]
+    # Each row's photo, and whether the row counts: it may be replaced, lost or forgotten.
+    photo_ids: Array
+    live: Mask
+    count: int
+    # Each photo's live row, or -1.
+    row_by_photo: Array
+
+    @property
+    def rows(self) -> int:
+        return len(self.photo_ids)
+
+    def rows_of(self, photo_ids: Sequence[int] | Array) -> Ints:
+        ids = np.asarray(photo_ids, dtype=np.int64)
+        known = (ids >= 0) & (ids < len(self.row_by_photo))
+        return np.asarray(self.row_by_photo[np.where(known, ids, 0)], dtype=np.int64)
+
+    def take(self, rows: Array) -> Halves:
+        """The vectors of these rows, in the order given."""
+        order = np.argsort(rows, kind="stable")
+        ordered = rows[order]
+        bounds = np.searchsorted(ordered, np.arange(len(self.segments) + 1) * SEGMENT_ROWS)
+        vectors = np.empty((len(rows), self.dimension), np.float16)
+        for number in np.flatnonzero(np.diff(bounds)).tolist():
+            part = slice(bounds[number], bounds[number + 1])
+            vectors[order[part]] = self.segments[number][ordered[part] - number * SEGMENT_ROWS]
+        return vectors
+
+    def sample(self, size: int) -> Halves:
+        rows = np.flatnonzero(self.live)
+        if len(rows) > size:
+            rows = np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
+        return self.take(rows)
+
+
+class Space:
+    """The vectors that one set of weights made. Any thread may read them."""
+
+    def __init__(self, store: Store, space_id: str, model: str, dimension: int) -> None:
+        self.store, self.id, self.model, self.dimension = store, space_id, model, dimension
+        self.folder = store.folder / "vectors" / space_id
+        self._lock = threading.Lock()
+        self._maps: dict[int, Halves] = {}
+        self._snapshot: Snapshot | None = None
+        self._stamp = (0, 0)
+
+    def snapshot(self) -> Snapshot:
+        db = self.store.db
+        with self._lock, db.transaction(write=False):
+            found = db.rows("SELECT rows, revision FROM spaces WHERE id = ?", self.id)
+            rows, revision = found[0] if found else (0, 0)
+            if self._snapshot is None or self._stamp != (rows, revision):
+                earlier = self._snapshot if self._stamp[1] == revision else None
+                self._snapshot = self._load(earlier.photo_ids if earlier else np.empty(0, _ID))
+                self._stamp = (rows, revision)
+            return self._snapshot
+
+    def precisions(self, rows: Mask) -> dict[str, int]:
+        """How many of these rows were computed in each precision."""
+        counts: dict[str, int] = {}
+        for first, size, precision in self.store.db.rows(
+            "SELECT first_row, length(photo_ids), precision FROM vector_batches WHERE space_id = ?",
+            self.id,
+        ):
+            if number := int(np.count_nonzero(rows[first : first + size // _ID.itemsize])):
+                counts[precision] = counts.get(precision, 0) + number
+        return counts
+
+    @contextmanager
+    def writer(self) -> Iterator["Writer"]:
+        busy = CollectionBusy(
+            f"Another job is already adding photos to {self.store.folder} with {self.model}. "
+            "Wait for it to finish, or stop it. Searching works meanwhile."
+        )
+        with exclusive(self.folder / "writer.lock", busy):
+            self.store.db.run(
+                "INSERT INTO spaces VALUES (?, ?, ?, 0, 0) ON CONFLICT DO NOTHING",
+                *(self.id, self.model, self.dimension),
+            )
+            writer = Writer(self)
+            writer.drop_torn_batches()
+            yield writer
+
+    def segment_path(self, number: int) -> Path:
+        return self.folder / f"{number:05d}.f16"
+
+    @property
+    def segment_bytes(self) -> int:
+        return SEGMENT_ROWS * self.dimension * 2
+
+    def _load(self, known_ids: Array) -> Snapshot:
+        db = self.store.db
+        blobs = db.column(
+            "SELECT photo_ids FROM vector_batches WHERE space_id = ? AND first_row >= ? "
+            "ORDER BY first_row",
+            *(self.id, len(known_ids)),
+        )
+        photo_ids = np.concatenate([known_ids, np.frombuffer(b"".join(blobs), _ID)])
+        segments = []
+        for first in range(0, len(photo_ids), SEGMENT_ROWS):
+            segment, intact = self._segment(first // SEGMENT_ROWS)
+            photo_ids[first + intact : first + SEGMENT_ROWS] = 0
+            segments.append(segment[: len(photo_ids) - first])
+        row_by_photo = np.full(int(photo_ids.max(initial=0)) + 1, -1, np.int32)
+        np.maximum.at(row_by_photo, photo_ids, np.arange(len(photo_ids), dtype=np.int32))
+        hidden = db.column("SELECT id FROM photos WHERE hidden AND id < ?", len(row_by_photo))
+        row_by_photo[[0, *hidden]] = -1
+        live = np.zeros(len(photo_ids), bool)
+        live[row_by_photo[row_by_photo >= 0]] = True
+        count = int(np.count_nonzero(live))
+        return Snapshot(self.dimension, segments, photo_ids, live, count, row_by_photo)
+
+    def _segment(self, number: int) -> tuple[Halves, int]:
+        """A segment, and how many of its rows the file still holds."""
+        path, shape = self.segment_path(number), (SEGMENT_ROWS, self.dimension)
+        if _size(path) >= self.segment_bytes:
+            if number not in self._maps:
+                self._maps[number] = np.asarray(np.memmap(path, "<f2", "r", shape=shape))
+            return self._maps[number], SEGMENT_ROWS
+        # Reading a map past the end of its file would kill the process.
+        self._maps.pop(number, None)
+        segment, intact = np.zeros(shape, np.float16), _size(path) // (2 * self.dimension)
+        if intact:
+            values = np.fromfile(path, "<f2", intact * self.dimension)
+            segment[:intact] = values.reshape(intact, self.dimension)
+        return segment, intact
+
+
+def stored_spaces(store: Store) -> list[Space]:
+    rows = store.db.rows("SELECT id, model, dimension FROM spaces ORDER BY rowid")
+    return [Space(store, *row) for row in rows]
+
+
+class Writer:
+    """Exists only while its process holds the space's lock."""
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self._db = space.store.db
+        self._row_bytes = space.dimension * 2
+
+    @contextmanager
+    def appending(self, vectors: Halves, precision: str) -> Iterator[list[int]]:
+        """Write the vectors, then open a transaction in which the caller lists their photos."""
+        space, first = self.space, self._committed_rows()
+        data = np.ascontiguousarray(vectors, "<f2").reshape(-1).view(np.uint8).data
+        self._write(first, data)
+        photo_ids: list[int] = []
+        with self._db.transaction():
+            yield photo_ids
+            assert len(photo_ids) == len(vectors)
+            if photo_ids:
+                self._db.run(
+                    "INSERT INTO vector_batches VALUES (?, ?, ?, ?, ?)",
+                    *(space.id, first, precision, xxhash.xxh3_64_hexdigest(data)),
+                    np.array(photo_ids, _ID).tobytes(),
+                )
+                rows = first + len(photo_ids)
+                self._db.run("UPDATE spaces SET rows = ? WHERE id = ?", rows, space.id)
+
+    def drop_torn_batches(self) -> None:
+        """Disown the rows whose bytes are not those committed, so that they are made again."""
+        space, rows = self.space, self._committed_rows()
+        short = [
+            first
+            for first in range(0, rows, SEGMENT_ROWS)
+            if _size(space.segment_path(first // SEGMENT_ROWS)) < space.segment_bytes
+        ]
+        for first, size, checksum in self._db.rows(
+            "SELECT first_row, length(photo_ids), checksum FROM vector_batches WHERE space_id = ? "
+            "AND checksum IS NOT NULL AND first_row + length(photo_ids) / 4 > ?",
+            *(space.id, min([rows - _CHECKED_TAIL_ROWS, *short])),
+        ):
+            if self._checksum(first, size // _ID.itemsize) != checksum:
+                with self._db.transaction():
+                    self._db.run(
+                        "UPDATE vector_batches SET photo_ids = zeroblob(?), checksum = NULL "
+                        "WHERE space_id = ? AND first_row = ?",
+                        *(size, space.id, first),
+                    )
+                    self._db.run("UPDATE spaces SET revision = revision + 1 WHERE id = ?", space.id)
+        for first in short:
+            self._grow(space.segment_path(first // SEGMENT_ROWS))
+
+    def _committed_rows(self) -> int:
+        return int(self._db.value("SELECT rows FROM spaces WHERE id = ?", self.space.id))
+
+    def _spans(self, first: int, count: int) -> Iterator[tuple[Path, int, int]]:
+        """The file, offset and length of each piece of a run of rows."""
+        while count:
+            number, within = divmod(first, SEGMENT_ROWS)
+            rows = min(count, SEGMENT_ROWS - within)
+            yield self.space.segment_path(number), within * self._row_bytes, rows * self._row_bytes
+            first, count = first + rows, count - rows
+
+    def _write(self, first: int, data: memoryview) -> None:
+        for path, offset, length in self._spans(first, len(data) // self._row_bytes):
+            self._grow(path)
+            try:
+                with open(path, "r+b") as file:
+                    file.seek(offset)
+                    file.write(data[:length])
+                    file.flush()
+                    os.fsync(file.fileno())
+            except OSError as error:
+                error.filename = str(path)
+                raise
+            data = data[length:]
+
+    def _grow(self, path: Path) -> None:
+        if _size(path) < self.space.segment_bytes:
+            with open(path, "ab") as file:
+                file.truncate(self.space.segment_bytes)
+            sync_folder(path.parent)
+
+    def _checksum(self, first: int, count: int) -> str:
+        digest = xxhash.xxh3_64()
+        for path, offset, length in self._spans(first, count):
+            if path.exists():
+                with open(path, "rb") as file:
+                    file.seek(offset)
+                    digest.update(file.read(length))
+        return digest.hexdigest()
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
