@@ -1,0 +1,39 @@
+"""The text queries against which an index is tested while it is built."""
+
+import io
+from dataclasses import astuple
+
+import numpy as np
+import xxhash
+
+from fieldsearch.arrays import Floats
+from fieldsearch.disk import replacing
+from fieldsearch.encoders.model import Model
+from fieldsearch.jobs import Job
+from fieldsearch.locations import bundled
+from fieldsearch.store.vectors import Space
+
+
+def probe_texts() -> list[str]:
+    return (bundled("resources") / "probe_queries.txt").read_text("utf-8").splitlines()
+
+
+def probe_vectors(space: Space, model: Model, job: Job) -> Floats:
+    texts = probe_texts()
+    folder = space.store.cache_folder(space.id)
+    recipe = xxhash.xxh3_64_hexdigest(repr((texts, astuple(model.spec.text))).encode())
+    for path in folder.glob(f"probes-{recipe}-*.npy"):
+        data = path.read_bytes()
+        if path.stem.endswith(xxhash.xxh3_64_hexdigest(data)):
+            return np.asarray(np.load(io.BytesIO(data)))
+    job.begin("Encoding test queries for the index", len(texts), "queries")
+    vectors = np.empty((len(texts), space.dimension), np.float32)
+    for number, text in enumerate(texts):
+        vectors[number] = model.text.encode(text, truncate=True)
+        job.advance()
+    saved = io.BytesIO()
+    np.save(saved, vectors)
+    name = f"probes-{recipe}-{xxhash.xxh3_64_hexdigest(saved.getvalue())}.npy"
+    with replacing(folder / name) as scratch:
+        scratch.write_bytes(saved.getvalue())
+    return vectors
