@@ -1,0 +1,31 @@
+"""Find photos by plain language. `docs/api.md` describes the names below; the rest is private."""
+
+import os
+
+# ONNX Runtime reports to its maker unless this is set before anything loads it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+from fieldsearch.collection import Collection, Status
+from fieldsearch.encoders.install import install_model
+from fieldsearch.errors import Cancelled, FieldsearchError
+from fieldsearch.jobs import Job, Progress
+from fieldsearch.search.export import export_csv
+from fieldsearch.search.filters import Box, Filters
+from fieldsearch.search.results import Hit, Results
+from fieldsearch.store.photos import Photo
+
+__all__ = [
+    "Box",
+    "Cancelled",
+    "Collection",
+    "FieldsearchError",
+    "Filters",
+    "Hit",
+    "Job",
+    "Photo",
+    "Progress",
+    "Results",
+    "Status",
+    "export_csv",
+    "install_model",
+]

@@ -118,7 +118,10 @@ def download(address: str, destination: Path, job: Job, sha256: str | None = Non
     partial = partial_path(destination)
     with open(partial, "a+b", buffering=_CHUNK_BYTES) as file:
         file.seek(0)
-        digest = hashlib.file_digest(file, "sha256")
+        digest = hashlib.sha256()
+        while held := file.read(_CHUNK_BYTES):
+            digest.update(held)
+            job.check()
         with closing(Remote(address, job).chunks(file.tell())) as chunks:
             for chunk in chunks:
                 file.write(chunk)

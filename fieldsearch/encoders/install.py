@@ -2,7 +2,10 @@
 
 import hashlib
 import shutil
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -104,13 +107,13 @@ def _checksums(folder: Path, names: list[str], job: Job) -> dict[str, tuple[int,
 
 
 class _Checkpoint:
-    """Reads a safetensors file. Each read maps it afresh, so that no more than that stays in RAM."""
+    """Reads a safetensors file. Each read maps it afresh, so that little stays in RAM."""
 
     def __init__(self, path: Path) -> None:
         from safetensors import safe_open
 
         self.path = path
-        self._open = lambda: safe_open(path, "numpy")
+        self._open: Callable[[], Any] = partial(safe_open, path, "numpy")
         with self._open() as file:
             self.shapes = {name: tuple(file.get_slice(name).get_shape()) for name in file.keys()}  # noqa: SIM118
 

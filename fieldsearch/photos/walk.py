@@ -23,7 +23,7 @@ class Listing:
 
 
 def walk(root: Path, start: PurePosixPath) -> Iterator[Listing]:
-    """List `root/start` and all below it, in name order. Links are followed, but never in a loop."""
+    """List `root/start` and all below it, in name order. Links are followed, but no loop."""
     waiting: list[tuple[PurePosixPath, frozenset[tuple[int, int]]]] = [(start, frozenset())]
     while waiting:
         folder, ancestors = waiting.pop()

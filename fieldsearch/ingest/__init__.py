@@ -1,0 +1,1 @@
+"""Getting photos, vectors and metadata into a collection."""

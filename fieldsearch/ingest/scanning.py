@@ -1,0 +1,93 @@
+"""Comparing a folder tree with what the collection knows of it."""
+
+import os
+from pathlib import Path, PurePosixPath
+
+from fieldsearch.errors import InputError
+from fieldsearch.jobs import Job
+from fieldsearch.photos.walk import Listing, walk
+from fieldsearch.store import files
+from fieldsearch.store.database import Database, Row
+from fieldsearch.store.files import Root, pack
+
+_FILES_PER_TRANSACTION = 20_000
+
+
+def require_folder(folder: Path) -> None:
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, not a folder. Name the folder that it is in.")
+    try:
+        os.scandir(folder).close()
+    except FileNotFoundError:
+        raise InputError(
+            f"The folder {folder} does not exist. Check the spelling, and that its drive is "
+            "plugged in."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"The folder {folder} cannot be read: {error.strerror}. Check its permissions."
+        ) from None
+
+
+def scan(db: Database, root: Root, folder: Path, job: Job) -> list[int]:
+    """Mark new and changed files pending, and missing ones offline. Returns the folders' ids."""
+    job.begin("Looking for photos", unit="files")
+    start = PurePosixPath(folder.relative_to(root.path).as_posix())
+    known = files.folders_of(db, root)
+    seen: list[int] = []
+    waiting: list[Listing] = []
+    held = 0
+
+    def record() -> None:
+        with db.transaction():
+            seen.extend(_record(db, root, each, known.get(each.folder)) for each in waiting)
+        waiting.clear()
+
+    for listing in walk(root.path, start):
+        waiting.append(listing)
+        if (held := held + 1 + len(listing.files)) >= _FILES_PER_TRANSACTION:
+            record()
+            held = 0
+        job.advance(len(listing.files))
+    record()
+    below = {number for path, number in known.items() if path.is_relative_to(start)}
+    files.mark_missing(db, "folder_id", below.difference(seen))
+    return seen
+
+
+def _record(db: Database, root: Root, listing: Listing, folder_id: int | None) -> int:
+    if folder_id is None:
+        folder_id = db.value(
+            "INSERT INTO folders VALUES (NULL, ?, ?) "
+            "ON CONFLICT (root_id, path) DO UPDATE SET path = path RETURNING id",
+            *(root.id, pack(listing.folder)),
+        )
+    before = {
+        row[0]: row[1:]
+        for row in db.rows(
+            "SELECT name, id, size, mtime_ns, state FROM files "
+            "WHERE folder_id = ? AND state != 'replaced'",
+            folder_id,
+        )
+    }
+    new: list[Row] = []
+    changed: list[Row] = []
+    for name, facts in sorted(listing.files.items()):
+        old = before.pop(stored := pack(name), None)
+        if old is None:
+            new.append((folder_id, stored, *facts, "pending", None))
+        elif old[1:3] != facts or facts[0] < 0:
+            changed.append((*facts, "pending", old[0]))
+        elif old[3] == "offline":
+            changed.append((*facts, "indexed", old[0]))
+    if listing.problem:
+        # A file with no name stands for the folder in the list of what was skipped.
+        new.append((folder_id, b"", 0, 0, "skipped", f"{listing.problem} Check its permissions."))
+    if before:
+        files.mark_missing(db, "id", (old[0] for old in before.values()))
+    if new:
+        db.run_many("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, NULL, ?, ?)", new)
+    if changed:
+        sql = "UPDATE files SET size = ?, mtime_ns = ?, state = ?, reason = NULL WHERE id = ?"
+        db.run_many(sql, changed)
+    return int(folder_id)

@@ -1,0 +1,32 @@
+"""Results as a table."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from fieldsearch.jobs import Job
+from fieldsearch.locations import StrPath
+from fieldsearch.search.results import Results
+from fieldsearch.tables import write_table
+
+_COLUMNS = (
+    *("rank", "score", "id", "path", "taken_at", "latitude", "longitude", "uncertainty_m"),
+    *("width", "height", "camera", "keywords", "taxon", "common_name", "licence"),
+    *("rights_holder", "inat_id", "offline", "query", "model", "index"),
+)
+
+
+def export_csv(results: Results, path: StrPath, k: int, *, job: Job | None = None) -> int:
+    """Write the best `k` results, one row each, and return how many that was."""
+    job, count = job or Job(), min(k, len(results))
+    job.begin("Exporting", count)
+    search = {"query": results.query, "model": results.model, "index": results.index}
+
+    def rows() -> Iterator[list[object]]:
+        for hit in islice(results, count):
+            values = hit.to_json() | search | {"keywords": "; ".join(hit.keywords)}
+            yield [values[column] for column in _COLUMNS]
+            job.advance()
+
+    write_table(Path(path), _COLUMNS, rows())
+    return count

@@ -1,0 +1,106 @@
+"""A ranking that deepens as it is read."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, overload
+
+import numpy as np
+
+from fieldsearch import wording
+from fieldsearch.arrays import Array
+from fieldsearch.index.exact import Ranking
+from fieldsearch.store.photos import Photo
+
+_PAGE = 1000
+
+
+@dataclass(frozen=True)
+class Hit(Photo):
+    """A photo in a ranking. `rank` counts from 1, and `score` is a cosine, not a probability."""
+
+    rank: int
+    score: float
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """`searched` photos were ranked. `waiting` more would have been, had they been indexed."""
+
+    searched: int
+    waiting: int
+
+    def describe(self) -> str:
+        if not self.waiting:
+            return f"Searched {wording.count(self.searched, 'photo')}."
+        total = self.searched + self.waiting
+        return (
+            f"Searched {self.searched:,} of {wording.count(total, 'photo')} "
+            f"({100 * self.searched // total}%). The rest are not indexed yet."
+        )
+
+
+class Results:
+    """Every photo searched, best first. A place, once read, keeps its photo as you read deeper.
+
+    Photos indexed after the search are not in it. Any thread may read it.
+    """
+
+    def __init__(
+        self,
+        rank: Callable[[int], Ranking],
+        photo_ids: Array,
+        describe: Callable[[list[int]], dict[int, Photo]],
+        *,
+        depth: int,
+        query: str,
+        model: str,
+        coverage: Coverage,
+        notes: Sequence[str],
+    ) -> None:
+        self.query, self.model, self.coverage, self.notes = query, model, coverage, list(notes)
+        self._rank, self._photo_ids, self._describe = rank, photo_ids, describe
+        self._lock = threading.Lock()
+        self._ranking = rank(min(depth, len(self)) or 1)
+        # The finder that answered: "exact", "scan" or "hnsw".
+        self.index = self._ranking.finder
+
+    def __len__(self) -> int:
+        return self.coverage.searched
+
+    @overload
+    def __getitem__(self, place: int) -> Hit: ...
+    @overload
+    def __getitem__(self, place: slice) -> list[Hit]: ...
+    def __getitem__(self, place: int | slice) -> Hit | list[Hit]:
+        chosen = range(len(self))[place]
+        places = [chosen] if isinstance(chosen, int) else chosen
+        ranking = self._deepened(max(places, default=-1) + 1)
+        ids = self._photo_ids[ranking.rows[places]].tolist()
+        photos = self._describe(ids)
+        hits = [
+            Hit(**vars(photos[number]), rank=at + 1, score=round(float(ranking.scores[at]), 6))
+            for at, number in zip(places, ids, strict=True)
+        ]
+        return hits[0] if isinstance(chosen, int) else hits
+
+    def __iter__(self) -> Iterator[Hit]:
+        first, size = 0, max(1, min(_PAGE, len(self._ranking.rows)))
+        while first < len(self):
+            yield from self[first : first + size]
+            first, size = first + size, _PAGE
+
+    def to_json(self, k: int) -> list[dict[str, Any]]:
+        return [hit.to_json() | {"index": self.index} for hit in self[:k]]
+
+    def _deepened(self, depth: int) -> Ranking:
+        with self._lock:
+            held = self._ranking
+            if depth > len(held.rows):
+                deeper = self._rank(min(len(self), max(1000, 4 * depth)))
+                new = ~np.isin(deeper.rows, held.rows, kind="table")
+                self._ranking = Ranking(
+                    np.concatenate([held.rows, deeper.rows[new]]),
+                    np.concatenate([held.scores, deeper.scores[new]]),
+                )
+            return self._ranking

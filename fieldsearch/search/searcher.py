@@ -1,0 +1,68 @@
+"""One space, ready to answer queries."""
+
+from functools import partial
+
+import numpy as np
+
+from fieldsearch.arrays import Floats, Mask
+from fieldsearch.encoders.model import Model
+from fieldsearch.index.finder import Finder
+from fieldsearch.jobs import Job
+from fieldsearch.search.results import Coverage, Results
+from fieldsearch.search.selection import Selection
+from fieldsearch.store import files, photos
+from fieldsearch.store.store import Store
+from fieldsearch.store.vectors import Snapshot, Space
+
+
+class Searcher:
+    def __init__(self, store: Store, model: Model) -> None:
+        spec = model.spec
+        self.model = model
+        self.space = Space(store, spec.space_id, spec.key, spec.dimension)
+        self.finder = Finder(self.space, model)
+        self._last: tuple[Snapshot, Selection, Mask] | None = None
+
+    def allowed_rows(self, snapshot: Snapshot, selection: Selection | None) -> Mask:
+        if selection is None:
+            return snapshot.live
+        last = self._last
+        if last and last[0] is snapshot and last[1] is selection:
+            return last[2]
+        # A photo newer than the selection lands on the spare place at the end, and is left out.
+        passing = np.append(selection.passing, False)
+        allowed: Mask = passing.take(snapshot.photo_ids, mode="clip") & snapshot.live
+        self._last = (snapshot, selection, allowed)
+        return allowed
+
+    def search(
+        self,
+        snapshot: Snapshot,
+        vector: Floats,
+        selection: Selection | None,
+        *,
+        query: str,
+        index: str,
+        depth: int,
+        job: Job,
+    ) -> Results:
+        db, allowed = self.space.store.db, self.allowed_rows(snapshot, selection)
+        searched = int(np.count_nonzero(allowed))
+        folder_ids = selection.folder_ids if selection else frozenset()
+        known = selection.count if selection else photos.count(db)
+        unread = files.count_unread(db, folder_ids)
+        results = Results(
+            partial(self.finder.search, snapshot, vector, allowed, index=index, job=job),
+            snapshot.photo_ids,
+            partial(photos.by_id, db, folders=folder_ids),
+            depth=depth,
+            query=query,
+            model=self.model.spec.key,
+            coverage=Coverage(searched, max(0, known - searched) + unread),
+            notes=selection.notes if selection else (),
+        )
+        if index not in ("auto", results.index) and searched:
+            results.notes.append(
+                f"The {index} index could not answer this, so {results.index} did."
+            )
+        return results

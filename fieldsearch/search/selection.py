@@ -1,0 +1,206 @@
+"""Which photos pass the filters, and how many each other choice would leave."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+
+from fieldsearch import wording
+from fieldsearch.arrays import Array, Mask
+from fieldsearch.errors import QueryError
+from fieldsearch.index.columns import DEGREE, NOWHERE, ColumnCache, Columns
+from fieldsearch.jobs import Job
+from fieldsearch.search.filters import Box, Filters, licence_code
+from fieldsearch.store import datasets, files
+from fieldsearch.store.store import Store
+from fieldsearch.store.taxonomy import Taxon, Taxonomy
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`passing` is indexed by photo id. `notes` tell of photos that a filter could not judge."""
+
+    passing: Mask
+    count: int
+    folder_ids: frozenset[int] = frozenset()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The photos that pass. Each breakdown applies every filter but those of its own kind."""
+
+    passing: int
+    taxonomy: Taxonomy
+    by_species_id: Array
+    months: dict[int, int]
+    years: dict[int, int]
+    licences: dict[str, int]
+    # Photos directly in each folder, without those in its subfolders.
+    folders: dict[str, int]
+    roots: list[Path]
+    with_position: int
+
+    def of_taxon(self, taxon: Taxon) -> int:
+        return int(self.by_species_id[taxon.species_ids].sum())
+
+
+class Selector:
+    """Any thread may use it."""
+
+    def __init__(self, store: Store) -> None:
+        self._db = store.db
+        self.columns = ColumnCache(store)
+        self._lock = threading.Lock()
+        self._taxonomy: tuple[Columns, dict[int, datasets.Species], Taxonomy] | None = None
+        self._last: tuple[Columns, Filters, Selection] | None = None
+
+    def taxonomy(self, job: Job) -> Taxonomy:
+        """The taxa that have photos."""
+        columns = self.columns.current(job)
+        with self._lock:
+            if self._taxonomy is None or self._taxonomy[0] is not columns:
+                species = datasets.all_species(self._db)
+                used = _lookup(columns.taxon[columns.visible], max(species, default=0))
+                species = {number: each for number, each in species.items() if used[number]}
+                same = self._taxonomy and self._taxonomy[1] == species
+                taxonomy = self._taxonomy[2] if self._taxonomy and same else Taxonomy(species)
+                self._taxonomy = (columns, species, taxonomy)
+            return self._taxonomy[2]
+
+    def select(self, filters: Filters, job: Job) -> Selection:
+        columns, last = self.columns.current(job), self._last
+        if last and last[0] is columns and last[1] == filters:
+            return last[2]
+        folder_ids = self._folder_ids(filters)
+        masks = self._masks(columns, filters, folder_ids, job)
+        passing, notes = _all_but(columns, masks), []
+        for kinds, column, unknown, noun in (
+            ({"taxa"}, columns.taxon, 0, "species"),
+            ({"dates", "months"}, columns.day, 0, "date"),
+            ({"box"}, columns.latitude, NOWHERE, "position"),
+            ({"licences"}, columns.licence, 0, "licence"),
+        ):
+            if kinds.isdisjoint(masks):
+                continue
+            if n := _count(_all_but(columns, masks, *kinds) & (column == unknown)):
+                notes.append(f"Left out for having no {noun}: {wording.count(n, 'photo')}.")
+        selection = Selection(passing, _count(passing), frozenset(folder_ids), tuple(notes))
+        self._last = (columns, filters, selection)
+        return selection
+
+    def counts(self, filters: Filters, job: Job) -> Counts:
+        taxonomy, columns = self.taxonomy(job), self.columns.current(job)
+        masks = self._masks(columns, filters, self._folder_ids(filters), job)
+
+        def tally(values: Array, kind: str, least: int = 0) -> Array:
+            return _tally(values[_all_but(columns, masks, kind)], least)
+
+        licences, paths = datasets.all_licences(self._db), files.folder_paths(self._db)
+        by_licence = tally(columns.licence, "licences", max(licences, default=0) + 1)
+        linked = _all_but(columns, masks, "folders")[columns.linked_photo]
+        by_folder = _tally(columns.linked_folder[linked], max(paths, default=0) + 1)
+        folders: dict[str, int] = {}
+        for number, path in paths.items():
+            folders[path] = folders.get(path, 0) + int(by_folder[number])
+        years = tally(columns.day // 10_000, "dates")
+        return Counts(
+            _count(_all_but(columns, masks)),
+            taxonomy,
+            tally(columns.taxon, "taxa", (self._db.value("SELECT max(id) FROM taxa") or 0) + 1),
+            dict(enumerate(tally(columns.month, "months", 13)[1:].tolist(), 1)),
+            {year: int(years[year]) for year in np.flatnonzero(years).tolist() if year},
+            {name: int(by_licence[number]) for number, (name, _) in licences.items()},
+            folders,
+            list(dict.fromkeys(root.path for root in files.roots(self._db))),
+            _count(_all_but(columns, masks, "box") & (columns.latitude != NOWHERE)),
+        )
+
+    def _folder_ids(self, filters: Filters) -> list[int]:
+        ids = []
+        for folder in filters.folders:
+            if not (found := files.folders_under(self._db, [Path(folder)])):
+                raise QueryError(
+                    f"The collection has no photos from {os.fspath(folder)}. Check the path, or "
+                    "index that folder first."
+                )
+            ids += found
+        return ids
+
+    def _masks(
+        self, columns: Columns, filters: Filters, folder_ids: list[int], job: Job
+    ) -> dict[str, Mask]:
+        masks = {}
+        if filters.taxa:
+            taxonomy = self.taxonomy(job)
+            ids = [number for name in filters.taxa for number in taxonomy.find(name).species_ids]
+            masks["taxa"] = _among(columns.taxon, ids)
+        if filters.date_from or filters.date_to:
+            first, last = _day(filters.date_from or date.min), _day(filters.date_to or date.max)
+            masks["dates"] = (columns.day >= first) & (columns.day <= last)
+        if filters.months:
+            masks["months"] = _among(columns.month, filters.months)
+        if filters.box:
+            masks["box"] = _inside(columns, filters.box)
+        if filters.folders:
+            inside = columns.linked_photo[_among(columns.linked_folder, folder_ids)]
+            masks["folders"] = _lookup(inside, len(columns.visible) - 1)
+        if filters.licences:
+            ids = [number for name in filters.licences for number in self._licence_ids(name)]
+            masks["licences"] = _among(columns.licence, ids)
+        return masks
+
+    def _licence_ids(self, wanted: str) -> list[int]:
+        licences = datasets.all_licences(self._db)
+        ids = [number for number, (name, _) in licences.items() if name == wanted] or [
+            number
+            for number, spellings in licences.items()
+            if licence_code(wanted) in (licence_code(each) for each in spellings if each)
+        ]
+        if not ids:
+            known = "; ".join(name for name, _ in licences.values()) or "none is recorded"
+            raise QueryError(f"No photo here has the licence “{wanted}”. The licences: {known}.")
+        return ids
+
+
+def _count(mask: Array) -> int:
+    return int(np.count_nonzero(mask))
+
+
+def _tally(values: Array, least: int) -> Array:
+    """`bincount`, in parts, because it holds the GIL and would stall the window."""
+    size = max(least, int(values.max(initial=0)) + 1)
+    parts = np.array_split(values, 1 + len(values) // 250_000)
+    return np.asarray(sum(np.bincount(part, minlength=size) for part in parts))
+
+
+def _day(day: date) -> int:
+    return day.year * 10_000 + day.month * 100 + day.day
+
+
+def _lookup(ids: Sequence[int] | Array, highest: int) -> Mask:
+    table = np.zeros(max(highest, int(np.max(ids, initial=0))) + 1, bool)
+    table[np.asarray(ids, dtype=np.int32)] = True
+    return table
+
+
+def _among(values: Array, ids: Sequence[int]) -> Mask:
+    return np.asarray(_lookup(ids, int(values.max(initial=0)))[values])
+
+
+def _all_but(columns: Columns, masks: dict[str, Mask], *kinds: str) -> Mask:
+    passing: Mask = columns.visible
+    for kind, mask in masks.items():
+        passing = passing if kind in kinds else passing & mask
+    return passing
+
+
+def _inside(columns: Columns, box: Box) -> Mask:
+    west, south, east, north = (round(edge * DEGREE) for edge in vars(box).values())
+    eastward, westward = columns.longitude >= west, columns.longitude <= east
+    between = (eastward & westward) if west <= east else (eastward | westward)
+    return np.asarray(between & (columns.latitude >= south) & (columns.latitude <= north))
