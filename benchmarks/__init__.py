@@ -1,0 +1,1 @@
+"""Speed, memory and recall measurements. `docs/performance.md` says how to run them."""

@@ -1,0 +1,178 @@
+"""Import, recall, time and memory on a stand-in of any size. Each step runs in its own process.
+
+python -m benchmarks.scale WORK --rows 5000000 --steps make baseline import search cold graph
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import standin
+from benchmarks.measuring import PeakMemory, parser, seconds, timed
+from fieldsearch import Collection, Filters, Job
+from fieldsearch.arrays import Array
+from fieldsearch.encoders.model import Model
+from fieldsearch.index import exact
+from fieldsearch.tables import read_table
+
+Figures = dict[str, Any]
+_K = 50
+
+
+def _texts(folder: Path) -> list[str]:
+    paths = sorted(folder.glob("inquire_queries_*.csv"))
+    return [row.text("query_text") for path in paths for row in read_table(path, ["query_text"])]
+
+
+def make(options: argparse.Namespace) -> Figures:
+    wild, model, source = options.data / "wild", Model(options.model), Model(options.vectors_model)
+    labelled = standin.load_labelled(
+        options.vectors or wild / "reference_siglip2-b-16-224.npz",
+        options.labels or wild / "images.csv",
+    )
+    if model.spec.key != source.spec.key:
+        labelled = standin.carried_over(labelled, source, model, _texts(wild))
+    standin.write_inat24(options.work / "inat24", labelled, options.rows, model.spec.key)
+    return {"train.json GB": (options.work / "inat24/train.json").stat().st_size / 1e9}
+
+
+def baseline(options: argparse.Namespace) -> Figures:
+    """As INQUIRE's evaluator ranks: widen every shard, multiply, and sort all the scores."""
+    paths = sorted(options.work.glob("inat24/embs/*/img_emb/*.npy"))
+    shards = [np.load(path) for path in paths]
+    queries = map(Model(options.model).text.encode, _texts(options.data / "inquire")[:10])
+
+    def rank(query: Array) -> Array:
+        scores = np.concatenate([shard.astype(np.float32) @ query for shard in shards])
+        return np.argsort(-scores)[:_K]
+
+    return {"seconds": timed(rank, queries)[1]}
+
+
+def import_(options: argparse.Namespace) -> Figures:
+    with PeakMemory() as memory, Collection(options.work / "collection") as collection:
+        took = seconds(partial(collection.import_inat24, options.work / "inat24"))
+    shutil.rmtree(options.work / "inat24")
+    size = sum(path.stat().st_size for path in collection.folder.rglob("*")) / 1e9
+    return {"seconds": took, "private GB": memory.private, "collection GB": size}
+
+
+def _compare(
+    options: argparse.Namespace, collection: Collection, filters: Filters | None, index: str
+) -> Figures:
+    """Recall of the exact top 50, and the time for a first page once the text is encoded."""
+    searcher, texts = collection._searcher(), _texts(options.data / "inquire")
+    vectors, snapshot = (
+        np.array([*map(searcher.model.text.encode, texts)]),
+        searcher.space.snapshot(),
+    )
+    selection = collection._selector.select(filters, Job()) if filters else None
+    allowed = searcher.allowed_rows(snapshot, selection)
+    truths = exact.search_many(snapshot, vectors, allowed, _K, Job())
+
+    def first_page(text: str) -> tuple[str, list[int]]:
+        if filters:  # Or every query but the first would find the filter worked out already.
+            collection._selector._last = None
+        results = collection.search(text, filters=filters, index=index)
+        return results.index, [hit.id for hit in results[:_K]]
+
+    timed(first_page, texts[:3])
+    answers, median = timed(first_page, texts)
+    recalls = [
+        exact.recall(np.array(ids), snapshot.photo_ids[truth.rows])
+        for (_, ids), truth in zip(answers, truths, strict=True)
+    ]
+    finders = [finder for finder, _ in answers]
+    figures = {"passing": int(allowed.sum()), "answered by": {f: finders.count(f) for f in finders}}
+    figures |= {"recall": float(np.mean(recalls)), "5th percentile": np.percentile(recalls, 5)}
+    if reference := _saved(options).get("baseline"):
+        figures["times faster"] = reference["seconds"] / median
+    return figures | {"ms": 1000 * median}
+
+
+def search(options: argparse.Namespace) -> Figures:
+    figures: Figures = {}
+    with PeakMemory() as memory:
+        opened: list[Collection] = []
+        figures["open seconds"] = seconds(
+            lambda: (opened.append(Collection(options.work / "collection")), opened[0].status())
+        )
+        with opened[0] as collection:
+            figures["first search seconds"] = seconds(lambda: collection.search("a moth")[:_K])
+            figures["filter counts seconds"] = seconds(collection.counts)
+            encode = collection._searcher().model.text.encode
+            figures["text ms"] = 1000 * timed(encode, _texts(options.data / "inquire"))[1]
+            for name, filters in {"no filter": None, **standin.FILTERS}.items():
+                figures[name] = _compare(options, collection, filters, "auto")
+            exactly = timed(partial(collection.search, index="exact"), ["a moth"] * 3)[1]
+    return figures | {"exact ms": 1000 * exactly, "private GB": memory.private}
+
+
+def cold(options: argparse.Namespace) -> Figures:
+    """Queries after the system has dropped the collection's files from memory. Linux only."""
+    for path in filter(Path.is_file, (options.work / "collection").rglob("*")):
+        with open(path, "rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    with Collection(options.work / "collection") as collection:
+        texts = _texts(options.data / "inquire")[:11]
+        timed(collection._searcher().model.text.encode, texts)
+        first = seconds(lambda: collection.search(texts[0])[:_K])
+        later = timed(lambda text: collection.search(text)[:_K], texts[1:])[1]
+    return {"first query seconds": first, "next ten ms": 1000 * later}
+
+
+def graph(options: argparse.Namespace) -> Figures:
+    with Collection(options.work / "collection") as collection:
+        with PeakMemory() as building:
+            figures = {"build seconds": seconds(collection.optimise)}
+        with PeakMemory() as searching:
+            figures["load seconds"] = seconds(lambda: collection.search("a moth", index="hnsw"))
+            found = {name: _compare(options, collection, None, name) for name in ("hnsw", "auto")}
+        manifest = collection._searcher().finder.upkeep.caches["hnsw"].manifest() or {}
+    memory = {"build private GB": building.private, "search private GB": searching.private}
+    return {**figures, **memory, **found, "width": manifest["width"], "probe": manifest["tuning"]}
+
+
+_STEPS: dict[str, Callable[[argparse.Namespace], Figures]] = {
+    step.__name__.rstrip("_"): step for step in (make, baseline, import_, search, cold, graph)
+}
+
+
+def _saved(options: argparse.Namespace) -> Figures:
+    path = options.work / "figures.json"
+    return dict(json.loads(path.read_text())) if path.exists() else {}
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("work", type=Path, help="a scratch folder")
+    arguments.add_argument("--rows", type=int, default=100_000)
+    arguments.add_argument("--model", default="siglip2-b-16-224")
+    arguments.add_argument("--vectors", type=Path, help="other labelled vectors (.npz)")
+    arguments.add_argument("--labels", type=Path, help="their labels (.csv)")
+    arguments.add_argument("--vectors-model", default="siglip2-b-16-224")
+    arguments.add_argument("--steps", nargs="+", choices=_STEPS, default=list(_STEPS))
+    options = arguments.parse_args()
+    if len(options.steps) > 1:
+        for step in options.steps:
+            command = [sys.executable, "-m", "benchmarks.scale", *sys.argv[1:], "--steps", step]
+            subprocess.run(command, check=True)
+        return
+    options.work.mkdir(parents=True, exist_ok=True)
+    figures = {options.steps[0]: _STEPS[options.steps[0]](options)}
+    (options.work / "figures.json").write_text(json.dumps(_saved(options) | figures, indent=1))
+    print(json.dumps(figures), flush=True)
+
+
+if __name__ == "__main__":
+    main()
