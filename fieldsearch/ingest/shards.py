@@ -70,6 +70,30 @@ def parts(source: Path, stage: str, job: Job) -> Iterator[tuple[Part, IO[bytes]]
             yield part, _Followed(file, job)  # type: ignore[misc]
 
 
+def blocks(source: Path, stage: str, job: Job) -> Iterator[tuple[list[str], Halves]]:
+    """Every row's path and vector, in blocks, for a caller that keeps none of them."""
+    folders = shard_folders(source) if source.is_dir() else [source] * source.is_file()
+    if len(folders) != 1:
+        raise InputError(
+            f"{source} is not one set of embeddings. Choose the folder or tar archive that has "
+            "img_emb/img_emb_0.npy and metadata/metadata_0.parquet."
+        )
+    paths = {
+        (part.group, part.number): Paths(part, content)
+        for part, content in parts(folders[0], "Reading the paths", job)
+        if not part.is_vectors
+    }
+    for part, content in parts(folders[0], stage, job):
+        if part.is_vectors:
+            vectors, named = Vectors(part, content), paths.pop((part.group, part.number), None)
+            if named is None or named.rows != vectors.rows:
+                raise InputError(f"{part.name} has no metadata with as many rows. {_AGAIN}")
+            for keys in named.keys(BLOCK_ROWS):
+                yield keys, vectors.read(len(keys))
+    if paths:
+        raise InputError(f"{next(iter(paths.values())).name} has no partner in img_emb. {_AGAIN}")
+
+
 class _Followed:
     def __init__(self, file: IO[bytes], job: Job) -> None:
         self._file, self._job = file, job

@@ -1,0 +1,64 @@
+"""What a benchmark run is asked to do."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from fieldsearch.errors import QueryError
+from fieldsearch.index.finder import INDEXES
+from fieldsearch.locations import StrPath, absolute
+
+TASKS = ("fullrank", "rerank")
+SPLITS = ("test", "val", "all")
+RANDOM = "random"
+_PATHS = ("data", "vectors", "query_vectors")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Without `data`, INQUIRE's own files are used, and with `download` fetched if need be.
+
+    `model` is a key or "random". With `vectors` it only names the model that made them.
+    """
+
+    task: str = "fullrank"
+    data: StrPath | None = None
+    split: str = "test"
+    model: str | None = None
+    precision: str = "fp32"
+    index: str = "exact"
+    taxon_filter: bool = False
+    vectors: StrPath | None = None
+    query_vectors: StrPath | None = None
+    seed: int = 0
+    download: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in (("task", TASKS), ("split", SPLITS), ("index", INDEXES)):
+            if (value := getattr(self, name)) not in choices:
+                raise QueryError(f"There is no {name} {value!r}. Choose: {', '.join(choices)}.")
+        for name in _PATHS:
+            object.__setattr__(self, name, getattr(self, name) and absolute(getattr(self, name)))
+        if self.query_vectors and not self.vectors:
+            raise QueryError("Query vectors need the same model's image vectors. Give both.")
+        if (self.taxon_filter or self.index != "exact") and not (
+            self.task == "fullrank" and self.runs_a_model
+        ):
+            raise QueryError(
+                "An index and the taxon filter apply only to Fullrank with an installed model. "
+                "Leave them out."
+            )
+
+    @property
+    def is_random(self) -> bool:
+        return not self.vectors and (self.model or "").strip().lower() == RANDOM
+
+    @property
+    def runs_a_model(self) -> bool:
+        return not (self.vectors or self.is_random)
+
+    def with_model(self, model: str) -> Self:
+        return replace(self, model=model)
+
+    def to_json(self) -> dict[str, Any]:
+        paths = {name: str(path) for name in _PATHS if (path := getattr(self, name))}
+        return {name: value for name, value in vars(self).items() if name != "download"} | paths
