@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import find_spec
+from fieldsearch.encoders.runtime import preferred_device
 from fieldsearch.errors import CollectionBusy, InputError, QueryError
 from fieldsearch.ingest import embeddings, inat24, pipeline
 from fieldsearch.ingest.embeddings import ImportReport
@@ -17,6 +20,7 @@ from fieldsearch.ingest.scanning import require_folder
 from fieldsearch.jobs import Job
 from fieldsearch.locations import StrPath, absolute, default_collection
 from fieldsearch.photos import decode
+from fieldsearch.search.browsing import PhotoList
 from fieldsearch.search.filters import Filters
 from fieldsearch.search.query import Example, Query, query_vector
 from fieldsearch.search.results import Results
@@ -75,9 +79,7 @@ class Collection:
     @property
     def model(self) -> str:
         """The model used when none is named: the first that the collection was indexed with."""
-        sql = "SELECT model FROM spaces WHERE rows > 0 ORDER BY model IS ? DESC, rowid"
-        chosen = self._store.setting("model")
-        return str(self._store.db.value(sql, chosen) or chosen or find_spec().key)
+        return self._store.model() or find_spec().key
 
     @model.setter
     def model(self, key: str) -> None:
@@ -186,6 +188,19 @@ class Collection:
             snapshot, vector, selection, query=query.describe(), index=index, depth=depth, job=job
         )
 
+    def browse(self, filters: Filters | None = None, *, job: Job | None = None) -> PhotoList:
+        """The photos that pass, unranked. Slice the list to read it."""
+        selection = self._selector.select(filters or Filters(), job or Job())
+        ids = np.flatnonzero(selection.passing)
+        return PhotoList(self._store.db, ids, selection.folder_ids, selection.notes)
+
+    def warm_up(self) -> str:
+        """Load what the first search would wait for. Returns the device that indexing will try."""
+        searcher = self._searcher()
+        searcher.model.text.encode("a photo")
+        searcher.finder.warm_up()
+        return preferred_device()
+
     def taxa_named_in(self, text: str) -> list[Taxon]:
         """The collection's taxa that a query mentions, each of which could be a filter."""
         if not self._store.db.value("SELECT 1 FROM taxa LIMIT 1"):
@@ -235,14 +250,16 @@ class Collection:
 
     def optimise(
         self, *, model: str | None = None, large_graph: bool = True, job: Job | None = None
-    ) -> None:
+    ) -> str | None:
         """Check the search indexes, and build those that are missing, behind or damaged.
 
-        Indexing does this by itself, except for a graph of over 200,000 photos.
+        Indexing does this by itself, except for a graph of over 200,000 photos. If this
+        computer has no room for the graph, the reason is returned.
         """
         searcher = self._searcher(model)
         searcher.finder.upkeep.withdraw_damaged()
         self._keep_up(searcher, job or Job(), large_graph=large_graph)
+        return searcher.finder.upkeep.unmet()
 
     def _searcher(self, key: str | None = None) -> Searcher:
         key = (key or self.model).strip().lower()

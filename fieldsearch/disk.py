@@ -69,9 +69,12 @@ def exclusive(path: Path, when_taken: FieldsearchError) -> Iterator[None]:
         lock.release()
 
 
+def nearest_existing(folder: Path) -> Path:
+    return next((place for place in (folder, *folder.parents) if place.exists()), folder)
+
+
 def free_space(folder: Path) -> int:
-    existing = next(place for place in (folder, *folder.parents) if place.exists())
-    return shutil.disk_usage(existing).free
+    return shutil.disk_usage(nearest_existing(folder)).free
 
 
 def require_space(folder: Path, needed: int, purpose: str) -> None:

@@ -22,6 +22,8 @@ class Progress:
     total: int | None = None
     unit: str = "photos"
     rate: float | None = None
+    # What is encoding photos, once that is known.
+    device: str | None = None
 
     @property
     def seconds_left(self) -> float | None:
@@ -55,6 +57,7 @@ class Job:
     """
 
     def __init__(self, on_progress: Callable[[Progress], None] | None = None) -> None:
+        self.device: str | None = None
         self._on_progress = on_progress
         self._running = threading.Event()
         self._running.set()
@@ -112,7 +115,9 @@ class Job:
                 self._samples.popleft()
             then, done_then = self._samples[0]
             rate = (self._done - done_then) / (now - then) if now - then >= 1 else None
-            self.report(Progress(stage.stage, self._done, stage.total, stage.unit, rate))
+            self.report(
+                Progress(stage.stage, self._done, stage.total, stage.unit, rate, self.device)
+            )
         self.check()
 
     def report(self, progress: Progress) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fieldsearch import download
+from fieldsearch import download, wording
 from fieldsearch.arrays import Array
 from fieldsearch.disk import exclusive, require_space, sync_file, sync_folder
 from fieldsearch.encoders import pack as packs
@@ -56,6 +56,17 @@ def install_model(key: str | None = None, *, job: Job | None = None) -> Path:
 def space_to_install(spec: ModelSpec) -> int:
     """The download and the pack made from it lie side by side for a moment."""
     return round(2.02 * spec.download_bytes)
+
+
+def describe_download(spec: ModelSpec) -> str:
+    """What a user should know before agreeing to install a model."""
+    host = download.hub_address().partition("://")[2]
+    return (
+        f"The model {spec.name} ({spec.licence}) is a download of "
+        f"{wording.size(spec.download_bytes)} from {host}, and needs "
+        f"{wording.size(space_to_install(spec))} of free disk space to install. It is needed only "
+        "once. No photo or query leaves this computer."
+    )
 
 
 def _is_sound(key: str, job: Job) -> bool:

@@ -112,6 +112,13 @@ def start_image_tower(graph: Path, size: int, known: list[float]) -> tuple[Tower
     return tower, Device(_DEVICE_NAMES[_CPU], note)
 
 
+def preferred_device() -> str:
+    """Only a self-test can tell whether an accelerator works, so it is named with that caveat."""
+    return next(
+        (f"{_DEVICE_NAMES[p]} (not tried yet)" for p in accelerators()), _DEVICE_NAMES[_CPU]
+    )
+
+
 def accelerators() -> list[str]:
     """The providers worth trying. The GPU build lists CUDA even where there is no such card."""
     available = _runtime().get_available_providers()

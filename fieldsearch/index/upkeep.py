@@ -38,6 +38,10 @@ class Upkeep:
             kinds.append(graph.KIND)
         return kinds
 
+    def unmet(self) -> str | None:
+        """Why the graph stays behind, if it does so for lack of room."""
+        return self.graph_obstacle(building=True) if self._is_behind(graph.KIND) else None
+
     def withdraw_damaged(self) -> None:
         """Read every cache file, and mark those caches for rebuilding that fail their checksum."""
         for cache in self.caches.values():

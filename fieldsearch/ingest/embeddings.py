@@ -52,6 +52,18 @@ class ImportReport:
     model: str | None = None
     notes: list[str] = field(default_factory=list)
 
+    def describe(self) -> str:
+        counts = {
+            "Photos described by the metadata": self.described,
+            "Vectors imported": self.vectors,
+            "Vectors already held": self.already_held,
+            "Photos saved from the archive": self.photos_saved,
+            "Photos attached without encoding": self.photos_attached,
+            "Photos encoded": self.photos_encoded,
+        }
+        lines = [f"{label}: {number:,}." for label, number in counts.items() if number]
+        return "\n".join([*(lines or ["Nothing was new."]), *self.notes])
+
 
 def model_named_by(path: str | Path) -> str | None:
     """The model whose key stands in the last name of a path, or else in the one before."""

@@ -62,6 +62,16 @@ class Parts:
         # With no photos to encode instead, the import has to say why these will not do.
         return None if self.photos else next(iter(self.embeddings), None)
 
+    def archive_to_read(self, key: str, named: str | None, taxa: Sequence[str]) -> str | None:
+        """The folder's own archive is unpacked only for chosen taxa, or if it is all there is."""
+        if (
+            named is None
+            and self.photo_archive
+            and (taxa or not (self.photos or self.embeddings_for(key)))
+        ):
+            return str(self.photo_archive)
+        return named
+
     def space_needed(self, key: str) -> int:
         """Roughly, in the collection. The archives are compressed."""
         source, needed = self.embeddings_for(key), 0.0
@@ -105,8 +115,7 @@ def import_parts(
 ) -> ImportReport:
     report, store = ImportReport(model=model.spec.key), space.store
     vectors = parts.embeddings_for(model.spec.key)
-    if archive is None and parts.photo_archive and (taxa or not (parts.photos or vectors)):
-        archive = str(parts.photo_archive)
+    archive = parts.archive_to_read(model.spec.key, archive, taxa)
     if taxa and not archive:
         raise InputError(
             f"Taxa choose photos from train.tar.gz, and {parts.folder} has no such file. "

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fieldsearch import wording
 from fieldsearch.arrays import Ints, narrow
 from fieldsearch.encoders.image import choose_precision, prepare
 from fieldsearch.encoders.model import Model
@@ -40,6 +41,17 @@ class IndexReport:
     skipped: int = 0
     device: str | None = None
     device_note: str | None = None
+
+    def describe(self) -> str:
+        parts = [
+            f"Indexed {wording.count(self.encoded, 'new photo')}",
+            self.recognised and f"{self.recognised:,} recognised without encoding",
+            self.unchanged and f"{self.unchanged:,} unchanged",
+            self.skipped and f"{wording.count(self.skipped, 'file')} skipped",
+        ]
+        if not (self.encoded or self.recognised or self.unchanged):
+            parts[0] = "No photos were found"
+        return ", ".join(part for part in parts if isinstance(part, str)) + "."
 
 
 def index_folders(
@@ -208,6 +220,7 @@ class _Run:
             return
         encoder = self._model.image
         self._report.device, self._report.device_note = encoder.device.name, encoder.device.note
+        self._job.device = encoder.device.name
         vectors = encoder.encode([each.pixels for each in self._batch if each.pixels is not None])
         if not np.isfinite(vectors).all():
             raise ModelError(

@@ -1,5 +1,6 @@
 """One space, ready to answer queries."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,7 @@ from fieldsearch.arrays import Floats, Mask
 from fieldsearch.encoders.model import Model
 from fieldsearch.index.finder import Finder
 from fieldsearch.jobs import Job
+from fieldsearch.search.query import Query, query_vector
 from fieldsearch.search.results import Coverage, Results
 from fieldsearch.search.selection import Selection
 from fieldsearch.store import files, photos
@@ -22,6 +24,12 @@ class Searcher:
         self.space = Space(store, spec.space_id, spec.key, spec.dimension)
         self.finder = Finder(self.space, model)
         self._last: tuple[Snapshot, Selection, Mask] | None = None
+
+    def check(self, query: Query) -> None:
+        """Raise now what searching would raise about the query's words or example files."""
+        paths = tuple(example for example in query.like if not isinstance(example, int))
+        if query.text or paths:
+            query_vector(replace(query, like=paths), self.model, self.space.snapshot())
 
     def allowed_rows(self, snapshot: Snapshot, selection: Selection | None) -> Mask:
         if selection is None:

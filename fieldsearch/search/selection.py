@@ -40,7 +40,7 @@ class Counts:
     months: dict[int, int]
     years: dict[int, int]
     licences: dict[str, int]
-    # Photos directly in each folder, without those in its subfolders.
+    # Each folder's photos with those of its subfolders. A copy in two folders counts in both.
     folders: dict[str, int]
     roots: list[Path]
     with_position: int
@@ -104,9 +104,7 @@ class Selector:
         by_licence = tally(columns.licence, "licences", max(licences, default=0) + 1)
         linked = _all_but(columns, masks, "folders")[columns.linked_photo]
         by_folder = _tally(columns.linked_folder[linked], max(paths, default=0) + 1)
-        folders: dict[str, int] = {}
-        for number, path in paths.items():
-            folders[path] = folders.get(path, 0) + int(by_folder[number])
+        roots = list(dict.fromkeys(root.path for root in files.roots(self._db)))
         years = tally(columns.day // 10_000, "dates")
         return Counts(
             _count(_all_but(columns, masks)),
@@ -115,8 +113,8 @@ class Selector:
             dict(enumerate(tally(columns.month, "months", 13)[1:].tolist(), 1)),
             {year: int(years[year]) for year in np.flatnonzero(years).tolist() if year},
             {name: int(by_licence[number]) for number, (name, _) in licences.items()},
-            folders,
-            list(dict.fromkeys(root.path for root in files.roots(self._db))),
+            _with_subfolders(paths, by_folder, {str(root) for root in roots}),
+            roots,
             _count(_all_but(columns, masks, "box") & (columns.latitude != NOWHERE)),
         )
 
@@ -165,6 +163,16 @@ class Selector:
             known = "; ".join(name for name, _ in licences.values()) or "none is recorded"
             raise QueryError(f"No photo here has the licence “{wanted}”. The licences: {known}.")
         return ids
+
+
+def _with_subfolders(paths: dict[int, str], counts: Array, roots: set[str]) -> dict[str, int]:
+    totals: dict[str, int] = {}
+    for number, path in paths.items():
+        count, below = int(counts[number]), None
+        while path != below and below not in roots:
+            totals[path] = totals.get(path, 0) + count
+            below, path = path, os.path.dirname(path)
+    return totals
 
 
 def _count(mask: Array) -> int:

@@ -36,6 +36,12 @@ class Store:
         value: str | None = self.db.value("SELECT value FROM settings WHERE key = ?", key)
         return value
 
+    def model(self) -> str | None:
+        """The chosen model once it has vectors, and until then the first that has any."""
+        sql = "SELECT model FROM spaces WHERE rows > 0 ORDER BY model IS ? DESC, rowid"
+        chosen = self.setting("model")
+        return str(self.db.value(sql, chosen) or "") or chosen
+
     def set_setting(self, key: str, value: str) -> None:
         self.db.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", key, value)
 

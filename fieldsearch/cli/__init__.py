@@ -1,0 +1,1 @@
+"""The command line. It translates between a person and the library."""

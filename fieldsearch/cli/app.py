@@ -1,0 +1,90 @@
+"""The `fieldsearch` command, and how its failures reach the user."""
+
+import difflib
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fieldsearch.cli import benchmarks, importing, indexing, models, options, searching
+from fieldsearch.errors import Cancelled, explain
+from fieldsearch.ingest.scanning import require_folder
+from fieldsearch.locations import absolute
+from fieldsearch.wording import printable
+
+OpenWindow = Callable[[Path | None, Path | None], int]
+
+
+class _Program(click.Group):
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """A first word that is no command is a folder for the window."""
+        word = args[0]
+        if word in self.commands or word.startswith("-"):
+            return super().resolve_command(ctx, args)
+        if os.path.exists(word) or os.sep in word or "/" in word:
+            return "window", window, args
+        close = difflib.get_close_matches(word, self.commands, 1)
+        hint = f" Did you mean {close[0]}?" if close else ""
+        raise click.UsageError(f"“{printable(word)}” is no command, nor a folder.{hint}", ctx)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects.
+        except KeyboardInterrupt:
+            raise click.ClickException(str(Cancelled())) from None
+        except Exception as error:
+            if (message := explain(error)) is None:
+                raise
+            raise click.ClickException(printable(message)) from None
+
+
+@click.group(
+    cls=_Program,
+    invoke_without_command=True,
+    subcommand_metavar="[FOLDER | COMMAND [ARGS]...]",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@options.collection
+@click.version_option(package_name="fieldsearch")
+@click.pass_context
+def program(context: click.Context) -> None:
+    """Find photos by plain language.
+
+    Without a command it opens the window, and adds FOLDER to the collection if one is given.
+
+    \b
+      fieldsearch ~/Pictures/survey
+      fieldsearch search "a heron swallowing a fish" --in ~/Pictures/survey
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    if context.invoked_subcommand is None:
+        context.invoke(window, folder=None)
+
+
+@click.command()
+@click.argument("folder", required=False, type=Path)
+@options.collection
+@click.pass_context
+def window(context: click.Context, folder: Path | None) -> None:
+    """Open the window, and add FOLDER to the collection if one is given."""
+    if folder:
+        require_folder(folder := absolute(folder))
+    open_window: OpenWindow = context.obj
+    context.exit(open_window(options.collection_folder(), folder))
+
+
+for _command in (
+    *(indexing.index, indexing.refresh, indexing.forget, indexing.optimise),
+    *(searching.search, searching.list_files, searching.status, searching.counts),
+    *(models.models, importing.import_group, benchmarks.bench),
+):
+    program.add_command(_command)

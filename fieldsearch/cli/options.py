@@ -1,0 +1,79 @@
+"""The options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fieldsearch.collection import Collection
+from fieldsearch.encoders.image import PRECISIONS
+from fieldsearch.errors import QueryError
+from fieldsearch.search.filters import Box, Filters, parse_date, parse_months
+
+_COLLECTION = "fieldsearch.collection"
+
+
+def _remember(context: click.Context, _: click.Parameter, folder: Path | None) -> None:
+    if folder:
+        context.meta[_COLLECTION] = folder
+
+
+collection = click.option(
+    *("-c", "--collection"),
+    type=Path,
+    metavar="DIR",
+    expose_value=False,
+    callback=_remember,
+    help="The collection. By default, the one in your data folder.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+model = click.option("--model", metavar="KEY", help="By default, the collection's own model.")
+yes = click.option("-y", "--yes", is_flag=True, help="Download what is needed without asking.")
+
+
+def precision(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    choices = click.Choice(PRECISIONS, case_sensitive=False)
+    return click.option("--precision", type=choices, default=default, show_default=True)
+
+
+def collection_folder() -> Path | None:
+    """What `-c` named, before the command or after it."""
+    folder: Path | None = click.get_current_context().meta.get(_COLLECTION)
+    return folder
+
+
+def open_collection(*, create: bool = False) -> Collection:
+    """It is closed when the command ends."""
+    opened = Collection(collection_folder(), create=create)
+    return click.get_current_context().with_resource(opened)
+
+
+def with_filters(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the filter flags, and pass them to the command as one `filters`."""
+
+    @click.option("--taxon", multiple=True, metavar="NAME", help="Any rank; Latin or common name.")
+    @click.option("--from", "first", metavar="DATE", help="From this year, month or day.")
+    @click.option("--to", "last", metavar="DATE", help="Up to and including this one.")
+    @click.option("--month", multiple=True, metavar="MONTHS", help="Such as 6, may,jun or dec-feb.")
+    @click.option("--bbox", metavar="W,S,E,N", help="A bounding box, in decimal degrees.")
+    @click.option("--folder", multiple=True, type=Path, metavar="DIR", help="With its subfolders.")
+    @click.option("--licence", "--license", multiple=True, metavar="NAME", help="Such as cc-by.")
+    @functools.wraps(command)
+    def filtered(first: str | None, last: str | None, bbox: str | None, **given: Any) -> None:
+        try:
+            filters = Filters(
+                taxa=given.pop("taxon"),
+                date_from=None if first is None else parse_date(first),
+                date_to=None if last is None else parse_date(last, last=True),
+                months=parse_months(given.pop("month")),
+                box=None if bbox is None else Box.parse(bbox),
+                folders=given.pop("folder"),
+                licences=given.pop("licence"),
+            )
+        except QueryError as error:
+            raise click.UsageError(str(error)) from None
+        command(filters=filters, **given)
+
+    return filtered

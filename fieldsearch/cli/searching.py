@@ -1,0 +1,194 @@
+"""The commands that read a collection."""
+
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import click
+
+from fieldsearch import wording
+from fieldsearch.cli import options, output
+from fieldsearch.cli.indexing import add_folder
+from fieldsearch.cli.models import require_model
+from fieldsearch.collection import Collection
+from fieldsearch.errors import FieldsearchError, QueryError
+from fieldsearch.index.finder import INDEXES
+from fieldsearch.ingest.scanning import require_folder
+from fieldsearch.locations import absolute
+from fieldsearch.search.export import export_csv
+from fieldsearch.search.filters import MONTHS, Filters
+from fieldsearch.search.query import Example, Query
+from fieldsearch.search.results import Hit, Results
+from fieldsearch.store.taxonomy import Taxon
+
+_SKIPPED_SHOWN = 50
+
+
+@click.command()
+@click.argument("text", nargs=-1)
+@options.collection
+@click.option("--in", "inside", type=Path, metavar="FOLDER", help="Index it, and rank it alone.")
+@click.option("-k", type=click.IntRange(1), default=20, show_default=True, help="How many results.")
+@click.option("--like", multiple=True, metavar="PHOTO", help="An example photo: a file or an id.")
+@click.option("--without", multiple=True, metavar="TEXT", help="A description to subtract.")
+@click.option("--index", type=click.Choice(INDEXES, False), default="auto", show_default=True)
+@options.with_filters
+@options.model
+@click.option("--csv", type=Path, metavar="FILE", help="Also write the results as a table.")
+@options.yes
+@options.as_json
+def search(
+    text: tuple[str, ...],
+    inside: Path | None,
+    k: int,
+    like: tuple[str, ...],
+    without: tuple[str, ...],
+    index: str,
+    filters: Filters,
+    model: str | None,
+    csv: Path | None,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Find photos by TEXT, by example photos, or by both.
+
+    \b
+      fieldsearch search "a male lion" --in ~/Pictures/survey
+      fieldsearch search "a bird at a nest" --without "a nest box" --month apr-jun
+      fieldsearch search --like otter.jpg -k 200 --csv otters.csv
+    """
+    words = " ".join(text)
+    examples: list[Example] = [
+        int(e) if e.isdecimal() and not Path(e).exists() else e for e in like
+    ]
+    try:
+        query = Query.of(words, examples, without)
+    except QueryError as error:
+        raise click.UsageError(str(error)) from None
+    if inside:
+        require_folder(inside := absolute(inside))
+        if not all(Path(folder).is_relative_to(inside) for folder in filters.folders):
+            raise click.UsageError(f"With --in, each --folder has to lie inside {inside}.")
+        filters = replace(filters, folders=filters.folders or [inside])
+    collection = options.open_collection(create=bool(inside))
+    require_model(model or collection.model, yes)
+    if inside:
+        collection._searcher(model).check(query)  # Before hours of indexing, not after.
+        report = add_folder(collection, inside, model, "auto", yes)
+        if report.encoded or report.skipped:
+            output.note(" ".join(filter(None, (report.describe(), report.device_note))))
+    with output.job() as job:
+        results = collection.search(
+            words,
+            like=examples,
+            without=without,
+            filters=filters,
+            model=model,
+            index=index,
+            depth=max(k, 50),
+            job=job,
+        )
+        if csv:
+            export_csv(results, csv, k, job=job)
+    if as_json:
+        output.print_json_array(results.to_json(k))
+    elif len(results):
+        output.print_table(("Rank", "Score", "Id", "Photo"), map(_row, results[:k]), {3})
+    _explain(collection, results, words, filters)
+    if not results.coverage.waiting:
+        with suppress(FieldsearchError, OSError), output.job() as job:  # It may be read-only.
+            if collection.needs_optimising(model=model, large_graph=False):
+                collection.optimise(model=model, large_graph=False, job=job)
+
+
+def _row(hit: Hit) -> tuple[object, ...]:
+    remarks = "; ".join(filter(None, (hit.common_name or hit.taxon, hit.offline and "offline")))
+    return hit.rank, f"{hit.score:.4f}", hit.id, f"{hit.path}{f'  ({remarks})' if remarks else ''}"
+
+
+def _explain(collection: Collection, results: Results, text: str, filters: Filters) -> None:
+    output.note(f"{results.coverage.describe()} Model: {results.model}. Index: {results.index}.")
+    for note in results.notes:
+        output.note(note)
+    if not len(results) and not results.coverage.waiting:
+        empty = "The collection is empty. Add photos with: fieldsearch index FOLDER"
+        output.note("No photo passes the filters." if len(collection) else empty)
+    for taxon in () if filters.taxa else collection.taxa_named_in(text):
+        output.note(f'The query names {taxon.label}. To keep to it: --taxon "{taxon.unique_name}"')
+
+
+@click.command("list")
+@options.collection
+@options.with_filters
+@options.as_json
+def list_files(filters: Filters, as_json: bool) -> None:
+    """List the collection's files, with size, date and position."""
+    photos = options.open_collection().photos(filters)
+    if as_json:
+        output.print_json_array(photo.to_json() for photo in photos)
+        return
+    for photo in photos:
+        size = f"{photo.width}x{photo.height}" if photo.width else "-"
+        place = "-" if photo.latitude is None else f"{photo.latitude},{photo.longitude}"
+        output.say(f"{photo.id}\t{photo.path}\t{size}\t{photo.taken_at or '-'}\t{place}")
+
+
+@click.command()
+@options.collection
+@click.option("--all", "every", is_flag=True, help="List every skipped file, however many.")
+@options.as_json
+def status(every: bool, as_json: bool) -> None:
+    """Say what the collection holds, and which files were skipped and why."""
+    collection = options.open_collection()
+    found = collection.status()
+    if as_json:
+        output.print_json(asdict(found) | {"collection": collection.folder})
+        return
+    output.say(f"Collection: {collection.folder}")
+    output.say(f"Photos: {found.photos:,} ({found.offline:,} offline)")
+    for key, count in (found.searchable or {found.model: 0}).items():
+        output.say(f"Searchable with {key}: {count:,}")
+    if found.waiting:
+        output.say(f"Waiting: {wording.count(found.waiting, 'file')}. Run: fieldsearch refresh")
+    for folder in found.folders:
+        output.say(f"Folder: {folder}")
+    output.say(f"Skipped: {len(found.skipped):,}")
+    for skipped in found.skipped[: None if every else _SKIPPED_SHOWN]:
+        output.say(f"  {skipped.path}: {skipped.reason}")
+    if not every and len(found.skipped) > _SKIPPED_SHOWN:
+        output.say(f"  and {len(found.skipped) - _SKIPPED_SHOWN:,} more, which --all lists.")
+
+
+@click.command()
+@options.collection
+@options.with_filters
+@options.as_json
+def counts(filters: Filters, as_json: bool) -> None:
+    """Count the photos that pass the filters, by taxon, year, month, licence and folder.
+
+    Each breakdown applies every filter but those of its own kind. Taxa are shown one level below
+    each --taxon.
+    """
+    with output.job() as job:
+        found = options.open_collection().counts(filters, job=job)
+    taxa: list[Taxon] = found.taxonomy.kingdoms
+    if filters.taxa:
+        chosen = map(found.taxonomy.find, filters.taxa)
+        taxa = [each for taxon in chosen for each in (taxon, *taxon.children)]
+    breakdowns = {
+        "taxa": {taxon.unique_name: found.of_taxon(taxon) for taxon in taxa},
+        "years": {str(year): count for year, count in found.years.items()},
+        "months": {MONTHS[month - 1]: count for month, count in found.months.items()},
+        "licences": found.licences,
+        "folders": {str(root): found.folders.get(str(root), 0) for root in found.roots},
+    }
+    if as_json:
+        output.print_json(
+            {"passing": found.passing, "with_position": found.with_position} | breakdowns
+        )
+        return
+    output.say(f"Passing: {wording.count(found.passing, 'photo')}")
+    for name, numbers in breakdowns.items():
+        if rows := [(label, f"{count:,}") for label, count in numbers.items() if count]:
+            output.say()
+            output.print_table((name.capitalize(), "Photos"), rows, {0})
