@@ -1,0 +1,1 @@
+"""The window. It translates between a person and the library, and never waits for either."""

@@ -1,0 +1,133 @@
+"""The small dialogs of the main window."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QSpinBox, QWidget
+
+from fieldsearch import wording
+from fieldsearch.encoders.pack import known_specs
+from fieldsearch.store.files import Skipped
+from fieldsearch.ui.table import Table
+from fieldsearch.ui.widgets import Label, PathField, column
+
+_Buttons = QDialogButtonBox.StandardButton
+_OTHER_KEYS = (
+    ("Earlier searches", "Down, in the search box"),
+    ("Move through the photos", "Arrows, Page Up, Page Down, Home, End"),
+    ("Select several", "Shift+arrows, Ctrl+Space"),
+    ("Open or close the viewer", "Space"),
+    ("Viewer: previous, next", "Left, Right"),
+    ("Viewer: zoom, fit, actual size", "+, -, 0, 1"),
+    ("Viewer: pan", "Shift+arrows"),
+)
+
+
+def _dialog(parent: QWidget, title: str) -> QDialog:
+    dialog = QDialog(parent)
+    dialog.setWindowTitle(title)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return dialog
+
+
+def _show_table(parent: QWidget, title: str, intro: str, table: Table) -> None:
+    dialog, buttons = _dialog(parent, title), QDialogButtonBox(_Buttons.Close)
+    buttons.rejected.connect(dialog.reject)
+    dialog.setLayout(column(Label(intro), (table, 1), buttons, margin=14))
+    dialog.resize(940, 520)
+    dialog.show()
+
+
+def _ask(
+    parent: QWidget,
+    title: str,
+    intro: str,
+    fields: Mapping[str, QWidget],
+    verb: str,
+    on_accept: Callable[[], object],
+) -> None:
+    dialog, form = _dialog(parent, title), QFormLayout()
+    for name, widget in fields.items():
+        form.addRow(name, widget)
+    buttons = QDialogButtonBox(_Buttons.Ok | _Buttons.Cancel)
+    buttons.button(_Buttons.Ok).setText(verb)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    dialog.accepted.connect(on_accept)
+    dialog.setLayout(column(Label(intro), form, buttons, margin=14, spacing=12))
+    dialog.setMinimumWidth(520)
+    dialog.open()
+
+
+def show_skipped(parent: QWidget, skipped: Sequence[Skipped]) -> None:
+    table = Table("Skipped files", sortable=True)
+    rows = [(each.path.name, each.reason, str(each.path.parent)) for each in skipped]
+    table.fill(("File", "Reason", "Folder"), rows, wide=(1,))
+    table.setColumnWidth(0, min(240, table.columnWidth(0)))
+    table.setColumnWidth(2, min(260, table.columnWidth(2)))
+    intro = "They are not searched. One that changes is tried again at the next refresh."
+    intro = f"{wording.count(len(rows), 'file')} gave no photo. {intro if rows else ''}"
+    _show_table(parent, "Skipped files", intro, table)
+
+
+def show_shortcuts(parent: QWidget, actions: Sequence[QAction]) -> None:
+    native, table = QKeySequence.SequenceFormat.NativeText, Table("Keyboard shortcuts")
+    rows = [(a.text().replace("&", "").rstrip("…"), a.shortcut().toString(native)) for a in actions]
+    table.fill(("Command", "Keys"), [*(row for row in rows if row[1]), *_OTHER_KEYS], wide=(0, 1))
+    _show_table(parent, "Keyboard shortcuts", "Tab moves between the parts of the window.", table)
+
+
+def ask_export_count(parent: QWidget, total: int, then: Callable[[int], object]) -> None:
+    count = QSpinBox(minimum=1, maximum=total, value=min(total, 200))
+    count.setGroupSeparatorShown(True)
+    intro = f"All {total:,} photos searched are ranked, whether or not they match. Export the best:"
+    _ask(
+        parent, "Export results", intro, {"&Results": count}, "Export…", lambda: then(count.value())
+    )
+
+
+def ask_folder_to_forget(
+    parent: QWidget, roots: Sequence[Path], then: Callable[[Path], object]
+) -> None:
+    folder = QComboBox(editable=True)
+    folder.addItems([wording.printable(root) for root in roots])
+    real = {wording.printable(root): root for root in roots}
+    intro = (
+        "The photos of this folder, or of a subfolder that you type, leave the collection. The "
+        "files are not touched, and adding the folder again brings them back."
+    )
+
+    def accept() -> None:
+        if text := folder.currentText().strip():
+            then(real.get(text, Path(text)))
+
+    _ask(parent, "Forget a folder", intro, {"&Folder": folder}, "Forget", accept)
+
+
+def model_chooser(current: str) -> QComboBox:
+    """Each item's data is a model's key."""
+    chooser = QComboBox()
+    for key, spec in known_specs().items():
+        chooser.addItem(spec.name, key)
+    chooser.setCurrentIndex(max(0, chooser.findData(current)))
+    return chooser
+
+
+def ask_embeddings(parent: QWidget, model: str, then: Callable[[Path, str], object]) -> None:
+    source, chooser = (
+        PathField("Embeddings", "A folder, or the path of a tar archive"),
+        model_chooser(model),
+    )
+    intro = (
+        "Import vectors that were computed elsewhere: a folder with img_emb and metadata, as "
+        "clip-retrieval writes it. They are joined to photos by path."
+    )
+    fields = {"&Embeddings": source, "&Model that made them": chooser}
+
+    def accept() -> None:
+        if source.path:
+            then(source.path, chooser.currentData())
+
+    _ask(parent, "Import embeddings", intro, fields, "Import", accept)

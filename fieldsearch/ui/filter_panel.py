@@ -1,0 +1,205 @@
+"""The side panel of filters, each choice with the number of photos that it would leave."""
+
+import os
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QGridLayout, QLineEdit, QScrollArea, QWidget
+
+from fieldsearch import wording
+from fieldsearch.search.filters import MONTHS, Box, Filters, parse_date
+from fieldsearch.search.selection import Counts
+from fieldsearch.ui.choice_tree import Choices, ChoiceTree
+from fieldsearch.ui.widgets import Action, Label, button, column, field, holder, row
+
+_EDGES = ("West", "South", "East", "North")
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Counts, arranged for the panel. Making one is work for a background thread."""
+
+    counts: Counts
+    taxa: Choices
+    folders: Choices
+    licences: Choices
+
+    @classmethod
+    def of(cls, counts: Counts) -> "Offer":
+        taxa = {t.unique_name: t for t in sorted(counts.taxonomy.taxa, key=lambda t: t.label)}
+        below = {name: taxon.children for name, taxon in taxa.items() if taxon.children}
+        taxon_children = {
+            name: [child.unique_name for child in sorted(children, key=lambda t: t.label)]
+            for name, children in (below | {"": counts.taxonomy.kingdoms}).items()
+        }
+        folders, roots = sorted(counts.folders, key=str.casefold), set(map(str, counts.roots))
+        folder_children: dict[str, list[str]] = {}
+        for path in folders:
+            folder_children.setdefault("" if path in roots else os.path.dirname(path), []).append(
+                path
+            )
+        licences = sorted(counts.licences)
+        return cls(
+            counts,
+            Choices(
+                {n: t.label for n, t in taxa.items()},
+                taxon_children,
+                lambda n: counts.of_taxon(taxa[n]),
+            ),
+            Choices(
+                {p: os.path.basename(p) or p for p in folders},
+                folder_children,
+                counts.folders.__getitem__,
+            ),
+            Choices({name: name for name in licences}, {"": licences}, counts.licences.__getitem__),
+        )
+
+
+class FilterPanel(QScrollArea):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setMinimumWidth(240)
+        self.passing = Label(role="quiet")
+        self.taxa = ChoiceTree("Taxa", "Find a taxon")
+        self.folders = ChoiceTree("Folders", "Find a folder")
+        self.licences = ChoiceTree("Licences", "Find a licence")
+        for tree in (self.taxa, self.folders, self.licences):
+            tree.changed.connect(self.changed)
+        self.first, self.last = field("From date", "From"), field("To date", "To")
+        self.edges = [field(f"{edge} edge", edge) for edge in _EDGES]
+        for edit in (self.first, self.last):
+            edit.setToolTip("A year, month or day: 2023, 2023-11 or 2023-11-02")
+        for edit in self.edges:
+            edit.setToolTip("In decimal degrees. West 170 and east -170 span the date line.")
+        for edit in (self.first, self.last, *self.edges):
+            edit.editingFinished.connect(partial(self._edited, edit))
+        self.months = [button(name[:3], self.changed.emit, "cell") for name in MONTHS]
+        calendar = QGridLayout()
+        calendar.setSpacing(3)
+        for number, month in enumerate(self.months):
+            month.setCheckable(True)
+            calendar.addWidget(month, *divmod(number, 4))
+        self._dated, self._placed = Label(role="quiet"), Label(role="quiet")
+        west, south, east, north = self.edges
+        self._taxon_section = _section("Taxon", self.taxa)
+        self._licence_section = _section("Licence", self.licences)
+        self._clear = button("Clear", self.clear, "link")
+        sections = (
+            self._taxon_section,
+            _section("Date", holder(row(self.first, self.last, spacing=4)), self._dated),
+            _section("Month", holder(calendar)),
+            _section(
+                "Place",
+                holder(row(west, east, spacing=4)),
+                holder(row(south, north, spacing=4)),
+                self._placed,
+            ),
+            _section("Folder", self.folders),
+            self._licence_section,
+        )
+        calendar.setContentsMargins(0, 0, 0, 0)
+        title = row(Label("Filters", "heading"), None, self._clear)
+        self.setWidget(holder(column(title, self.passing, *sections, None, margin=12, spacing=4)))
+
+    def filters(self) -> Filters:
+        """Raises `QueryError` for what cannot be read, rather than search without it."""
+        first, last = self.first.text().strip(), self.last.text().strip()
+        box = [edit.text().strip().replace(",", ".").rstrip("°") for edit in self.edges]
+        # An edge left empty is the edge of the world.
+        edges = " ".join(
+            edge or widest for edge, widest in zip(box, ("-180", "-90", "180", "90"), strict=True)
+        )
+        return Filters(
+            taxa=self.taxa.chosen,
+            date_from=parse_date(first) if first else None,
+            date_to=parse_date(last, last=True) if last else None,
+            months=[number for number, month in enumerate(self.months, 1) if month.isChecked()],
+            box=Box.parse(edges) if any(box) else None,
+            folders=self.folders.chosen,
+            licences=self.licences.chosen,
+        )
+
+    def in_force(self) -> list[Action]:
+        """Each kind of filter that is set, in words, with the way to lift it."""
+        first, last = self.first.text().strip(), self.last.text().strip()
+        months = [
+            name[:3] for name, month in zip(MONTHS, self.months, strict=True) if month.isChecked()
+        ]
+        kinds: list[tuple[str, list[QWidget]]] = [
+            (", ".join(tree.choices.labels.get(key, key) for key in tree.chosen), [tree])
+            for tree in (self.taxa, self.folders, self.licences)
+        ]
+        kinds += [
+            (
+                " ".join(filter(None, (first and f"From {first}", last and f"to {last}"))),
+                [self.first, self.last],
+            ),
+            (", ".join(months), [*self.months]),
+            ("Inside the box" * any(edit.text().strip() for edit in self.edges), [*self.edges]),
+        ]
+        return [(text, partial(self._lift, controls)) for text, controls in kinds if text]
+
+    def add_taxon(self, name: str) -> None:
+        self.taxa.choose([*self.taxa.chosen, name])
+        self.changed.emit()
+
+    def clear(self) -> None:
+        self._lift(
+            [
+                self.taxa,
+                self.folders,
+                self.licences,
+                self.first,
+                self.last,
+                *self.months,
+                *self.edges,
+            ]
+        )
+
+    def offer(self, offer: Offer) -> None:
+        counts = offer.counts
+        self.passing.setText(wording.count(counts.passing, "photo"))
+        for tree, choices in (
+            (self.taxa, offer.taxa),
+            (self.folders, offer.folders),
+            (self.licences, offer.licences),
+        ):
+            tree.offer(choices)
+        self._taxon_section.setVisible(bool(offer.taxa.labels))
+        self._licence_section.setVisible(bool(offer.licences.labels))
+        for name, month, count in zip(MONTHS, self.months, counts.months.values(), strict=True):
+            month.setText(
+                f"{name[:3]}\n{f'{count:,}' if count < 100_000 else f'{count // 1000:,}k'}"
+            )
+            month.setAccessibleName(f"{name}, {wording.count(count, 'photo')}")
+        years = counts.years
+        span = f", {min(years)} to {max(years)}" if years else ""
+        self._dated.setText(f"{sum(years.values()):,} dated{span}")
+        self._dated.setToolTip("\n".join(f"{year}: {count:,}" for year, count in years.items()))
+        self._placed.setText(f"{counts.with_position:,} with a position")
+
+    def _edited(self, edit: QLineEdit) -> None:
+        if edit.isModified():
+            edit.setModified(False)
+            self.changed.emit()
+
+    def _lift(self, controls: list[QWidget]) -> None:
+        for control in controls:
+            if isinstance(control, ChoiceTree):
+                control.choose([])
+            elif isinstance(control, QLineEdit):
+                control.clear()
+            else:
+                control.setProperty("checked", False)
+        self.changed.emit()
+
+
+def _section(title: str, *parts: QWidget) -> QWidget:
+    return holder(column(Label(title, "section"), *parts, spacing=4))

@@ -1,0 +1,205 @@
+"""The thumbnail grid. Its cost depends on the size of the window, and not on that of the list.
+
+QListView lays out every row, which takes seconds for five million. Here a place is arithmetic.
+"""
+
+from PySide6.QtCore import (
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    QPoint,
+    QRect,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import (
+    QAccessible,
+    QAccessibleAnnouncementEvent,
+    QKeyEvent,
+    QPainter,
+    QPaintEvent,
+    QRegion,
+    QResizeEvent,
+)
+from PySide6.QtWidgets import QAbstractItemView, QFrame
+
+from fieldsearch.collection import Collection
+from fieldsearch.store.photos import Photo
+from fieldsearch.ui import describing, tiles
+from fieldsearch.ui.background import Background
+from fieldsearch.ui.photo_model import Index, PhotoModel
+from fieldsearch.ui.thumbnails import Thumbnails
+
+SMALLEST, USUAL, LARGEST = 100, 190, 480
+_MARGIN = 8
+_HIGHEST_PIXEL = 2**31 - 2**16
+_Move = QAbstractItemView.CursorAction
+
+
+class Grid(QAbstractItemView):
+    # With the photo, or None.
+    current_changed = Signal(object)
+    open_requested = Signal()
+
+    def __init__(self, collection: Collection, background: Background) -> None:
+        super().__init__()
+        self._tile, self._columns, self._cell = USUAL, 1, QSize(USUAL, USUAL)
+        self._announced: Photo | None = None
+        self.photos = PhotoModel(background, self)
+        self.thumbnails = Thumbnails(collection, background, self)
+        self.setModel(self.photos)
+        self.setAccessibleName("Photos")
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        self.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.thumbnails.loaded.connect(self.viewport().update)
+        self.photos.page_arrived.connect(self._refresh)
+        self.photos.modelReset.connect(self._start_over)
+        self.selectionModel().currentChanged.connect(self._refresh)
+        self.doubleClicked.connect(self.open_requested)
+
+    @property
+    def current(self) -> Photo | None:
+        return self.photos.photo(self.currentIndex().row())
+
+    def selected(self, most: int) -> list[Photo]:
+        spans = (range(s.top(), s.bottom() + 1)[:most] for s in self.selectionModel().selection())
+        return [photo for span in spans for row in span if (photo := self.photos.photo(row))][:most]
+
+    def go_to(self, row: int) -> None:
+        if 0 <= row < self.photos.rowCount():
+            self.photos.want([row])
+            flag = QItemSelectionModel.SelectionFlag.ClearAndSelect
+            self.selectionModel().setCurrentIndex(self.photos.index(row), flag)
+
+    def set_tile_width(self, width: int) -> None:
+        self._tile = max(SMALLEST, min(LARGEST, width))
+        self.updateGeometries()
+
+    def visible_rows(self) -> range:
+        top, height = self.verticalOffset() - _MARGIN, self._cell.height()
+        first, last = max(0, top // height), (top + self.viewport().height()) // height
+        return range(first * self._columns, min(self.photos.rowCount(), (last + 1) * self._columns))
+
+    def updateGeometries(self) -> None:
+        room, bar = self.viewport().size(), self.verticalScrollBar()
+        first, was = self.verticalOffset() // self._cell.height() * self._columns, self._cell
+        columns = max(1, round((room.width() - 2 * _MARGIN) / self._tile))
+        width = (room.width() - 2 * _MARGIN) // columns
+        self._cell = tiles.cell_size(width, self.fontMetrics().height())
+        changed, self._columns = (was, self._columns) != (self._cell, columns), columns
+        height = -(-self.photos.rowCount() // columns) * self._cell.height() + 2 * _MARGIN
+        bar.setRange(0, max(0, min(_HIGHEST_PIXEL, height - room.height())))
+        bar.setPageStep(room.height())
+        bar.setSingleStep(self._cell.height() // 4)
+        if changed:
+            bar.setValue(min(_HIGHEST_PIXEL, first // columns * self._cell.height()))
+        self.viewport().update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.updateGeometries()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        rows, palette, model = self.visible_rows(), self.palette(), self.photos
+        spans = [range(s.top(), s.bottom() + 1) for s in self.selectionModel().selection()]
+        focus = self.currentIndex().row() if self.hasFocus() else -1
+        with QPainter(self.viewport()) as painter:
+            painter.setRenderHints(
+                QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+            )
+            for row in rows:
+                photo = model.photo(row)
+                tiles.paint(
+                    *(painter, palette, self._rect(row), photo),
+                    self.thumbnails.get(photo) if photo else None,
+                    selected=any(row in span for span in spans),
+                    focused=row == focus,
+                )
+        ahead = [*rows, *range(rows.stop, rows.stop + len(rows))]
+        model.want([self.currentIndex().row(), *ahead])
+        box = tiles.picture_size(self._cell.width()) * self.devicePixelRatioF()
+        self.thumbnails.want(
+            [p for row in ahead if (p := model.photo(row))], (box.width(), box.height())
+        )
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        opens = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
+        if opens and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.open_requested.emit()
+        else:
+            super().keyPressEvent(event)
+
+    def keyboardSearch(self, search: str) -> None:
+        """Qt would read every row to find the typed letters."""
+
+    def visualRect(self, index: Index) -> QRect:
+        return self._rect(index.row()) if index.isValid() else QRect()
+
+    def indexAt(self, point: QPoint) -> QModelIndex:
+        column = (point.x() - _MARGIN) // self._cell.width()
+        line = (point.y() + self.verticalOffset() - _MARGIN) // self._cell.height()
+        inside = 0 <= column < self._columns and line >= 0
+        return self.photos.index(line * self._columns + column) if inside else QModelIndex()
+
+    def scrollTo(
+        self,
+        index: Index,
+        hint: QAbstractItemView.ScrollHint = QAbstractItemView.ScrollHint.EnsureVisible,
+    ) -> None:
+        if index.isValid():
+            cell, bar = self._rect(index.row()), self.verticalScrollBar()
+            below = max(0, cell.bottom() + _MARGIN - self.viewport().height())
+            bar.setValue(min(_HIGHEST_PIXEL, bar.value() + min(cell.top() - _MARGIN, below)))
+
+    def moveCursor(self, action: _Move, modifiers: Qt.KeyboardModifier) -> QModelIndex:
+        row, last, line = self.currentIndex().row(), self.photos.rowCount() - 1, self._columns
+        page = line * max(1, self.viewport().height() // self._cell.height())
+        steps = {_Move.MoveLeft: -1, _Move.MoveRight: 1, _Move.MoveHome: -last, _Move.MoveEnd: last}
+        steps |= {_Move.MoveUp: -line if row >= line else 0, _Move.MoveDown: line}
+        steps |= {_Move.MovePageUp: -page, _Move.MovePageDown: page}
+        if row < 0 and action != _Move.MoveEnd:
+            return self.photos.index(self.visible_rows().start)
+        return self.photos.index(max(0, min(last, max(0, row) + steps.get(action, 0))))
+
+    def setSelection(self, rect: QRect, command: QItemSelectionModel.SelectionFlag) -> None:
+        """Everything between two corners, in the order of reading."""
+        corners = (QPoint(rect.left(), rect.top()), QPoint(rect.right(), rect.bottom()))
+        rows = [row for corner in corners if (row := self.indexAt(corner).row()) >= 0]
+        chosen = QItemSelection()
+        if rows:
+            chosen.select(self.photos.index(min(rows)), self.photos.index(max(rows)))
+        self.selectionModel().select(chosen, command)
+
+    def visualRegionForSelection(self, selection: QItemSelection) -> QRegion:
+        return QRegion(self.viewport().rect())
+
+    def horizontalOffset(self) -> int:
+        return 0
+
+    def verticalOffset(self) -> int:
+        return self.verticalScrollBar().value()
+
+    def isIndexHidden(self, index: Index) -> bool:
+        return False
+
+    def _rect(self, row: int) -> QRect:
+        line, column = divmod(row, self._columns)
+        top = min(_HIGHEST_PIXEL, _MARGIN + line * self._cell.height()) - self.verticalOffset()
+        return QRect(QPoint(_MARGIN + column * self._cell.width(), top), self._cell)
+
+    def _start_over(self) -> None:
+        self.updateGeometries()
+        self.verticalScrollBar().setValue(0)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self.viewport().update()
+        if (photo := self.current) is not self._announced:
+            self._announced = photo
+            self.current_changed.emit(photo)
+            if photo and QAccessible.isActive():
+                spoken = QAccessibleAnnouncementEvent(self, describing.spoken(photo))
+                QAccessible.updateAccessibility(spoken)

@@ -1,0 +1,43 @@
+"""Starting the window."""
+
+import gc
+import os
+import signal
+import sys
+from pathlib import Path
+
+from fieldsearch.errors import FieldsearchError
+
+
+def launch(collection: Path | None, folder: Path | None) -> int:
+    if sys.platform == "linux" and not any(
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
+    ):
+        raise FieldsearchError(
+            "There is no display to open the window on. `fieldsearch --help` lists the commands "
+            "that work without one."
+        )
+    try:
+        from PySide6.QtWidgets import QApplication
+    except ImportError as error:
+        raise FieldsearchError(
+            f"The window needs a system library that is missing ({error}). The README lists what "
+            "to install. The commands work without it."
+        ) from None
+    from fieldsearch.ui.window import MainWindow
+
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("fieldsearch")
+    application.setDesktopFileName("fieldsearch")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Every job is safe to kill.
+    prefer_the_window()
+    window = MainWindow(collection, folder)
+    window.show()
+    return application.exec()
+
+
+def prefer_the_window() -> None:
+    """Keep Python's own housekeeping from making the window stutter."""
+    # Painting gives up the GIL at many Qt calls, and waits this long each time to get it back.
+    sys.setswitchinterval(0.0002)
+    gc.freeze()

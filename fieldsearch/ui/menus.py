@@ -1,0 +1,131 @@
+"""Every command of the main window, as one table that feeds the menus and the shortcuts."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu
+
+from fieldsearch.ui import dialogs
+
+if TYPE_CHECKING:
+    from fieldsearch.ui.window import MainWindow
+
+# A name, its text, its keys, and what it does. One that does nothing is a submenu.
+Command = tuple[str, str, str, Callable[["MainWindow"], object] | None]
+
+_MENUS: dict[str, list[Command | None]] = {
+    "&File": [
+        ("add", "&Add a folder of photos…", "Ctrl+I", lambda w: w.choose_folder_to_add()),
+        None,
+        ("new", "&New collection…", "Ctrl+N", lambda w: w.choose_new_collection()),
+        ("open", "&Open a collection…", "Ctrl+O", lambda w: w.choose_collection()),
+        ("recent", "&Recent collections", "", None),
+        None,
+        ("inat24", "Import i&Nat24…", "", lambda w: w.show_inat24_wizard()),
+        (
+            "embeddings",
+            "Import e&mbeddings…",
+            "",
+            lambda w: dialogs.ask_embeddings(w, w.work.status.model, w.work.import_embeddings),
+        ),
+        ("export", "&Export results…", "Ctrl+E", lambda w: w.work.export()),
+        None,
+        ("quit", "&Quit", "Ctrl+Q", lambda w: w.close()),
+    ],
+    "&Collection": [
+        ("refresh", "&Refresh", "F5", lambda w: w.work.refresh()),
+        ("pause", "&Pause or resume", "Ctrl+P", lambda w: w.work.jobs.toggle_pause()),
+        ("stop", "S&top", "Ctrl+.", lambda w: w.work.jobs.stop()),
+        None,
+        (
+            "skipped",
+            "&Skipped files…",
+            "",
+            lambda w: dialogs.show_skipped(w, w.work.status.skipped),
+        ),
+        (
+            "forget",
+            "&Forget a folder…",
+            "",
+            lambda w: dialogs.ask_folder_to_forget(w, w.work.status.folders, w.work.forget),
+        ),
+        None,
+        ("model", "&Model", "", None),
+        ("optimise", "&Check the search indexes", "", lambda w: w.work.optimise()),
+    ],
+    "&Search": [
+        ("find", "&Find", "Ctrl+F", lambda w: w.focus_search()),
+        ("results", "&Go to the results", "Ctrl+G", lambda w: w.focus_results()),
+        ("example", "By &photo…", "Ctrl+Shift+O", lambda w: w.work.page.bar.choose_examples()),
+        ("all", "Show &all photos", "Ctrl+0", lambda w: w.work.page.bar.start_over()),
+        ("unfilter", "&Clear the filters", "Ctrl+Shift+X", lambda w: w.work.page.filters.clear()),
+        None,
+        ("index", "&Index", "", None),
+        ("history", "Clear the &history", "", lambda w: w.work.page.bar.clear_history()),
+    ],
+    "&Photo": [
+        ("view", "&View full size", "Ctrl+Return", lambda w: w.work.page.viewer.view()),
+        ("similar", "Find &similar", "Ctrl+L", lambda w: w.work.page.find_similar()),
+        ("reveal", "Show in the file &manager", "Ctrl+R", lambda w: w.work.reveal()),
+        ("copy", "&Copy the path", "Ctrl+Shift+C", lambda w: w.work.copy_path()),
+    ],
+    "&View": [
+        ("filters", "&Filters", "Ctrl+1", lambda w: w.update_panes()),
+        ("details", "&Details", "Ctrl+2", lambda w: w.update_panes()),
+        None,
+        ("larger", "&Larger thumbnails", "Ctrl+=", lambda w: w.resize_tiles(1)),
+        ("smaller", "&Smaller thumbnails", "Ctrl+-", lambda w: w.resize_tiles(-1)),
+        None,
+        ("theme", "&Theme", "", None),
+    ],
+    "&Benchmark": [
+        ("fullrank", "INQUIRE &Fullrank…", "Ctrl+B", lambda w: w.show_benchmarks("fullrank")),
+        ("rerank", "INQUIRE &Rerank…", "", lambda w: w.show_benchmarks("rerank")),
+        None,
+        ("runs", "&Saved runs and published scores", "", lambda w: w.show_benchmarks(None)),
+    ],
+    "&Help": [
+        (
+            "keys",
+            "&Keyboard shortcuts",
+            "F1",
+            lambda w: dialogs.show_shortcuts(w, list(w.commands.values())),
+        ),
+        ("about", "&About fieldsearch", "", lambda w: w.show_about()),
+    ],
+}
+
+
+def build(window: "MainWindow") -> tuple[dict[str, QAction], dict[str, QMenu]]:
+    actions, submenus = {}, {}
+    for title, commands in _MENUS.items():
+        menu = window.menuBar().addMenu(title)
+        for command in commands:
+            if command is None:
+                menu.addSeparator()
+                continue
+            name, text, keys, act = command
+            if act is None:
+                submenus[name] = menu.addMenu(text)
+                actions[name] = submenus[name].menuAction()
+                continue
+            menu.addAction(action := QAction(text, window))
+            action.setShortcut(QKeySequence(keys))
+            action.triggered.connect(lambda _=False, act=act: act(window))
+            actions[name] = action
+    return actions, submenus
+
+
+def offer(
+    menu: QMenu, texts: Mapping[str, str], current: str | None, choose: Callable[[str], object]
+) -> None:
+    """Fill a submenu. With `current`, its items are a choice of one."""
+    menu.clear()
+    group = menu.findChild(QActionGroup) or QActionGroup(menu)
+    for key, text in texts.items():
+        action = group.addAction(menu.addAction(text))
+        action.setCheckable(current is not None)
+        action.setChecked(key == current)
+        action.triggered.connect(partial(lambda key, _=False: choose(key), key))

@@ -1,0 +1,280 @@
+"""Searching: the query above, and filters, results and details side by side."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QSlider, QSplitter, QStackedWidget, QWidget
+
+from fieldsearch import wording
+from fieldsearch.collection import Collection
+from fieldsearch.errors import ModelNotInstalled, QueryError
+from fieldsearch.jobs import Job, Progress
+from fieldsearch.search.filters import Filters
+from fieldsearch.search.results import Results
+from fieldsearch.store.taxonomy import Taxon
+from fieldsearch.ui import describing, grid
+from fieldsearch.ui.background import Background, Latest, message_for
+from fieldsearch.ui.details import Details
+from fieldsearch.ui.filter_panel import FilterPanel, Offer
+from fieldsearch.ui.grid import Grid
+from fieldsearch.ui.photo_model import PAGE, Pages, Source, read_pages
+from fieldsearch.ui.preferences import Preferences
+from fieldsearch.ui.search_bar import SearchBar
+from fieldsearch.ui.viewer import Viewer
+from fieldsearch.ui.widgets import (
+    EmptyState,
+    Label,
+    Line,
+    button,
+    caption,
+    clear,
+    column,
+    holder,
+    row,
+    tip,
+)
+
+MOST_EXAMPLES = 100
+_SUGGESTIONS = 3
+
+
+@dataclass(frozen=True)
+class _Request:
+    text: str = ""
+    like: tuple[int | Path, ...] = ()
+    without: tuple[str, ...] = ()
+
+
+class SearchPage(QWidget):
+    """With no query it shows the photos that pass the filters, in the order they were added."""
+
+    answered = Signal()
+    model_wanted = Signal()
+
+    def __init__(
+        self,
+        collection: Collection,
+        background: Background,
+        preferences: Preferences,
+        photo_actions: Sequence[QAction],
+    ) -> None:
+        super().__init__()
+        self._collection, self._preferences = collection, preferences
+        self._searches = Latest(background, self._fail, self._show_progress)
+        self._counts = Latest(background, lambda _: None)  # The search reports the same failure.
+        self._suggestions = Latest(background, lambda _: None)
+        self._request = _Request()
+        self.index = "auto"
+        self.bar, self.filters = SearchBar(preferences), FilterPanel()
+        self.grid, self.empty = Grid(collection, background), EmptyState()
+        self.viewer = Viewer(self.grid, background)
+        self.details = Details(collection, background, photo_actions)
+        self.summary, self.notes = Line("quiet"), Label(role="quiet")
+        self.update_button = button("Show newly indexed photos", self.run, "link")
+        self.cancel_button = button("Cancel", self._cancel, "link")
+        self.chips, self.suggestions = row(spacing=6), row(spacing=6)
+        self._slow = QTimer(self, singleShot=True, interval=400)
+        self._slow.timeout.connect(partial(self._show_progress, Progress("Searching…")))
+        self.slider = QSlider(
+            Qt.Orientation.Horizontal, minimum=grid.SMALLEST, maximum=grid.LARGEST
+        )
+        self._lay_out()
+        self.grid.addActions(photo_actions)
+        self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.grid.current_changed.connect(self.details.show_photo)
+        self.bar.submitted.connect(self._submit)
+        self.filters.changed.connect(self._filters_changed)
+
+    @property
+    def results(self) -> Results | None:
+        source = self.grid.photos.source
+        return source if isinstance(source, Results) else None
+
+    def find_similar(self) -> None:
+        photos = self.grid.selected(MOST_EXAMPLES) or [p for p in [self.grid.current] if p]
+        if photos:
+            self.viewer.reject()
+            self.bar.start_over({photo.id: describing.title(photo) for photo in photos})
+
+    def catch_up(self) -> None:
+        """The collection has changed. Show that, unless it would move what the user is at."""
+        if not self._counts.busy:
+            self._count()
+        scrolled = self.results is not None and self.grid.verticalOffset() > 0
+        if self.grid.selectionModel().hasSelection() or self.viewer.isVisible() or scrolled:
+            self.update_button.show()
+        elif not self._searches.busy:
+            self.run(keep_place=True)
+        else:
+            QTimer.singleShot(500, self, self.catch_up)
+
+    def run(self, *, keep_place: bool = False) -> None:
+        self.update_button.hide()
+        try:
+            filters = self.filters.filters()
+        except QueryError as error:
+            self._searches.cancel()
+            self._fail(error)
+            return
+        rows = self.grid.visible_rows() if keep_place else range(PAGE)
+        work = partial(_answer, self._collection, self._request, filters, self.index, rows)
+        self._searches.request(work, partial(self._show, keep_place))
+        if not keep_place:
+            self._slow.start()
+
+    def save_layout(self) -> None:
+        panes = (self.filters, self.details)
+        if self.isVisible() and all(pane.isVisible() for pane in panes):
+            self._preferences.set("panes", self._splitter.sizes())
+        self._preferences.set("tile", self.slider.value())
+
+    def _lay_out(self) -> None:
+        self.slider.setAccessibleName("Thumbnail size")
+        self.slider.setToolTip("Thumbnail size")
+        self.slider.setFixedWidth(110)
+        self.slider.setSingleStep(30)
+        self.slider.valueChanged.connect(self.grid.set_tile_width)
+        self.slider.setValue(self._preferences.get("tile", grid.USUAL))
+        self.grid.set_tile_width(self.slider.value())
+        for hidden in (self.notes, self.update_button, self.cancel_button):
+            hidden.hide()
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.empty)
+        self._stack.addWidget(self.grid)
+        heading = row((self.summary, 1), self.cancel_button, self.update_button, self.slider)
+        middle = column(
+            column(heading, self.notes, margin=8, spacing=2), (self._stack, 1), spacing=0
+        )
+        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
+        for pane in (self.filters, holder(middle), self.details):
+            self._splitter.addWidget(pane)
+        self._splitter.setStretchFactor(1, 1)
+        sizes = self._preferences.get("panes", [250, 760, 270])
+        self._splitter.setSizes([size for size in sizes if isinstance(size, int)])
+        self._chip_row = holder(row(self.chips, self.suggestions, None, spacing=6))
+        self._chip_row.setMinimumWidth(1)
+        self._chip_row.hide()
+        top = column(self.bar, self._chip_row, margin=12)
+        self.setLayout(column(top, (self._splitter, 1), spacing=0))
+        self.setFocusProxy(self.bar)
+
+    def _submit(self) -> None:
+        text, terms = self.bar.text.text().strip(), self.bar.without.text().split(";")
+        self._request = _Request(text, tuple(self.bar.examples), (*filter(str.strip, terms),))
+        self.run()
+        self._suggest()
+
+    def _filters_changed(self) -> None:
+        clear(self.chips)
+        for text, lift in self.filters.in_force():
+            self.chips.addWidget(
+                _chip(f"{caption(text, 36)}  ×", f"Remove: {text}", lift, "chosen")
+            )
+        self.run()
+        self._count()
+        self._suggest()
+
+    def _count(self) -> None:
+        try:
+            filters = self.filters.filters()
+        except QueryError:
+            return
+        collection = self._collection
+        self._counts.request(
+            lambda job: Offer.of(collection.counts(filters, job=job)), self.filters.offer
+        )
+
+    def _suggest(self) -> None:
+        text, collection = self._request.text, self._collection
+        self._suggestions.request(lambda _: collection.taxa_named_in(text), self._show_suggestions)
+
+    def _show_suggestions(self, taxa: list[Taxon]) -> None:
+        clear(self.suggestions)
+        for taxon in [t for t in taxa if t.unique_name not in self.filters.taxa.chosen][
+            :_SUGGESTIONS
+        ]:
+            add = partial(self.filters.add_taxon, taxon.unique_name)
+            hint = f"The query names {taxon.label}. Keep to photos of it."
+            self.suggestions.addWidget(
+                _chip(f"+ Only {caption(taxon.label, 50)}", hint, add, "chip")
+            )
+        self._chip_row.setVisible(bool(self.chips.count() or self.suggestions.count()))
+
+    def _show_progress(self, progress: Progress) -> None:
+        self._slow.stop()
+        self.summary.setText(" · ".join(filter(None, (progress.stage, progress.describe()))))
+        self.cancel_button.show()
+
+    def _cancel(self) -> None:
+        self._searches.cancel()
+        self._show_nothing(
+            "The search was cancelled", "Press Enter in the search box to try again."
+        )
+
+    def _show(self, keep_place: bool, answer: tuple[Source, Pages]) -> None:
+        source, pages = answer
+        if keep_place and self.grid.selectionModel().hasSelection():
+            self.update_button.show()  # The user chose a photo in the meantime.
+            return
+        offset = self.grid.verticalOffset() * keep_place
+        if len(source):
+            self.grid.photos.show(source, pages)
+            self.grid.verticalScrollBar().setValue(offset)
+            self._stack.setCurrentWidget(self.grid)
+        elif self.filters.in_force():
+            lift = ("Clear the filters", self.filters.clear)
+            self._show_nothing("No photo passes the filters", "Loosen them to see more.", lift)
+        else:
+            self._show_nothing("No photos yet", "They appear here as they are indexed.")
+        if isinstance(source, Results):
+            self.summary.setText(f"{source.coverage.describe()} Best first · {source.index} index")
+        else:
+            self.summary.setText(f"{wording.count(len(source), 'photo')}. Describe one to search.")
+        self.notes.show_if_any(" ".join(getattr(source, "notes", ())))
+        self._settle()
+
+    def _fail(self, error: Exception) -> None:
+        if isinstance(error, ModelNotInstalled):
+            install = ("Install the model…", self.model_wanted.emit)
+            self._show_nothing("Searching needs the model", "It is not installed yet.", install)
+        else:
+            self._show_nothing("This search cannot be done", message_for(error))
+
+    def _show_nothing(
+        self, title: str, message: str, action: tuple[str, Callable[[], object]] | None = None
+    ) -> None:
+        self.grid.photos.show([])
+        self.empty.tell(title, message, action)
+        self._stack.setCurrentWidget(self.empty)
+        self.summary.setText("")
+        self.notes.hide()
+        self._settle()
+
+    def _settle(self) -> None:
+        self._slow.stop()
+        self.cancel_button.hide()
+        self.answered.emit()
+
+
+def _answer(
+    collection: Collection, request: _Request, filters: Filters, index: str, rows: range, job: Job
+) -> tuple[Source, Pages]:
+    """Runs on a background thread."""
+    source: Source
+    if request == _Request():
+        source = collection.browse(filters, job=job)
+    else:
+        source = collection.search(
+            **vars(request), filters=filters, index=index, depth=PAGE, job=job
+        )
+    return source, read_pages(source, rows)
+
+
+def _chip(text: str, hint: str, on_click: Callable[[], object], role: str) -> QWidget:
+    chip = button(text, on_click, role)
+    chip.setToolTip(tip(hint))
+    return chip

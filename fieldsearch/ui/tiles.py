@@ -1,0 +1,100 @@
+"""Painting one photo of the grid."""
+
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QColor, QFont, QPainter, QPalette, QPen
+
+from fieldsearch.store.photos import Photo
+from fieldsearch.ui import describing
+from fieldsearch.ui.thumbnails import Thumbnail
+from fieldsearch.wording import printable
+
+_PADDING = 5
+_Align = Qt.AlignmentFlag
+_HIT, _OFFLINE = QColor("#1f7a5a"), QColor("#4a4f4c")
+
+
+def cell_size(width: int, line_height: int) -> QSize:
+    return QSize(width, picture_size(width).height() + line_height + 3 * _PADDING)
+
+
+def picture_size(cell_width: int) -> QSize:
+    width = max(8, cell_width - 2 * _PADDING)
+    return QSize(width, width * 3 // 4)
+
+
+def paint(
+    painter: QPainter,
+    palette: QPalette,
+    cell: QRect,
+    photo: Photo | None,
+    thumbnail: Thumbnail | None,
+    *,
+    selected: bool,
+    focused: bool,
+) -> None:
+    frame = QRect(cell.topLeft(), picture_size(cell.width())).translated(_PADDING, _PADDING)
+    if selected or focused:
+        tint = QColor(palette.highlight().color())
+        painter.setPen(QPen(tint, 2 if focused else 1))
+        tint.setAlpha(70 if selected else 0)
+        painter.setBrush(tint)
+        painter.drawRoundedRect(cell.adjusted(1, 1, -1, -1), 6, 6)
+    painter.fillRect(frame, palette.alternateBase())
+    if photo is None:
+        return
+    painter.setPen(palette.placeholderText().color())
+    if thumbnail and thumbnail.pixmap:
+        # Never cropped: the animal is often at the edge.
+        target = QRect(frame)
+        target.setSize(
+            thumbnail.pixmap.size().scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio)
+        )
+        target.moveCenter(frame.center())
+        painter.drawPixmap(target, thumbnail.pixmap)
+    elif thumbnail or not photo.has_file:
+        _paint_stand_in(painter, frame, photo)
+    _paint_caption(painter, palette, cell, frame, photo)
+    if describing.is_relevant(photo):
+        _paint_badge(painter, frame, "✓ Relevant", _HIT, top=True)
+    if photo.offline:
+        _paint_badge(painter, frame, "Offline", _OFFLINE, top=False)
+
+
+def _paint_stand_in(painter: QPainter, frame: QRect, photo: Photo) -> None:
+    usual, slanted = QFont(painter.font()), QFont(painter.font())
+    slanted.setItalic(bool(photo.taxon))
+    painter.setFont(slanted)
+    text = photo.taxon or ("Cannot be read" if describing.can_be_opened(photo) else "No picture")
+    flags = _Align.AlignCenter | Qt.TextFlag.TextWordWrap
+    painter.drawText(frame.adjusted(6, 6, -6, -6), flags, printable(text))
+    painter.setFont(usual)
+
+
+def _paint_caption(
+    painter: QPainter, palette: QPalette, cell: QRect, frame: QRect, photo: Photo
+) -> None:
+    line = QRect(
+        frame.left(), frame.bottom() + 1, frame.width(), cell.bottom() - frame.bottom() - 2
+    )
+    metrics, rank, score = painter.fontMetrics(), describing.rank(photo), describing.score(photo)
+    if score is not None and frame.width() > 150:
+        painter.drawText(line, _Align.AlignRight | _Align.AlignVCenter, figure := f"{score:.3f}")
+        line.setRight(line.right() - metrics.horizontalAdvance(figure) - 8)
+    if rank:
+        painter.drawText(line, _Align.AlignVCenter, number := f"{rank:,}")
+        line.setLeft(line.left() + metrics.horizontalAdvance(number) + 8)
+    painter.setPen(palette.text().color())
+    cut = Qt.TextElideMode.ElideRight if photo.taxon else Qt.TextElideMode.ElideMiddle
+    name = metrics.elidedText(describing.title(photo), cut, line.width())
+    painter.drawText(line, _Align.AlignVCenter | Qt.TextFlag.TextSingleLine, name)
+
+
+def _paint_badge(painter: QPainter, frame: QRect, text: str, colour: QColor, *, top: bool) -> None:
+    metrics = painter.fontMetrics()
+    badge = QRect(0, 0, metrics.horizontalAdvance(text) + 12, metrics.height() + 2)
+    badge.moveTo(frame.left() + 4, frame.top() + 4 if top else frame.bottom() - badge.height() - 3)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(colour)
+    painter.drawRoundedRect(badge, 4, 4)
+    painter.setPen(QColor("white"))
+    painter.drawText(badge, _Align.AlignCenter, text)

@@ -1,0 +1,306 @@
+"""The main window: its menus and status bar, and which collection it shows."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QWidget
+
+from fieldsearch import wording
+from fieldsearch.collection import Collection, Status
+from fieldsearch.encoders.install import describe_download
+from fieldsearch.encoders.pack import find_spec, is_installed, known_specs
+from fieldsearch.locations import default_collection
+from fieldsearch.store.store import is_collection
+from fieldsearch.ui import describing, menus, theme
+from fieldsearch.ui.background import Background, message_for
+from fieldsearch.ui.preferences import Preferences
+from fieldsearch.ui.welcome import Welcome
+from fieldsearch.ui.widgets import (
+    Banner,
+    Label,
+    Line,
+    ask,
+    button,
+    caption,
+    choose_folder,
+    column,
+    holder,
+)
+from fieldsearch.ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from fieldsearch.ui.bench_window import BenchWindow
+
+_ALWAYS = ("add", "new", "open", "recent", "inat24", "quit", "theme", "keys", "about")
+_FOR_A_PHOTO = ("view", "similar", "reveal", "copy")
+_INDEXES = {
+    "auto": "&Automatic",
+    "exact": "&Exact",
+    "scan": "&Scan of compact codes",
+    "hnsw": "&hnswlib graph",
+}
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, collection: Path | None = None, folder: Path | None = None) -> None:
+        """It opens `collection`, or else the latest one. A `folder` alone goes to the default."""
+        super().__init__()
+        self.preferences = Preferences()
+        self.workspace: Workspace | None = None
+        self.benchmarks: BenchWindow | None = None
+        self._background = Background(self)
+        self._apply_theme()
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
+        self.setWindowIcon(theme.icon())
+        self.setAcceptDrops(True)
+        self.commands, self._submenus = menus.build(self)
+        for name, menu in self._submenus.items():
+            menu.aboutToShow.connect(partial(self._fill_submenu, name))
+            menu.addAction("…")  # macOS does not open an empty menu.
+        for pane in ("filters", "details"):
+            self.commands[pane].setCheckable(True)
+            self.commands[pane].setChecked(self.preferences.get(pane, True))
+        others = [self.commands[name] for name in ("open", "new", "inat24")]
+        self.banner, self._pages = Banner(), QStackedWidget()
+        self.welcome = Welcome(self.commands["add"], others, self.open_collection)
+        self._pages.addWidget(QWidget())
+        self._pages.addWidget(self.welcome)
+        self.setCentralWidget(holder(column(self.banner, (self._pages, 1), spacing=0)))
+        self.holdings, self.model_and_device = Line("quiet"), Label(role="quiet", wrap=False)
+        self.skipped_link = button("", self.commands["skipped"].trigger, "link")
+        self.statusBar().setContentsMargins(8, 0, 8, 0)
+        self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().addWidget(self.holdings)
+        self.statusBar().addWidget(self.skipped_link)
+        self.statusBar().addPermanentWidget(self.model_and_device)
+        self.resize(1280, 760)
+        self.restoreGeometry(QByteArray.fromBase64(self.preferences.get("geometry", "").encode()))
+        self._update()
+        self._pages.setCurrentIndex(0)
+        if collection is None and folder and is_collection(folder):
+            collection, folder = folder, None
+        latest = None if collection or folder else next(iter(self._recent()), None)
+        then = (lambda work: work.add_folders([folder])) if folder else None
+        self.open_collection(collection or latest or default_collection(), then, create=not latest)
+
+    @property
+    def work(self) -> Workspace:
+        """For the commands that are enabled only while a collection is open."""
+        assert self.workspace
+        return self.workspace
+
+    def open_collection(
+        self,
+        folder: Path,
+        then: Callable[[Workspace], object] | None = None,
+        *,
+        create: bool = False,
+    ) -> None:
+        def read() -> tuple[Collection, Status]:
+            collection = Collection(folder, create=create)
+            try:
+                find_spec(collection.model)  # It may come from a computer with other models.
+                return collection, collection.status()
+            except BaseException:
+                collection.close()
+                raise
+
+        def show(opened: tuple[Collection, Status]) -> None:
+            self._put_away()
+            self.banner.hide()
+            actions = [self.commands[name] for name in _FOR_A_PHOTO[:3]]
+            self.workspace = work = Workspace(*opened, self.preferences, actions, self.banner)
+            self._pages.addWidget(work)
+            work.changed.connect(self._update)
+            self.preferences.add_recent("collections", str(work.collection.folder), 10)
+            self.update_panes()
+            self._update()
+            if then:
+                then(work)
+
+        def fail(error: Exception) -> None:
+            self.banner.warn(message_for(error))
+            self._update()
+
+        start = partial(self._background.run, read, show, fail)
+        work = self.workspace
+        if work and work.collection.folder == folder:
+            if then:
+                then(work)
+        elif work and work.jobs.task and not work.jobs.task.is_upkeep:
+            detail = "What it has done is kept, and you can resume it later."
+            ask(self, "Stop the job that is running?", detail, ("Stop it", start))
+        else:
+            start()
+
+    def add_folders(self, folders: list[Path]) -> None:
+        place = self.workspace.collection.folder if self.workspace else default_collection()
+        self.open_collection(place, lambda work: work.add_folders(folders), create=True)
+
+    def choose_folder_to_add(self) -> None:
+        if folder := choose_folder(self, "Choose a folder of photos"):
+            self.add_folders([folder])
+
+    def choose_collection(self) -> None:
+        if folder := choose_folder(self, "Open a collection"):
+            self.open_collection(folder)
+
+    def choose_new_collection(self) -> None:
+        start = str(Path.home() / "Photo collection")
+        if name := QFileDialog.getSaveFileName(self, "Name the new collection", start)[0]:
+            self.open_collection(Path(name), create=True)
+
+    def show_inat24_wizard(self) -> None:
+        from fieldsearch.ui.inat24_wizard import Inat24Wizard
+
+        Inat24Wizard(self, self._background, self.preferences, self.open_collection).open()
+
+    def show_benchmarks(self, task: str | None) -> None:
+        from fieldsearch.ui.bench_window import BenchWindow
+
+        self.benchmarks = self.benchmarks or BenchWindow(self.work)
+        self.benchmarks.present(task)
+
+    def show_about(self) -> None:
+        text = (
+            f"fieldsearch {version('fieldsearch')}, under the MIT licence.\n\nIt finds photos by "
+            "plain language, on this computer alone.\n\nINQUIRE and iNat24 are by Vendrow, "
+            "Pantazis, Shepard, Brostow, Jones, Mac Aodha, Beery and Van Horn (NeurIPS 2024)."
+        )
+        box = QMessageBox(QMessageBox.Icon.NoIcon, "About fieldsearch", text, parent=self)
+        box.setIconPixmap(theme.icon().pixmap(64, 64))
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        box.open()
+
+    def focus_search(self) -> None:
+        self.work.page.bar.setFocus()
+        self.work.page.bar.text.selectAll()
+
+    def focus_results(self) -> None:
+        grid = self.work.page.grid
+        grid.go_to(max(0, grid.currentIndex().row()))
+        grid.setFocus()
+
+    def resize_tiles(self, steps: int) -> None:
+        slider = self.work.page.slider
+        slider.setValue(slider.value() + steps * slider.singleStep())
+
+    def update_panes(self) -> None:
+        for name, pane in (
+            ("filters", self.work.page.filters),
+            ("details", self.work.page.details),
+        ):
+            pane.setVisible(shown := self.commands[name].isChecked())
+            self.preferences.set(name, shown)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.setDropAction(Qt.DropAction.CopyAction)  # A move would delete the original.
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        folders = [path for path in paths if path.is_dir()]
+        if len(paths) == 1 and is_collection(paths[0]):
+            self.open_collection(paths[0])
+        elif folders:
+            self.add_folders(folders)
+        elif self._pages.currentWidget() is self.workspace:
+            self.work.page.bar.add_files(paths)
+        elif paths:
+            self.banner.tell("Drop a folder of photos first. Then a dropped photo searches them.")
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.preferences.set("geometry", bytes(self.saveGeometry().toBase64().data()).decode())
+        self._background.stop()
+        work = self._put_away()
+        self.preferences.save()
+        self.hide()
+        if work:
+            work.close_collection()
+        self._background.join()
+
+    def _put_away(self) -> Workspace | None:
+        work, self.workspace = self.workspace, None
+        if self.benchmarks:
+            self.benchmarks.close()
+            self.benchmarks = None
+        if work:
+            work.stop()
+            work.changed.disconnect(self._update)
+            self._pages.removeWidget(work)
+            self._background.run(work.close_collection, lambda _: work.deleteLater(), message_for)
+        return work
+
+    def _recent(self) -> list[Path]:
+        return [Path(name) for name in self.preferences.recent("collections")]
+
+    def _apply_theme(self) -> None:
+        theme.apply(self.preferences.get("theme", "system"))
+
+    def _choose_theme(self, name: str) -> None:
+        self.preferences.set("theme", name)
+        self._apply_theme()
+
+    def _choose_index(self, name: str) -> None:
+        self.work.page.index = name
+        self.work.page.run()
+
+    def _fill_submenu(self, name: str) -> None:
+        offer = partial(menus.offer, self._submenus[name])
+        if name == "recent":
+            texts = {str(folder): caption(str(folder), 90) for folder in self._recent()}
+            offer(texts, None, lambda folder: self.open_collection(Path(folder)))
+        elif name == "theme":
+            texts = {each: f"&{each.capitalize()}" for each in theme.THEMES}
+            offer(texts, self.preferences.get("theme", "system"), self._choose_theme)
+        elif name == "index":
+            offer(_INDEXES, self.work.page.index, self._choose_index)
+        else:
+            texts = {
+                key: caption(f"{s.name}: {s.summary}", 110) for key, s in known_specs().items()
+            }
+            offer(texts, self.work.status.model, self.work.use_model)
+
+    def _update(self) -> None:
+        work = self.workspace
+        status = work.status if work else None
+        in_use = bool(work and status and (status.photos or status.waiting or work.jobs.task))
+        page = work if work and in_use else self.welcome
+        if self._pages.currentWidget() is not page:
+            self._pages.setCurrentWidget(page)
+            page.setFocus()
+        photo = work.page.grid.current if work else None
+        enabled = dict.fromkeys(self.commands, work is not None) | dict.fromkeys(_ALWAYS, True)
+        enabled |= dict.fromkeys(_FOR_A_PHOTO, photo is not None)
+        enabled |= dict.fromkeys(("pause", "stop"), bool(work and work.jobs.task))
+        enabled["reveal"] = bool(photo and describing.can_be_opened(photo))
+        enabled["export"] = bool(work and work.page.results)
+        enabled["forget"] = enabled["refresh"] = bool(status and status.folders)
+        for name, action in self.commands.items():
+            action.setEnabled(enabled[name])
+        self.skipped_link.setVisible(bool(status and status.skipped))
+        self.statusBar().setVisible(work is not None)
+        if not (work and status):
+            self.setWindowTitle("fieldsearch")
+            self.welcome.show_recent(self._recent())
+            return
+        folder, spec = work.collection.folder, work.spec
+        name = "" if folder == default_collection() else f"{wording.printable(folder.name)} – "
+        self.setWindowTitle(f"{name}fieldsearch")
+        offline = f" · {status.offline:,} offline" if status.offline else ""
+        self.holdings.setText(wording.count(status.photos, "photo") + offline)
+        self.skipped_link.setText(f"{len(status.skipped):,} skipped")
+        self.model_and_device.setText(" · ".join(filter(None, (spec.name, work.device))))
+        if page is self.welcome:
+            self.welcome.download.show_if_any(
+                "" if is_installed(spec.key) else describe_download(spec)
+            )
+            self.welcome.show_recent([each for each in self._recent() if each != folder])

@@ -1,0 +1,253 @@
+"""One open collection: its pages, its jobs, and what the user can do with it."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QTimer, QUrl, Signal
+from PySide6.QtGui import QAction, QDesktopServices, QGuiApplication
+from PySide6.QtWidgets import QWidget
+
+from fieldsearch import wording
+from fieldsearch.collection import Collection, Status
+from fieldsearch.encoders.install import describe_download, install_model
+from fieldsearch.encoders.pack import find_spec, is_installed
+from fieldsearch.ingest.embeddings import ImportReport
+from fieldsearch.ingest.pipeline import IndexReport
+from fieldsearch.jobs import Progress
+from fieldsearch.search.export import export_csv
+from fieldsearch.ui import desktop, dialogs
+from fieldsearch.ui.background import Background, Latest, message_for
+from fieldsearch.ui.job_bar import JobBar, Task
+from fieldsearch.ui.preferences import Preferences
+from fieldsearch.ui.search_page import SearchPage
+from fieldsearch.ui.widgets import Banner, ask, choose_file_to_save, column
+from fieldsearch.ui.work import apart, on_collection
+
+_LOOK_SECONDS = 2
+
+
+class Workspace(QWidget):
+    changed = Signal()
+
+    def __init__(
+        self,
+        collection: Collection,
+        status: Status,
+        preferences: Preferences,
+        photo_actions: Sequence[QAction],
+        banner: Banner,
+    ) -> None:
+        super().__init__()
+        self.collection, self.status, self._banner = collection, status, banner
+        self.spec, self.device = find_spec(status.model), ""
+        self.background = background = Background(self)
+        self.page = SearchPage(collection, background, preferences, photo_actions)
+        # Two bars, so that an export need not wait for days of indexing.
+        self.jobs, self.errands = JobBar(background), JobBar(background)
+        self.setLayout(column((self.page, 1), self.errands, self.jobs, spacing=0))
+        self.setFocusProxy(self.page)
+        self._looks = Latest(background, self._warn)
+        self._warmed: str | None = None
+        # Upkeep that was stopped or has failed waits to be asked for.
+        self._upkeep_declined = False
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._look_if_quiet)
+        for failed in (self.jobs.failed, self.errands.failed, self.page.grid.photos.failed):
+            failed.connect(banner.warn)
+        self.jobs.ended.connect(self._job_ended)
+        self.jobs.progressed.connect(self._note_device)
+        self.page.model_wanted.connect(lambda: self.with_model(self.status.model, self.page.run))
+        self.page.answered.connect(self.changed)
+        self.page.grid.current_changed.connect(self.changed)
+        self.page.catch_up()
+        self._take_status(False, (status, 0))
+        if status.waiting:
+            files = wording.count(status.waiting, "file")
+            banner.tell(f"Indexing stopped with {files} still to do.", ("Resume", self.refresh))
+
+    def stop(self) -> None:
+        """Cancel all work. `close_collection` then waits for it, on any thread."""
+        self._timer.stop()
+        self.page.save_layout()
+        self.page.viewer.reject()
+        self.background.stop()
+
+    def close_collection(self) -> None:
+        self.background.join()
+        self.collection.close()
+
+    def with_model(self, key: str, then: Callable[[], object]) -> None:
+        """Go on once the model is installed, asking before it is downloaded."""
+
+        def install() -> None:
+            self.jobs.add(Task("Installing the model", apart(install_model, key), lambda _: then()))
+            self.changed.emit()
+
+        if is_installed(key):
+            then()
+        else:
+            ask(
+                self,
+                "Download the model?",
+                describe_download(find_spec(key)),
+                ("Download", install),
+            )
+
+    def add_folders(self, folders: Sequence[Path]) -> None:
+        def start() -> None:
+            for folder in folders:
+                self._queue("Indexing", self._indexed, Collection.add, folder, live=True)
+
+        self.with_model(self.status.model, start)
+
+    def refresh(self, model: str | None = None) -> None:
+        start = partial(
+            self._queue, "Refreshing", self._indexed, Collection.refresh, model=model, live=True
+        )
+        self.with_model(model or self.status.model, start)
+
+    def use_model(self, key: str) -> None:
+        """Search with this model, and index with it whatever it has not seen."""
+
+        def choose() -> None:
+            change = partial(setattr, self.collection, "model", key)
+            self.background.run(change, lambda _: self.refresh(key), self._warn)
+
+        self.with_model(key, choose)
+
+    def forget(self, folder: Path) -> None:
+        def done(count: int) -> None:
+            self._banner.tell(f"Forgot {wording.count(count, 'photo')}.")
+            self.page.filters.clear()
+            self.look()
+
+        self.errands.add(Task("Forgetting", lambda _: self.collection.forget(folder), done))
+
+    def import_embeddings(self, source: Path, model: str) -> None:
+        self._queue("Importing", self._imported, Collection.import_embeddings, source, model=model)
+
+    def import_inat24(self, folder: Path, model: str, choices: dict[str, Any]) -> None:
+        method = Collection.import_inat24
+        self._queue("Importing iNat24", self._imported, method, folder, model=model, **choices)
+
+    def optimise(self) -> None:
+        def done(obstacle: str | None) -> None:
+            self._banner.tell(obstacle or "The search indexes are up to date.")
+
+        self._queue("Checking the search indexes", done, Collection.optimise)
+
+    def export(self) -> None:
+        if not (results := self.page.results):
+            return
+
+        def save(count: int) -> None:
+            if path := choose_file_to_save(self, "Export results", "results.csv", "CSV (*.csv)"):
+                message = f"Saved {wording.count(count, 'result')} to {path}"
+                work = partial(export_csv, results, path, count)
+                self.errands.add(
+                    Task(
+                        "Exporting", lambda job: work(job=job), lambda _: self._banner.tell(message)
+                    )
+                )
+
+        dialogs.ask_export_count(self, len(results), save)
+
+    def reveal(self) -> None:
+        if photo := self.page.grid.current:
+            folder = QUrl.fromLocalFile(str(photo.path.parent))
+
+            def fall_back(shown: bool) -> None:
+                if not (shown or QDesktopServices.openUrl(folder)):
+                    self._banner.warn(f"No file manager answered. The photo is {photo.path}")
+
+            self.background.run(partial(desktop.reveal, photo.path), fall_back, self._warn)
+
+    def copy_path(self) -> None:
+        if photo := self.page.grid.current:
+            QGuiApplication.clipboard().setText(str(photo.path))
+
+    def look(self, *, changed: bool = False) -> None:
+        """Read the collection's status again, since other processes write to it."""
+
+        def read(_: object) -> tuple[Status, float]:
+            started = time.monotonic()
+            return self.collection.status(), time.monotonic() - started
+
+        self._timer.stop()
+        self._looks.request(read, partial(self._take_status, changed))
+
+    def _look_if_quiet(self) -> None:
+        # Following an import of millions would take the processor from it.
+        if self.jobs.task and not (self.jobs.task.live or self.jobs.task.is_upkeep):
+            self._timer.start()
+        else:
+            self.look()
+
+    def _take_status(self, changed: bool, answer: tuple[Status, float]) -> None:
+        earlier, (self.status, seconds) = self.status, answer
+        counts = [(s.photos, s.offline, s.model, s.searchable) for s in (earlier, self.status)]
+        if earlier.model != self.status.model:
+            self.spec = find_spec(self.status.model)
+        if changed or counts[0] != counts[1]:
+            self.page.catch_up()
+        self._timer.start(round(1000 * max(_LOOK_SECONDS, 10 * seconds)))
+        if self._warmed != self.status.model and is_installed(self.status.model):
+            self._warmed = self.status.model
+            self.background.run(self.collection.warm_up, self._warmed_up, self._warn)
+        self.changed.emit()
+
+    def _warmed_up(self, device: str) -> None:
+        self.device = self.device or device
+        self._keep_up()
+        self.changed.emit()
+
+    def _keep_up(self) -> None:
+        def start(needed: bool) -> None:
+            if needed and not (self.jobs.task or self._upkeep_declined or self.status.waiting):
+                work = on_collection(self.collection.folder, Collection.optimise)
+                self.jobs.add(Task("Preparing the search indexes", work, is_upkeep=True))
+
+        self.background.run(self.collection.needs_optimising, start, self._warn)
+
+    def _queue(
+        self,
+        title: str,
+        on_done: Callable[[Any], object],
+        method: Callable[..., Any],
+        *arguments: object,
+        live: bool = False,
+        **named: object,
+    ) -> None:
+        self._banner.hide()
+        work = on_collection(self.collection.folder, method, *arguments, **named)
+        self.jobs.add(Task(title, work, on_done, live=live))
+        self.changed.emit()
+
+    def _job_ended(self, task: Task, finished: bool) -> None:
+        self.look(changed=not task.is_upkeep)
+        if task.is_upkeep:
+            self._upkeep_declined = self.jobs.task is None
+        elif finished:
+            self._upkeep_declined = False
+            self._keep_up()
+        elif task.live:
+            self._banner.tell("Indexing stopped. What was done is kept.", ("Resume", self.refresh))
+
+    def _indexed(self, report: IndexReport) -> None:
+        show = ("Show skipped files", lambda: dialogs.show_skipped(self, self.status.skipped))
+        text = " ".join(filter(None, (report.describe(), report.device_note)))
+        self._banner.tell(text, show if report.skipped else None)
+
+    def _imported(self, report: ImportReport) -> None:
+        self._banner.tell(" ".join(report.describe().splitlines()))
+
+    def _note_device(self, progress: Progress) -> None:
+        if progress.device and progress.device != self.device:
+            self.device = progress.device
+            self.changed.emit()
+
+    def _warn(self, error: Exception) -> None:
+        self._banner.warn(message_for(error))
