@@ -11,11 +11,18 @@ from typing import Any, Self
 import numpy as np
 import psutil
 
+from fieldsearch.tables import read_table
+
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument("--data", type=Path, default=Path("../shared/data"))
     return arguments
+
+
+def query_texts(folder: Path) -> list[str]:
+    paths = sorted(folder.glob("inquire_queries_*.csv"))
+    return [row.text("query_text") for path in paths for row in read_table(path, ["query_text"])]
 
 
 def seconds(work: Callable[[], object]) -> float:

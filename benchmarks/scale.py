@@ -1,6 +1,6 @@
 """Import, recall, time and memory on a stand-in of any size. Each step runs in its own process.
 
-python -m benchmarks.scale WORK --rows 5000000 --steps make baseline import search cold graph
+python -m benchmarks.scale WORK --rows 5000000 [--steps make import search]
 """
 
 import argparse
@@ -17,20 +17,14 @@ from typing import Any
 import numpy as np
 
 from benchmarks import standin
-from benchmarks.measuring import PeakMemory, parser, seconds, timed
+from benchmarks.measuring import PeakMemory, parser, query_texts, seconds, timed
 from fieldsearch import Collection, Filters, Job
 from fieldsearch.arrays import Array
 from fieldsearch.encoders.model import Model
 from fieldsearch.index import exact
-from fieldsearch.tables import read_table
 
 Figures = dict[str, Any]
 _K = 50
-
-
-def _texts(folder: Path) -> list[str]:
-    paths = sorted(folder.glob("inquire_queries_*.csv"))
-    return [row.text("query_text") for path in paths for row in read_table(path, ["query_text"])]
 
 
 def make(options: argparse.Namespace) -> Figures:
@@ -40,7 +34,7 @@ def make(options: argparse.Namespace) -> Figures:
         options.labels or wild / "images.csv",
     )
     if model.spec.key != source.spec.key:
-        labelled = standin.carried_over(labelled, source, model, _texts(wild))
+        labelled = standin.carried_over(labelled, source, model, query_texts(wild))
     standin.write_inat24(options.work / "inat24", labelled, options.rows, model.spec.key)
     return {"train.json GB": (options.work / "inat24/train.json").stat().st_size / 1e9}
 
@@ -49,7 +43,7 @@ def baseline(options: argparse.Namespace) -> Figures:
     """As INQUIRE's evaluator ranks: widen every shard, multiply, and sort all the scores."""
     paths = sorted(options.work.glob("inat24/embs/*/img_emb/*.npy"))
     shards = [np.load(path) for path in paths]
-    queries = map(Model(options.model).text.encode, _texts(options.data / "inquire")[:10])
+    queries = map(Model(options.model).text.encode, query_texts(options.data / "inquire")[:10])
 
     def rank(query: Array) -> Array:
         scores = np.concatenate([shard.astype(np.float32) @ query for shard in shards])
@@ -70,7 +64,7 @@ def _compare(
     options: argparse.Namespace, collection: Collection, filters: Filters | None, index: str
 ) -> Figures:
     """Recall of the exact top 50, and the time for a first page once the text is encoded."""
-    searcher, texts = collection._searcher(), _texts(options.data / "inquire")
+    searcher, texts = collection._searcher(), query_texts(options.data / "inquire")
     vectors, snapshot = (
         np.array([*map(searcher.model.text.encode, texts)]),
         searcher.space.snapshot(),
@@ -110,7 +104,7 @@ def search(options: argparse.Namespace) -> Figures:
             figures["first search seconds"] = seconds(lambda: collection.search("a moth")[:_K])
             figures["filter counts seconds"] = seconds(collection.counts)
             encode = collection._searcher().model.text.encode
-            figures["text ms"] = 1000 * timed(encode, _texts(options.data / "inquire"))[1]
+            figures["text ms"] = 1000 * timed(encode, query_texts(options.data / "inquire"))[1]
             for name, filters in {"no filter": None, **standin.FILTERS}.items():
                 figures[name] = _compare(options, collection, filters, "auto")
             exactly = timed(partial(collection.search, index="exact"), ["a moth"] * 3)[1]
@@ -124,7 +118,7 @@ def cold(options: argparse.Namespace) -> Figures:
             os.fsync(file.fileno())
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     with Collection(options.work / "collection") as collection:
-        texts = _texts(options.data / "inquire")[:11]
+        texts = query_texts(options.data / "inquire")[:11]
         timed(collection._searcher().model.text.encode, texts)
         first = seconds(lambda: collection.search(texts[0])[:_K])
         later = timed(lambda text: collection.search(text)[:_K], texts[1:])[1]
@@ -132,19 +126,22 @@ def cold(options: argparse.Namespace) -> Figures:
 
 
 def graph(options: argparse.Namespace) -> Figures:
-    with Collection(options.work / "collection") as collection:
-        with PeakMemory() as building:
-            figures = {"build seconds": seconds(collection.optimise)}
-        with PeakMemory() as searching:
-            figures["load seconds"] = seconds(lambda: collection.search("a moth", index="hnsw"))
-            found = {name: _compare(options, collection, None, name) for name in ("hnsw", "auto")}
+    with PeakMemory() as memory, Collection(options.work / "collection") as collection:
+        took = seconds(collection.optimise)
+    return {"seconds": took, "processor seconds": sum(os.times()[:4]), "private GB": memory.private}
+
+
+def hnsw(options: argparse.Namespace) -> Figures:
+    with PeakMemory() as memory, Collection(options.work / "collection") as collection:
+        figures = {"load seconds": seconds(lambda: collection.search("a moth", index="hnsw"))}
+        figures |= {name: _compare(options, collection, None, name) for name in ("hnsw", "auto")}
         manifest = collection._searcher().finder.upkeep.caches["hnsw"].manifest() or {}
-    memory = {"build private GB": building.private, "search private GB": searching.private}
-    return {**figures, **memory, **found, "width": manifest["width"], "probe": manifest["tuning"]}
+    probe = {"width": manifest["width"], "probe": manifest["tuning"]}
+    return figures | probe | {"private GB": memory.private}
 
 
 _STEPS: dict[str, Callable[[argparse.Namespace], Figures]] = {
-    step.__name__.rstrip("_"): step for step in (make, baseline, import_, search, cold, graph)
+    step.__name__.rstrip("_"): step for step in (make, baseline, import_, search, cold, graph, hnsw)
 }
 
 

@@ -61,7 +61,7 @@ def plan_import(
         state = f"not installed: searching needs a download of {wording.size(spec.download_bytes)}"
         needs.append((home(), space_to_install(spec)))
     lines = [
-        f"Embeddings: {vectors.name if vectors else 'none. Photos that lack one are encoded here'}.",
+        f"Embeddings: {vectors.name if vectors else 'none, so new photos are encoded here'}.",
         f"Metadata: {metadata}.",
         f"Photos: {photos}.",
         f"Model: {spec.name}, {state}.",
@@ -71,8 +71,9 @@ def plan_import(
         first, total = drives.get(drive := nearest_existing(place).stat().st_dev, (place, 0))
         drives[drive] = (first, total + size)
     for place, size in drives.values():
-        line = f"about {wording.size(size)} on the drive of {place}, with {wording.size(free_space(place))} free"
-        if size > free_space(place):
+        free = free_space(place)
+        line = f"about {wording.size(size)} on the drive of {place}, with {wording.size(free)} free"
+        if size > free:
             obstacles.append(f"This needs {line}. Free some space, or choose less.")
         else:
             lines.append(f"Disk: {line}.")

@@ -1,7 +1,7 @@
 """Loading the thumbnails that are in view, and keeping the latest of them."""
 
 from collections import OrderedDict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,7 +12,7 @@ from fieldsearch.collection import Collection
 from fieldsearch.photos.decode import THUMBNAIL_SIDE
 from fieldsearch.store.photos import Photo
 from fieldsearch.ui import pictures
-from fieldsearch.ui.background import Background
+from fieldsearch.ui.background import Background, message_for
 
 Box = tuple[int, int]
 _LOADERS = 2
@@ -76,11 +76,15 @@ class Thumbnails(QObject):
             self._loaders += 1
             self._loading.update(map(_key, photos))
             store = partial(self._store, photos, self._box, not lacking)
-            self._background.run(
-                partial(self._read, photos, self._box, not lacking),
-                store,
-                lambda _, store=store, count=len(photos): store([None] * count),  # type: ignore[misc]
-            )
+            read = partial(self._read, photos, self._box, not lacking)
+            self._background.run(read, store, partial(self._give_up, store, len(photos)))
+
+    def _give_up(
+        self, store: Callable[[list[QImage | None]], None], count: int, error: Exception
+    ) -> None:
+        """Their tiles say that they cannot be read."""
+        message_for(error)
+        store([None] * count)
 
     def _read(self, photos: list[Photo], box: Box, sharp: bool) -> list[QImage | None]:
         if sharp:

@@ -1,0 +1,53 @@
+"""The default model with its real weights, fetched once (1.5 GB) if it is not installed."""
+
+import numpy as np
+import platformdirs
+import pytest
+from PIL import Image, ImageDraw
+
+from fieldsearch import install_model
+from fieldsearch.encoders.model import Model
+from fieldsearch.encoders.pack import is_installed
+from fieldsearch.errors import DownloadError
+from tests.conftest import USERS_ENVIRONMENT
+from tests.support import making
+
+KEY = "siglip2-b-16-224"
+
+
+@pytest.fixture(autouse=True)
+def real_model(home, monkeypatch):
+    for name, value in USERS_ENVIRONMENT.items():
+        monkeypatch.setenv(name, value) if value else monkeypatch.delenv(name)
+    if not is_installed(KEY):
+        monkeypatch.setenv(
+            "FIELDSEARCH_HOME", str(platformdirs.user_cache_path("fieldsearch-tests"))
+        )
+    try:
+        is_installed(KEY) or install_model(KEY)
+    except DownloadError as error:
+        pytest.skip(f"the model cannot be downloaded: {error}")
+
+
+def test_words_find_drawings(collection, tmp_path):
+    (folder := tmp_path / "drawings").mkdir()
+    for colour, shape in (("red", "ellipse"), ("blue", "rectangle"), ("blue", "ellipse")):
+        picture = Image.new("RGB", (300, 300), "white")
+        getattr(ImageDraw.Draw(picture), shape)((60, 60, 240, 240), fill=colour)
+        picture.save(folder / f"{colour}-{shape}.png")
+    collection.add(folder, model=KEY)
+    best = [
+        collection.search(text)[0].path.stem
+        for text in ("A red circle", "a blue square", "a blue circle")
+    ]
+    assert best == ["red-ellipse", "blue-rectangle", "blue-ellipse"]
+
+
+def test_vectors_match_the_reference(data):
+    with np.load(data / "wild" / f"reference_{KEY}.npz") as reference:
+        paths, images = reference["image_path"][::400], reference["image"][::400]
+        texts, queries = reference["inquire_text"][::30], reference["inquire_query"][::30]
+    ours = making.encode([data / "wild" / path for path in paths], KEY)
+    assert (ours * images).sum(axis=1).min() > 0.999
+    encode = Model(KEY).text.encode
+    assert (np.array([encode(str(text)) for text in texts]) * queries).sum(axis=1).min() > 0.999

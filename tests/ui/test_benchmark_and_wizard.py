@@ -1,0 +1,68 @@
+import json
+
+from PySide6.QtCore import Qt
+
+from fieldsearch import bench
+from fieldsearch.ui.inat24_wizard import Inat24Wizard
+from tests.support import making
+
+
+def test_a_benchmark_from_the_menu_to_one_querys_photos(user, collection, tmp_path):
+    data = making.colour_benchmark(tmp_path / "colours")
+    bench.run(collection, bench.Settings(data=data, model="random"))
+    window = user.start(collection.folder)
+    window.commands["fullrank"].trigger()
+    view = window.benchmarks
+    view.form.data.edit.setText(str(data))
+    user.click("Work out the time")
+    user.wait(lambda: "90 must be encoded first. About" in view.form.estimate.text())
+    user.click("Run")
+    user.wait(lambda: view.run)
+    assert view.headline.text() == f"AP@50 {bench.load_run(collection, 2).summary['ap']:.1f}"
+    assert [bar.label for bar in view.scores.chart.bars] == ["All", "Context", "Species"]
+    assert "not INQUIRE's labels" in view.remarks.text()
+    assert not any(bar.ours for bar in view.scores.published.chart.bars)
+
+    view.tabs.setCurrentWidget(view.queries)
+    view.queries.table.sortByColumn(1, Qt.SortOrder.AscendingOrder)
+    view.queries.table.selectRow(0)
+    user.wait(lambda: view.queries.top_title.text().endswith("blue"))
+    photos = user.shown(view.queries.top) + user.shown(view.queries.missed)
+    assert sum(photo.relevant for photo in photos) == 6
+
+    user.press(view.other, Qt.Key.Key_Down)
+    user.wait(lambda: "Run 2 differs from run 1 by +" in view.comparison.text())
+    user.will_choose(tmp_path / "run.json")
+    user.click("Export")
+    user.wait((tmp_path / "run.json").exists)
+    assert json.loads((tmp_path / "run.json").read_text())["run"] == 2
+
+
+def test_a_bad_benchmark_folder_is_explained(user, collection, folder):
+    window = user.start(collection.folder)
+    window.commands["rerank"].trigger()
+    window.benchmarks.form.data.edit.setText(str(folder))
+    user.click("Work out the time")
+    user.wait(lambda: "has no Rerank rows" in window.benchmarks.banner.message.text())
+    assert user.buttons("Work out the time")
+
+
+def test_the_wizard_checks_then_imports(user, inat, server, tmp_path):
+    server.files["/train.tar.gz"] = inat.archive(tmp_path / "train.tar.gz").read_bytes()
+    window = user.start()
+    user.click("Import iNat24")
+    wizard = window.findChild(Inat24Wizard)
+    wizard.folder.edit.setText(str(tmp_path / "parts"))
+    wizard.next()
+    user.wait(lambda: "holds no part of iNat24" in wizard.problem.text())
+    assert not wizard.button(wizard.WizardButton.FinishButton).isEnabled()
+    inat.give_metadata(tmp_path / "parts", packed=True)
+    inat.give_embeddings(tmp_path / "parts")
+    wizard.photos.setCurrentIndex(2)
+    wizard.archive.edit.setText(f"{server.address}/train.tar.gz")
+    wizard.taxa.setText("Blue Jay")
+    user.wait(lambda: "Disk: about" in wizard.summary.text() and wizard.plan)
+    wizard.button(wizard.WizardButton.FinishButton).click()
+    user.wait_for_photos(12)
+    assert window.work.collection.folder == tmp_path / "parts/iNat24 collection"
+    assert [photo.has_file for photo in user.search("blue")] == [True] * 4 + [False] * 8

@@ -1,0 +1,54 @@
+import pytest
+from PySide6.QtCore import Qt
+
+
+@pytest.fixture
+def panel(user, inat_collection):
+    user.start(inat_collection.folder)
+    user.wait_for_photos(12)
+    return user.page.filters
+
+
+def counts(choice_tree):
+    tree = choice_tree.tree
+    return {
+        item.text(0): item.text(1)
+        for item in map(tree.topLevelItem, range(tree.topLevelItemCount()))
+    }
+
+
+def test_a_named_taxon_is_one_click_away_and_one_more_lifts_it(user, panel):
+    assert len(user.search("red blue jays")) == 12
+    user.click("+ Only Blue Jay")
+    user.wait_for_photos(4)
+    assert {photo.common_name for photo in user.shown()} == {"Blue Jay"}
+    user.click("Blue Jay")
+    user.wait_for_photos(12)
+
+
+def test_filters_combine_and_the_counts_follow(user, panel):
+    for month in ("Dec", "Jan"):
+        user.click(month)
+    user.wait_for_photos(6)
+    assert "no date: 3 photos" in user.page.notes.text()
+    assert list(counts(panel.taxa).values()) == ["4", "2"]
+    user.qtbot.keyClicks(panel.taxa.find_field, "aves")
+    user.press(panel.taxa.find_field, Qt.Key.Key_Return)
+    panel.licences.tree.topLevelItem(0).setCheckState(0, Qt.CheckState.Checked)
+    user.wait_for_photos(2)
+    assert sorted(photo.inat_id for photo in user.shown()) == [1001, 1009]
+    user.qtbot.keyClicks(panel.edges[1], "50,5")
+    user.press(panel.edges[1], Qt.Key.Key_Return)
+    user.click("Clear the filters")
+    user.wait_for_photos(12)
+
+
+def test_a_filter_that_cannot_be_read_is_not_ignored(user, panel):
+    user.qtbot.keyClicks(panel.first, "01/02/2023")
+    user.press(panel.first, Qt.Key.Key_Return)
+    assert user.shown() == [] and "year first" in user.page.empty.message.text()
+
+
+def test_a_taxon_that_the_collection_lacks_is_reported(user, panel):
+    user.qtbot.keyClicks(panel.taxa.find_field, "lion")
+    assert panel.taxa.nothing.text() == "This collection has no “lion”."
