@@ -211,7 +211,10 @@ def test_outside_vectors_score_as_the_model_itself_does(collection, colours, tmp
         "query_id": [1, 2, 3],
         "query": [7 * Model().text.encode(c) for c in ("red", "green", "blue")],
     }
-    images = {"image_path": [str(file) for file in files], "image": 3 * making.encode(files)}
+    images = {
+        "image_path": [str(file) for file in files],
+        "image": 2 * making.encode(files).astype("f2"),
+    }
     np.savez(tmp_path / "theirs.npz", **arrays, **images)
     source = (
         tmp_path / "theirs.npz"
@@ -223,7 +226,12 @@ def test_outside_vectors_score_as_the_model_itself_does(collection, colours, tmp
     )
     assert len(collection) == 0 and "Partial" not in run.record["standing"]
     assert all(photo.has_file for photo in review.photos_of(collection, run, run.results[2].top))
-    assert aps(run) == pytest.approx(aps(bench.run(collection, Settings(data=colours))), abs=0.5)
+    ours = bench.run(collection, Settings(data=colours))
+    assert (aps(run)["red"], aps(run)["green"]) == (100, 100)
+    for first, second in zip(run.results, ours.results, strict=True):
+        assert [e.score for e in first.top] == pytest.approx(
+            [e.score for e in second.top], abs=2e-3
+        )
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def score(collection, inat, tmp_path):
     return bench.run(collection, bench.Settings(data=labels)).summary["ap"]
 
 
-@pytest.mark.parametrize("order", itertools.permutations(["metadata", "embeddings", "photos"]))
+@pytest.mark.parametrize("order", [*itertools.permutations(["metadata", "embeddings", "photos"])])
 def test_the_parts_may_come_in_any_order(collection, inat, tmp_path, order):
     for step, part in enumerate(order, 1):
         getattr(inat, f"give_{part}")(tmp_path / part)

@@ -217,7 +217,8 @@ def _content(image: Any, shard: Path, line: int) -> bytes:
     content, name = (image.get("bytes"), image.get("path")) if type(image) is dict else (image,) * 2
     if isinstance(content, bytes):
         return content
-    for folder in shard.parents[:2] if isinstance(name, str) and is_safe(name) else ():
-        if (folder / name).is_file():
-            return Path(folder, name).read_bytes()
+    if isinstance(name, str) and is_safe(name):
+        for folder in shard.parents[:2]:
+            if (folder / name).is_file():
+                return (folder / name).read_bytes()
     raise InputError(f"{shard}, row {line + 1}, holds no photo. Download the data set again.")

@@ -33,4 +33,4 @@ def load(settings: Settings, job: Job) -> Benchmark:
     else:
         folder = fullrank_files.fetch(job) if fullrank else rerank_hub.fetch(settings.split, job)
     job.begin("Reading the benchmark")
-    return (fullrank_files if fullrank else rerank_files).read(folder, settings.split)
+    return (fullrank_files.read if fullrank else rerank_files.read)(folder, settings.split)

@@ -66,8 +66,8 @@ def plan(collection: Collection, settings: Settings, *, job: Job | None = None) 
         _to_encode(collection, settings, pool),
     )
     model, snapshot = searcher.model, searcher.space.snapshot()
-    texts = iter(f"a test of speed {time.time_ns() + n}" for n in range(2))
-    seconds = queries * _second_try(lambda: model.text.encode(next(texts)))
+    texts = iter(("a warm-up", benchmark.queries[0].text))
+    seconds = queries * _second_try(lambda: model.text.encode(next(texts), truncate=True))
     if to_encode:
         side, size = model.spec.image.size, model.image.batch_size
         batch = [np.zeros((side, side, 3), np.uint8)] * size

@@ -102,7 +102,7 @@ def search(
 
 
 def _row(hit: Hit) -> tuple[object, ...]:
-    remarks = "; ".join(filter(None, (hit.common_name or hit.taxon, hit.offline and "offline")))
+    remarks = "; ".join(filter(None, (hit.common_name or hit.taxon, "offline" * hit.offline)))
     return hit.rank, f"{hit.score:.4f}", hit.id, f"{hit.path}{f'  ({remarks})' if remarks else ''}"
 
 

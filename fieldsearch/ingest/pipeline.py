@@ -176,7 +176,8 @@ class _Run:
                 yield reading
 
     def _has_vector(self, photo_id: int | None) -> bool:
-        return photo_id in self._encoded or self._at_start.rows_of([photo_id or 0])[0] >= 0
+        kept, number = self._at_start.kept, photo_id or 0
+        return number in self._encoded or (number < len(kept) and bool(kept[number]))
 
     def _read(self, reading: Reading) -> Reading:
         """Runs in a decoding thread."""

@@ -38,6 +38,8 @@ class Snapshot:
     count: int
     # Each photo's live row, or -1.
     row_by_photo: Array
+    # By photo id, whether there is a vector. A forgotten photo keeps its own, for its return.
+    kept: Mask
 
     @property
     def rows(self) -> int:
@@ -136,12 +138,14 @@ class Space:
             segments.append(segment[: len(photo_ids) - first])
         row_by_photo = np.full(int(photo_ids.max(initial=0)) + 1, -1, np.int32)
         np.maximum.at(row_by_photo, photo_ids, np.arange(len(photo_ids), dtype=np.int32))
+        kept = row_by_photo >= 0
+        kept[0] = False
         hidden = db.column("SELECT id FROM photos WHERE hidden AND id < ?", len(row_by_photo))
         row_by_photo[[0, *hidden]] = -1
         live = np.zeros(len(photo_ids), bool)
         live[row_by_photo[row_by_photo >= 0]] = True
         count = int(np.count_nonzero(live))
-        return Snapshot(self.dimension, segments, photo_ids, live, count, row_by_photo)
+        return Snapshot(self.dimension, segments, photo_ids, live, count, row_by_photo, kept)
 
     def _segment(self, number: int) -> tuple[Halves, int]:
         """A segment, and how many of its rows the file still holds."""

@@ -9,6 +9,7 @@ from fieldsearch.bench import Comparison, Run, review
 from fieldsearch.bench.review import Judged
 from fieldsearch.ui.background import Latest
 from fieldsearch.ui.grid import Grid
+from fieldsearch.ui.photo_model import PAGE, read_pages
 from fieldsearch.ui.table import Cell, Table
 from fieldsearch.ui.viewer import Viewer
 from fieldsearch.ui.widgets import Line, column, holder
@@ -72,7 +73,7 @@ class Queries(QSplitter):
                 f"Top {len(lists[0])}, with {result.hits} relevant: {result.text}"
             )
             self.missed_title.setText(f"Relevant photos that it missed: {len(lists[1]):,}")
-            self.top.photos.show(lists[0])
-            self.missed.photos.show(lists[1])
+            for grid, photos in zip((self.top, self.missed), lists, strict=True):
+                grid.photos.show(photos, read_pages(photos, range(PAGE)))
 
         self._loading.request(read, show)

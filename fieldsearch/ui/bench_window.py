@@ -55,7 +55,9 @@ class BenchWindow(QWidget):
         )
         self.form = BenchForm(work, self.jobs)
         self.form.finished.connect(lambda run: self._list(run.id))
-        self.runs = QListWidget(wordWrap=True, alternatingRowColors=True, spacing=2)
+        self.runs = QListWidget()
+        self.runs.setWordWrap(True)
+        self.runs.setSpacing(3)
         self.runs.setAccessibleName("Saved runs")
         self.runs.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.runs.currentRowChanged.connect(self._choose)
@@ -100,9 +102,7 @@ class BenchWindow(QWidget):
         self.other = QComboBox()
         self.other.setAccessibleName("Compare with another run")
         self.other.setFixedWidth(260)
-        self.other.activated.connect(
-            lambda: self.run and self._load(self.run.id, self.other.currentData())
-        )
+        self.other.activated.connect(self._compare)
         self.scores, self.queries, self.tabs = (
             Scores(),
             Queries(self._work, self._warn),
@@ -159,6 +159,10 @@ class BenchWindow(QWidget):
         self.form.estimate.setText(
             f"Run {run.id} is not finished. Running these settings resumes it."
         )
+
+    def _compare(self) -> None:
+        assert self.run
+        self._load(self.run.id, self.other.currentData())
 
     def _load(self, run_id: int, other_id: int | None) -> None:
         def read(_: object) -> tuple[Run, Comparison | None]:

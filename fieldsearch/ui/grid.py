@@ -66,8 +66,8 @@ class Grid(QAbstractItemView):
         return self.photos.photo(self.currentIndex().row())
 
     def selected(self, most: int) -> list[Photo]:
-        spans = (range(s.top(), s.bottom() + 1)[:most] for s in self.selectionModel().selection())
-        return [photo for span in spans for row in span if (photo := self.photos.photo(row))][:most]
+        rows = (row for span in self._selected_spans() for row in span[:most])
+        return [photo for row in rows if (photo := self.photos.photo(row))][:most]
 
     def go_to(self, row: int) -> None:
         if 0 <= row < self.photos.rowCount():
@@ -104,7 +104,7 @@ class Grid(QAbstractItemView):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         rows, palette, model = self.visible_rows(), self.palette(), self.photos
-        spans = [range(s.top(), s.bottom() + 1) for s in self.selectionModel().selection()]
+        spans = self._selected_spans()
         focus = self.currentIndex().row() if self.hasFocus() else -1
         with QPainter(self.viewport()) as painter:
             painter.setRenderHints(
@@ -184,6 +184,11 @@ class Grid(QAbstractItemView):
 
     def isIndexHidden(self, index: Index) -> bool:
         return False
+
+    def _selected_spans(self) -> list[range]:
+        selection = self.selectionModel().selection()
+        spans = map(selection.at, range(selection.count()))
+        return [range(span.top(), span.bottom() + 1) for span in spans]
 
     def _rect(self, row: int) -> QRect:
         line, column = divmod(row, self._columns)

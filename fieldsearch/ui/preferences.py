@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from fieldsearch.disk import replacing
 from fieldsearch.locations import home
@@ -21,7 +21,7 @@ class Preferences:
 
     def get(self, key: str, default: T) -> T:
         value = self._values.get(key)
-        return cast(T, value) if type(value) is type(default) else default
+        return value if type(value) is type(default) else default
 
     def set(self, key: str, value: object) -> None:
         self._values[key] = value

@@ -79,9 +79,8 @@ class SearchPage(QWidget):
         self.chips, self.suggestions = row(spacing=6), row(spacing=6)
         self._slow = QTimer(self, singleShot=True, interval=400)
         self._slow.timeout.connect(partial(self._show_progress, Progress("Searching…")))
-        self.slider = QSlider(
-            Qt.Orientation.Horizontal, minimum=grid.SMALLEST, maximum=grid.LARGEST
-        )
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setRange(grid.SMALLEST, grid.LARGEST)
         self._lay_out()
         self.grid.addActions(photo_actions)
         self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)

@@ -39,7 +39,7 @@ class _Rows(QAbstractTableModel):
         if role == _Role.DisplayRole and isinstance(value, float):
             return f"{value:.{2 if self.header[index.column()] == 'MRR' else 1}f}"
         if role == _Role.DisplayRole:
-            return f"{value:,}" if isinstance(value, int) else printable(value or "")
+            return f"{value:,}" if isinstance(value, int) else printable(str(value or ""))
         if role == _Role.ToolTipRole and isinstance(value, str):
             return tip(value)
         if role == _Role.TextAlignmentRole and not isinstance(value, str):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QWidget
 
 from fieldsearch import wording
@@ -58,6 +58,7 @@ class MainWindow(QMainWindow):
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         self.setWindowIcon(theme.icon())
         self.setAcceptDrops(True)
+        self.commands: dict[str, QAction]
         self.commands, self._submenus = menus.build(self)
         for name, menu in self._submenus.items():
             menu.aboutToShow.connect(partial(self._fill_submenu, name))
