@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -18,6 +19,7 @@ _HEADER_WITHIN_ROWS = 50
 _SEPARATORS = ",;\t|"
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#{3,}")
 _GROUPED = re.compile(r"\d{1,3}(?:([,.' \u00a0\u202f])\d{3})(?:\1\d{3})*")
 
 
@@ -38,11 +40,13 @@ class Record:
     def required(self, column: str) -> str:
         if (value := self.optional(column)) is None:
             raise self.error(f"{column} is empty", "Fill it in, or remove the row.")
+        if _SPREADSHEET_ERROR.fullmatch(value):
+            raise self.error(f"{column} is {value}", "Correct it in the spreadsheet.")
         return value
 
     def identifier(self, column: str) -> str:
         """7, 007, 7.0 and 7,00 are one id, and so are 1234 and 1,234."""
-        value = self.required(column)
+        value = unicodedata.normalize("NFKC", self.required(column))
         if _GROUPED.fullmatch(value):
             if re.fullmatch(r"\d+[.,]000", value):
                 raise self.error(
@@ -57,10 +61,10 @@ class Record:
         return value
 
     def flag(self, column: str) -> bool:
-        value = self.text(column).casefold()
-        if re.fullmatch(r"1([.,]0*)?|true|t|yes|y|x", value):
+        value = unicodedata.normalize("NFKC", self.text(column)).casefold()
+        if re.fullmatch(r"1([.,]0*)?(e\+?0+)?|true|t|yes|y|x", value):
             return True
-        if re.fullmatch(r"0([.,]0*)?|false|f|no|n", value):
+        if re.fullmatch(r"0([.,]0*)?(e\+?0+)?|false|f|no|n", value):
             return False
         raise self.error(f"{column} is “{self.text(column)}”", "Write 1 or 0.")
 
@@ -83,7 +87,7 @@ def read_table(
         for _, header in islice(rows, _HEADER_WITHIN_ROWS):
             columns = _columns(header, names, fallbacks)
             if set(required) <= set(columns):
-                return list(_records(path, rows, header, columns))
+                return list(_records(path, rows, header, columns, required))
             nearest = max(nearest, list(columns), key=len)
     lacking = ", ".join(name for name in required if name not in nearest)
     raise InputError(
@@ -123,10 +127,10 @@ def _decode(path: Path) -> str:
         raise InputError(f"{path} is a workbook or an archive. Save the table as CSV.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", "replace")
-    if b"\0" in data[:100]:
+    if 4 * data[:100].count(0) > len(data[:100]):
         return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
     try:
-        return data.decode("utf-8-sig").rstrip("\x1a\0")
+        return data.decode("utf-8-sig").replace("\0", "").rstrip("\x1a")
     except UnicodeDecodeError:
         return data.decode("cp1252", "replace")
 
@@ -160,11 +164,14 @@ def _records(
     rows: Iterable[tuple[int, list[str]]],
     header: list[str],
     columns: Mapping[str, int],
+    required: Sequence[str],
 ) -> Iterator[Record]:
     for line, row in rows:
-        if row == header or row[0].startswith("#"):
-            continue
         row += [""] * (len(header) - len(row))
+        # A row with all that is required is data, even if a name or an error in it begins with #.
+        is_comment = row[0].startswith(("#", "```")) and not all(row[columns[n]] for n in required)
+        if row == header or is_comment:
+            continue
         record = Record(str(path), line, {name: row[at] for name, at in columns.items()})
         if any(row[len(header) :]):
             raise record.error(

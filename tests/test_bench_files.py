@@ -17,6 +17,7 @@ CLEAN = ',query_id,query_text,category\n0,3,"a bird, singing",Song\n1,12,Müller
     [
         CLEAN.encode("utf-8-sig").replace(b"\n", b"\r\n"),
         CLEAN.encode("utf-16"),
+        CLEAN.replace("\n0,", "\n# a remark\n#REF!,").replace("Song", "Song.").encode(),
         CLEAN.encode("cp1252"),
         b"My queries\n\n" + CLEAN.encode() + b",,,\n\n",
         "Query ID;Query Text;CATEGORY\n3,0;a bird, singing;Song\n012;Müller;ID".encode(),
@@ -37,6 +38,7 @@ def test_queries_as_people_save_them(tmp_path, saved):
         ("id,words\n1,a", "no column named query_id, query_text"),
         ("query_id,query_text\n1,a\n1,b", "line 3: query_id 1 is used twice"),
         ("query_id,query_text\n1,a bird, singing", "line 2: the row has more cells"),
+        ("query_id,query_text\n#REF!,a", "line 2: query_id is #REF!"),
         ("query_id,query_text\n1,", "line 2: query_text is empty"),
         ("query_id,query_text\n1.000,a", "could be 1 or 1000"),
         ("query_id,query_text,jargon\n1,a,perhaps", "jargon is “perhaps”"),
@@ -46,6 +48,15 @@ def test_an_ambiguous_table_is_refused_by_its_line(tmp_path, saved, message):
     (path := tmp_path / "q.csv").write_text(saved)
     with pytest.raises(InputError, match=rf"q\.csv.*{message}"):
         fullrank_files.read_queries(path)
+
+
+def test_labels_that_join_no_query_and_queries_without_labels_are_mentioned(tmp_path):
+    folder = making.fullrank_tables(tmp_path / "b", {"Wilson\u2019s": ["a.jpg"], "red": []})
+    with open(folder / "inquire_annotations.csv", "a") as file:
+        file.write("l2,0,b.jpg\n")
+    benchmark = fullrank_files.read(folder, "test")
+    assert [query.text for query in benchmark.queries] == ["Wilson's"]
+    assert "(query_id 2)" in benchmark.notes[0] and benchmark.notes[1].endswith("has: l2.")
 
 
 def test_annotations_in_any_spelling_of_a_path(tmp_path):

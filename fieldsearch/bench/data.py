@@ -5,6 +5,7 @@ A photo is called by its `name`: the data set's path for it, in the one spelling
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,7 @@ from fieldsearch.tables import Record
 
 GROUPINGS = ("supercategory", "category", "iconic_group", "jargon")
 GROUPING_ALIASES = {"scientific_jargon": "jargon", "lingo": "jargon", "iconic": "iconic_group"}
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,16 @@ def downloads_folder() -> Path:
     return home() / "benchmarks"
 
 
+def query_text(record: Record, column: str) -> str:
+    """Undoes what a word processor does to spaces and quotation marks."""
+    return " ".join(record.required(column).translate(_STRAIGHT).split())
+
+
 def groups_of(record: Record) -> dict[str, str]:
-    groups = {name: value for name in GROUPINGS if (value := record.optional(name))}
+    given = {name: record.optional(name) for name in GROUPINGS}
+    groups = {
+        n: unicodedata.normalize("NFKC", value).rstrip(".") for n, value in given.items() if value
+    }
     if "jargon" in record.cells:
         is_jargon = "jargon" in groups and record.flag("jargon")
         groups["jargon"] = "Scientific jargon" if is_jargon else "Plain language"

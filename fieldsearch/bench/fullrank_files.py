@@ -77,6 +77,10 @@ def read(folder: Path, split: str) -> Benchmark:
             f"Left out for having no relevant photo: {wording.count(len(bare), 'query', 'queries')}"
             f" (query_id {', '.join(bare[:10])}{', …' if len(bare) > 10 else ''})."
         )
+    if strays := _stray_ids(folder, split, relevant.keys() - queries.keys()):
+        notes.append(
+            f"The labels name a query_id that neither split has: {', '.join(strays[:10])}."
+        )
     return Benchmark(folder, labelled, official, [folder], notes)
 
 
@@ -84,8 +88,8 @@ def read_queries(path: Path) -> dict[str, BenchQuery]:
     queries: dict[str, BenchQuery] = {}
     aliases = {"query": "query_text", "text": "query_text", **data.GROUPING_ALIASES}
     for record in read_table(path, ["query_id", "query_text"], data.GROUPINGS, aliases):
-        number, text = record.identifier("query_id"), record.required("query_text")
-        query = BenchQuery(number, " ".join(text.split()), data.groups_of(record), frozenset())
+        number, text = record.identifier("query_id"), data.query_text(record, "query_text")
+        query = BenchQuery(number, text, data.groups_of(record), frozenset())
         if queries.setdefault(number, query) != query:
             raise record.error(f"query_id {number} is used twice", "Give each query its own.")
     if not queries:
@@ -104,6 +108,16 @@ def read_annotations(path: Path) -> dict[str, frozenset[str]]:
         if "relevant" not in record.cells or record.flag("relevant"):
             relevant.setdefault(number, set()).add(name)
     return {number: frozenset(names) for number, names in relevant.items()}
+
+
+def _stray_ids(folder: Path, split: str, ids: set[str]) -> list[str]:
+    """Those that the other split lacks too. Without its table, none can be told."""
+    for other in {"val": ["test"], "test": ["val"], "all": []}[split]:
+        try:
+            ids = ids - read_queries(_find(folder, f"inquire_queries_{other}.csv")).keys()
+        except InputError:
+            return []
+    return sorted(ids)
 
 
 def _find(folder: Path, name: str) -> Path:

@@ -65,7 +65,7 @@ def read(folder: Path, split: str) -> Benchmark:
         name = path_key(name if own else file.as_posix())
         files.setdefault(name, file)
         number = record.identifier("query_id") if "query_id" in record.cells else None
-        by_query.setdefault(number or record.required("query"), []).append((record, name))
+        by_query.setdefault(number or data.query_text(record, "query"), []).append((record, name))
     queries = [_query(number, records) for number, records in by_query.items()]
     official = (
         (len(queries), len(files)) == _OFFICIAL_SHAPES[split]
@@ -184,12 +184,12 @@ def _shard_rows(shard: Path, columns: list[str]) -> Iterator[dict[str, Any]]:
 
 def _query(number: str, rows: list[tuple[Record, str]]) -> BenchQuery:
     first, labels = rows[0][0], dict[str, bool]()
+    text = data.query_text(first, "query")
     for record, name in rows:
-        if record.required("query").split() != first.required("query").split():
+        if data.query_text(record, "query") != text:
             raise record.error(f"query_id {number} has another text above", "Give each its own id.")
         if labels.setdefault(name, record.flag("relevant")) != record.flag("relevant"):
             raise record.error("this photo has the other label above", "Remove one of the rows.")
-    text = " ".join(first.required("query").split())
     relevant = frozenset(name for name, label in labels.items() if label)
     return BenchQuery(number, text, data.groups_of(first), relevant, tuple(labels))
 

@@ -53,6 +53,7 @@ class ChoiceTree(QWidget):
         tree.itemCollapsed.connect(lambda item: self._open.discard(item.key))
         tree.itemChanged.connect(self._ticked)
         self.setLayout(widgets.column(self.find_field, tree, self.nothing, spacing=4))
+        self._rebuild()
 
     def offer(self, choices: Choices) -> None:
         earlier, self.choices = self.choices, choices

@@ -83,12 +83,14 @@ class FilterPanel(QScrollArea):
         self.months = [button(name[:3], self.changed.emit, "cell") for name in MONTHS]
         calendar = QGridLayout()
         calendar.setSpacing(3)
+        calendar.setContentsMargins(0, 0, 0, 0)
         for number, month in enumerate(self.months):
             month.setCheckable(True)
             calendar.addWidget(month, *divmod(number, 4))
         self._dated, self._placed = Label(role="quiet"), Label(role="quiet")
         west, south, east, north = self.edges
         self._taxon_section = _section("Taxon", self.taxa)
+        self._folder_section = _section("Folder", self.folders)
         self._licence_section = _section("Licence", self.licences)
         self._clear = button("Clear", self.clear, "link")
         sections = (
@@ -101,10 +103,13 @@ class FilterPanel(QScrollArea):
                 holder(row(south, north, spacing=4)),
                 self._placed,
             ),
-            _section("Folder", self.folders),
+            self._folder_section,
             self._licence_section,
         )
-        calendar.setContentsMargins(0, 0, 0, 0)
+        for section in (self._taxon_section, self._folder_section, self._licence_section):
+            section.hide()
+        self._clear.setEnabled(False)
+        self.changed.connect(lambda: self._clear.setEnabled(bool(self.in_force())))
         title = row(Label("Filters", "heading"), None, self._clear)
         self.setWidget(holder(column(title, self.passing, *sections, None, margin=12, spacing=4)))
 
@@ -173,6 +178,7 @@ class FilterPanel(QScrollArea):
         ):
             tree.offer(choices)
         self._taxon_section.setVisible(bool(offer.taxa.labels))
+        self._folder_section.setVisible(bool(offer.folders.labels))
         self._licence_section.setVisible(bool(offer.licences.labels))
         for name, month, count in zip(MONTHS, self.months, counts.months.values(), strict=True):
             month.setText(

@@ -68,7 +68,7 @@ class SearchPage(QWidget):
         self._counts = Latest(background, lambda _: None)  # The search reports the same failure.
         self._suggestions = Latest(background, lambda _: None)
         self._request = _Request()
-        self.index = "auto"
+        self.index, self.model_is_coming = "auto", False
         self.bar, self.filters = SearchBar(preferences), FilterPanel()
         self.grid, self.empty = Grid(collection, background), EmptyState()
         self.viewer = Viewer(self.grid, background)
@@ -232,12 +232,14 @@ class SearchPage(QWidget):
         if isinstance(source, Results):
             self.summary.setText(f"{source.coverage.describe()} Best first · {source.index} index")
         else:
-            self.summary.setText(f"{wording.count(len(source), 'photo')}. Describe one to search.")
+            self.summary.setText(f"{wording.count(len(source), 'photo')}, in the order added")
         self.notes.show_if_any(" ".join(getattr(source, "notes", ())))
         self._settle()
 
     def _fail(self, error: Exception) -> None:
-        if isinstance(error, ModelNotInstalled):
+        if isinstance(error, ModelNotInstalled) and self.model_is_coming:
+            self._show_nothing("The model is on its way", "The search runs once it is installed.")
+        elif isinstance(error, ModelNotInstalled):
             install = ("Install the model…", self.model_wanted.emit)
             self._show_nothing("Searching needs the model", "It is not installed yet.", install)
         else:

@@ -46,7 +46,7 @@ QPushButton[role="link"]:focus {{ border-color: {Link}; }}
 QPushButton:disabled {{ color: {PlaceholderText}; background: {Window}; }}
 QLabel[role="title"] {{ font-size: 20pt; font-weight: 600; }}
 QLabel[role="heading"] {{ font-size: 12pt; font-weight: 600; }}
-QLabel[role="section"] {{ font-weight: 600; padding-top: 6px; }}
+QLabel[role="section"] {{ font-weight: 600; padding-top: 6px; qproperty-indent: 0; }}
 QLabel[role="quiet"] {{ color: {PlaceholderText}; }}
 QLabel[role="problem"] {{ color: {Problem}; }}
 QFrame[role="drop"] {{ border: 2px dashed {Mid}; border-radius: 14px; background: {Base}; }}
@@ -55,6 +55,7 @@ QFrame[role="error"] {{ background: {AlternateBase}; border-left: 4px solid {Pro
 QFrame[role="bar"] {{ border-top: 1px solid {Mid}; }}
 QProgressBar {{ border: none; border-radius: 3px; background: {Mid}; max-height: 6px; }}
 QProgressBar::chunk {{ border-radius: 3px; background: {Highlight}; }}
+QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
 QSplitter::handle {{ background: {Mid}; }}
 QStatusBar {{ border-top: 1px solid {Mid}; }}
 QStatusBar::item {{ border: none; }}

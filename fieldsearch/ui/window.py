@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QWidget
 
@@ -79,7 +79,7 @@ class MainWindow(QMainWindow):
         self.statusBar().addWidget(self.holdings)
         self.statusBar().addWidget(self.skipped_link)
         self.statusBar().addPermanentWidget(self.model_and_device)
-        self.resize(1280, 760)
+        self.resize(QSize(1400, 880).boundedTo(self.screen().availableSize() - QSize(8, 40)))
         self.restoreGeometry(QByteArray.fromBase64(self.preferences.get("geometry", "").encode()))
         self._update()
         self._pages.setCurrentIndex(0)

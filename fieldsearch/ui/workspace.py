@@ -83,6 +83,7 @@ class Workspace(QWidget):
         """Go on once the model is installed, asking before it is downloaded."""
 
         def install() -> None:
+            self.page.model_is_coming = True
             self.jobs.add(Task("Installing the model", apart(install_model, key), lambda _: then()))
             self.changed.emit()
 
@@ -227,6 +228,7 @@ class Workspace(QWidget):
         self.changed.emit()
 
     def _job_ended(self, task: Task, finished: bool) -> None:
+        self.page.model_is_coming &= self.jobs.task is not None
         self.look(changed=not task.is_upkeep)
         if task.is_upkeep:
             self._upkeep_declined = self.jobs.task is None
