@@ -82,7 +82,7 @@ def measure(window: MainWindow, pulse: Pulse, texts: list[str], taxon: str | Non
     }
     figures["scrolling"] |= {"stall ms": pulse.longest_ms()}
     if taxon:
-        page.filters.add_taxon(taxon)
+        page.filters.keep_to_taxon(taxon)
         for month in (11, 0, 1):
             page.filters.months[month].click()
             pause(0.3)

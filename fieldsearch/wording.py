@@ -12,7 +12,7 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
 
 def size(byte_count: float) -> str:
     if byte_count >= 1e9:
-        return f"{byte_count / 1e9:,.1f} GB"
+        return f"{byte_count / 1e9:,.{1 if byte_count < 1e11 else 0}f} GB"
     if byte_count >= 1e6:
         return f"{byte_count / 1e6:.0f} MB"
     return f"{byte_count / 1e3:.0f} kB"

@@ -201,4 +201,4 @@ def test_the_plan_objects_to_what_does_not_fit(inat, tmp_path, monkeypatch):
     places, address = (tmp_path / "parts", tmp_path / "new"), "http://127.0.0.1/train.tar.gz"
     assert inat24_plan.plan_import(*places, photos_from=address, taxa=["Aves"]).obstacles == []
     [obstacle] = inat24_plan.plan_import(*places, photos_from=address).obstacles
-    assert "441.0 GB" in obstacle and "100.0 GB free" in obstacle
+    assert "441 GB" in obstacle and "100 GB free" in obstacle

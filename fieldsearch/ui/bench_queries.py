@@ -36,7 +36,7 @@ class Queries(QSplitter):
         photos.setSizes([2000, 1000])
         self.addWidget(self.table)
         self.addWidget(photos)
-        self.setSizes([1000, 1100])
+        self.setSizes([1200, 1000])
 
     def show_run(self, run: Run, comparison: Comparison | None = None) -> None:
         self._run = run

@@ -46,7 +46,7 @@ class ChoiceTree(QWidget):
         tree.setColumnCount(2)
         tree.setHeaderHidden(True)
         tree.setUniformRowHeights(True)
-        tree.setIndentation(11)
+        tree.setIndentation(10)
         tree.header().setStretchLastSection(False)
         tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         tree.itemExpanded.connect(self._expand)

@@ -151,8 +151,8 @@ class FilterPanel(QScrollArea):
         ]
         return [(text, partial(self._lift, controls)) for text, controls in kinds if text]
 
-    def add_taxon(self, name: str) -> None:
-        self.taxa.choose([*self.taxa.chosen, name])
+    def keep_to_taxon(self, name: str) -> None:
+        self.taxa.choose([name])
         self.changed.emit()
 
     def clear(self) -> None:
@@ -186,7 +186,7 @@ class FilterPanel(QScrollArea):
             )
             month.setAccessibleName(f"{name}, {wording.count(count, 'photo')}")
         years = counts.years
-        span = f", {min(years)} to {max(years)}" if years else ""
+        span = ", " + " to ".join(map(str, sorted({min(years), max(years)}))) if years else ""
         self._dated.setText(f"{sum(years.values()):,} dated{span}")
         self._dated.setToolTip("\n".join(f"{year}: {count:,}" for year, count in years.items()))
         self._placed.setText(f"{counts.with_position:,} with a position")

@@ -68,7 +68,7 @@ class Inat24Wizard(QWizard):
         self.setWizardStyle(QWizard.WizardStyle.ClassicStyle)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setButtonText(QWizard.WizardButton.FinishButton, "Import")
-        self.resize(780, 580)
+        self.resize(780, 480)
         self._preferences, self._open_collection = preferences, open_collection
         self._planning = Latest(background, self._fail)
         self.plan: ImportPlan | None = None
@@ -80,6 +80,7 @@ class Inat24Wizard(QWizard):
         self.currentIdChanged.connect(self._changed)
         self.finished.connect(self._planning.cancel)
         self.accepted.connect(self._start)
+        self.folder.setFocus()
 
     def _what_to_download(self) -> QWizardPage:
         page = _Page("What to download", lambda: self.folder.path is not None)

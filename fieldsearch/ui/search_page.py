@@ -152,7 +152,7 @@ class SearchPage(QWidget):
         for pane in (self.filters, holder(middle), self.details):
             self._splitter.addWidget(pane)
         self._splitter.setStretchFactor(1, 1)
-        sizes = self._preferences.get("panes", [250, 760, 270])
+        sizes = self._preferences.get("panes", [265, 750, 265])
         self._splitter.setSizes([size for size in sizes if isinstance(size, int)])
         self._chip_row = holder(row(self.chips, self.suggestions, None, spacing=6))
         self._chip_row.setMinimumWidth(1)
@@ -196,7 +196,7 @@ class SearchPage(QWidget):
         for taxon in [t for t in taxa if t.unique_name not in self.filters.taxa.chosen][
             :_SUGGESTIONS
         ]:
-            add = partial(self.filters.add_taxon, taxon.unique_name)
+            add = partial(self.filters.keep_to_taxon, taxon.unique_name)
             hint = f"The query names {taxon.label}. Keep to photos of it."
             self.suggestions.addWidget(
                 _chip(f"+ Only {caption(taxon.label, 50)}", hint, add, "chip")

@@ -1,6 +1,6 @@
 """The light and the dark look."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QDir, Qt
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
@@ -56,7 +56,21 @@ QFrame[role="bar"] {{ border-top: 1px solid {Mid}; }}
 QProgressBar {{ border: none; border-radius: 3px; background: {Mid}; max-height: 6px; }}
 QProgressBar::chunk {{ border-radius: 3px; background: {Highlight}; }}
 QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
-QSplitter::handle {{ background: {Mid}; }}
+QTreeView, QListView {{ border: 1px solid {Mid}; }}
+QTreeView::indicator, QCheckBox::indicator {{ width: 11px; height: 11px; border-radius: 3px;
+    border: 1px solid {PlaceholderText}; background: {Base}; }}
+QTreeView::indicator:checked, QCheckBox::indicator:checked {{ background: {Highlight};
+    image: url(fieldsearch:tick-{theme}.svg); }}
+QScrollBar {{ background: transparent; }}
+QScrollBar:vertical {{ width: 12px; }}
+QScrollBar:horizontal {{ height: 12px; }}
+QScrollBar::handle {{ background: {Mid}; border-radius: 4px; margin: 2px; }}
+QScrollBar::handle:vertical {{ min-height: 32px; }}
+QScrollBar::handle:horizontal {{ min-width: 32px; }}
+QScrollBar::handle:hover {{ background: {PlaceholderText}; }}
+QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
+QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
+QSplitter::handle:horizontal {{ background: {Mid}; }}
 QStatusBar {{ border-top: 1px solid {Mid}; }}
 QStatusBar::item {{ border: none; }}
 """
@@ -72,7 +86,8 @@ def apply(theme: str) -> None:
     system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
     dark = theme == "dark" or (theme != "light" and system_is_dark)
     colours = {role.name: pair[dark] for role, pair in _COLOURS.items()}
-    style = _STYLE.format(**colours, Problem="#ff9c8a" if dark else "#b3361f")
+    colours["Problem"] = "#ff9c8a" if dark else "#b3361f"
+    style = _STYLE.format(**colours, theme="dark" if dark else "light")
     if style == application.styleSheet():
         return
     palette = QPalette(QColor(colours["Button"]), QColor(colours["Window"]))
@@ -82,5 +97,6 @@ def apply(theme: str) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(colours["PlaceholderText"]))
     if not application.styleSheet():
         application.setStyle("Fusion")
+        QDir.addSearchPath("fieldsearch", bundled("resources"))
     application.setPalette(palette)
     application.setStyleSheet(style)

@@ -8,13 +8,13 @@ from fieldsearch.ui import describing
 from fieldsearch.ui.thumbnails import Thumbnail
 from fieldsearch.wording import printable
 
-_PADDING = 5
+_PADDING = 7
 _Align = Qt.AlignmentFlag
 _HIT, _OFFLINE = QColor("#1f7a5a"), QColor("#4a4f4c")
 
 
 def cell_size(width: int, line_height: int) -> QSize:
-    return QSize(width, picture_size(width).height() + line_height + 3 * _PADDING)
+    return QSize(width, picture_size(width).height() + line_height + 2 * _PADDING + 2)
 
 
 def picture_size(cell_width: int) -> QSize:

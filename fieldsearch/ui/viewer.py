@@ -127,6 +127,7 @@ class Viewer(QDialog):
                 self.resize(self._grid.window().size())
             self.show()
             self.activateWindow()
+            self.canvas.setFocus()
             self._follow(self._grid.current)
 
     def _step(self, by: int) -> None:

@@ -159,6 +159,7 @@ class PathField(QWidget):
         browse = button("Browse…", self._browse)
         browse.setAutoDefault(False)
         self.setLayout(row((self.edit, 1), browse, spacing=4))
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setFocusProxy(self.edit)
 
     @property
