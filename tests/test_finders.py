@@ -56,6 +56,13 @@ def test_every_finder_gives_the_true_best_of_those_that_pass(large, built, index
     assert np.mean(recalls) >= 0.99
 
 
+def test_reading_rows_ahead_changes_no_result(large, monkeypatch):
+    filters = [None, Filters(taxa=["G7"]), Filters(taxa=["G100"])]
+    expected = [large.search("red", filters=each)[:50] for each in filters]
+    monkeypatch.setattr("fieldsearch.store.vectors._UNCACHED_BYTES", 0)
+    assert [large.search("red", filters=each)[:50] for each in filters] == expected
+
+
 def test_a_result_names_the_finder_that_answered(large):
     assert [large.search("red", index=i).index for i in ("auto", "exact", "scan", "hnsw")] == [
         "scan",

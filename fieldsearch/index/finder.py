@@ -20,6 +20,8 @@ from fieldsearch.workers import WorkerDied
 INDEXES = ("auto", "exact", "hnsw", "scan")
 # The graph is probed for the top 50 of everything, so `auto` trusts it for little else.
 _GRAPH_DEPTH, _GRAPH_SHARE = 200, 0.95
+# A filter's rows are scattered, and may each have to come from the disk.
+_SCATTERED_ROWS = 10_000
 
 
 class Finder:
@@ -40,7 +42,8 @@ class Finder:
         if index not in INDEXES:
             raise QueryError(f"There is no index {index!r}. Choose one of: {', '.join(INDEXES)}.")
         passing = int(np.count_nonzero(allowed))
-        small_or_deep = passing <= EXACT_ROWS or k > passing // 100
+        small = snapshot.rows <= EXACT_ROWS or passing <= _SCATTERED_ROWS
+        small_or_deep = small or k > passing // 100
         if index == "exact" or not passing or (index == "auto" and small_or_deep):
             return exact.search(snapshot, query, allowed, k)
         suits_graph = k <= _GRAPH_DEPTH and passing >= _GRAPH_SHARE * snapshot.rows

@@ -84,9 +84,12 @@ class Scan:
 
         def score(first: int) -> None:
             part = slice(first, first + SEGMENT_ROWS)
-            if allowed[part].any():
-                out = scores[part]
-                exact.dot(self._codes[first // SEGMENT_ROWS][: len(out)], code, out)
+            codes, out = self._codes[first // SEGMENT_ROWS], scores[part]
+            if 8 * np.count_nonzero(allowed[part]) > len(out):
+                exact.dot(codes[: len(out)], code, out)
+            elif len(few := np.flatnonzero(allowed[part])):
+                exact.dot(codes.take(few, axis=0), code, found := np.empty(len(few), np.float32))
+                out[few] = found
 
         exact.in_parallel(score, range(0, len(allowed), SEGMENT_ROWS))
         return scores

@@ -5,7 +5,9 @@ leaves nothing but unclaimed bytes. Rows are never renumbered. When a photo has 
 one counts.
 """
 
+import mmap
 import os
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,6 +25,8 @@ from fieldsearch.store.store import Store
 SEGMENT_ROWS = 32_768
 # A disk that lies about syncing loses the newest writes. A new writer checks this many rows.
 _CHECKED_TAIL_ROWS = 131_072
+# Vectors past this size may not stay in memory, and are then read from the disk row by row.
+_UNCACHED_BYTES = 2_000_000_000
 _ID = np.dtype("<u4")
 
 
@@ -56,9 +60,14 @@ class Snapshot:
         ordered = rows[order]
         bounds = np.searchsorted(ordered, np.arange(len(self.segments) + 1) * SEGMENT_ROWS)
         vectors = np.empty((len(rows), self.dimension), np.float16)
-        for number in np.flatnonzero(np.diff(bounds)).tolist():
-            part = slice(bounds[number], bounds[number + 1])
-            vectors[order[part]] = self.segments[number][ordered[part] - number * SEGMENT_ROWS]
+        used = np.flatnonzero(np.diff(bounds)).tolist()
+        parts = [(self.segments[n], slice(bounds[n], bounds[n + 1])) for n in used]
+        within = ordered % SEGMENT_ROWS
+        if 2 * self.rows * self.dimension > _UNCACHED_BYTES:
+            for segment, part in parts:
+                _ask_for(segment, within[part])
+        for segment, part in parts:
+            vectors[order[part]] = segment[within[part]]
         return vectors
 
     def sample(self, size: int) -> Halves:
@@ -66,6 +75,22 @@ class Snapshot:
         if len(rows) > size:
             rows = np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
         return self.take(rows)
+
+
+def _ask_for(segment: Halves, rows: Array) -> None:
+    """Have the system fetch these scattered rows together, and nothing else.
+
+    Left alone it would fetch them one at a time, each with a hundred of its neighbours.
+    """
+    mapped: object = segment
+    while isinstance(mapped, np.ndarray):
+        mapped = mapped.base
+    is_scattered = 16 * len(rows) < rows[-1] - rows[0] + 32
+    if sys.platform != "win32" and isinstance(mapped, mmap.mmap) and is_scattered:
+        size = segment.strides[0]
+        for start in (rows.astype(np.int64) * size).tolist():
+            lead = start % mmap.PAGESIZE
+            mapped.madvise(mmap.MADV_WILLNEED, start - lead, size + lead)
 
 
 class Space:
