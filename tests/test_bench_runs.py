@@ -201,6 +201,7 @@ def test_rerank_uses_the_imported_vectors(inat_collection, rerank_rows, tmp_path
         inat_collection, Settings("rerank", making.rerank_set(tmp_path / "set", form, rerank_rows))
     )
     assert aps(run) == {"blue": 100, "red": 50}
+    assert all(p.has_file for p in review.photos_of(inat_collection, run, run.results[0].top))
     assert run.record["vector_precisions"] == {"imported": 12} and len(inat_collection) == 12
 
 

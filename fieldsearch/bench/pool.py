@@ -17,6 +17,7 @@ from fieldsearch.jobs import Job
 from fieldsearch.photos.walk import walk
 from fieldsearch.store import datasets, files
 from fieldsearch.store.database import LISTED, Database, listed
+from fieldsearch.store.vectors import Snapshot
 
 _NOT_PHOTOS = (
     *(".csv", ".tsv", ".txt", ".md", ".json", ".jsonl", ".xlsx", ".pdf", ".py", ".xmp", ".part"),
@@ -34,6 +35,9 @@ class Pool:
     places: dict[str, int] = field(default_factory=dict)
     # The first places are those of the benchmark's own files, and the rest the collection's.
     own: int = 0
+
+    def distinct_ids(self) -> Ints:
+        return np.flatnonzero(np.bincount(self.photo_ids)[1:]) + 1
 
     def id_of(self, name: str) -> int:
         return int(self.photo_ids[self.places[name]]) if name in self.places else 0
@@ -58,6 +62,8 @@ def for_fullrank(db: Database, columns: Columns, benchmark: Benchmark, job: Job)
     if not absent and not benchmark.official:
         return pool
     found, among = datasets.ids_of(db, absent), columns.visible & columns.in_dataset
+    if any(map(datasets.species_of, absent)):
+        among = among & (columns.taxon > 0)
     if not found and not ids and not benchmark.official:
         # Labels for photos that were indexed from somewhere else.
         by_file = datasets.ids_by_file_key(db)
@@ -65,7 +71,9 @@ def for_fullrank(db: Database, columns: Columns, benchmark: Benchmark, job: Job)
         among = columns.visible
     elif not found and not benchmark.official:
         return pool
-    others = np.setdiff1d(np.flatnonzero(among), pool.photo_ids, assume_unique=False)
+    among = among.copy()
+    among[pool.photo_ids[pool.photo_ids < len(among)]] = False
+    others = np.flatnonzero(among)
     for name, number in found.items():
         if (at := int(np.searchsorted(others, number))) < len(others) and others[at] == number:
             pool.places[name] = len(ids) + at
@@ -73,16 +81,13 @@ def for_fullrank(db: Database, columns: Columns, benchmark: Benchmark, job: Job)
     return pool
 
 
-def for_rerank(db: Database, benchmark: Benchmark, has_vector: Ints, job: Job) -> Pool:
-    """The candidates, as the collection's iNat24 photos if it has a vector for every one.
-
-    `has_vector` gives each photo's row, or -1.
-    """
+def for_rerank(db: Database, benchmark: Benchmark, snapshot: Snapshot, job: Job) -> Pool:
+    """The candidates, as the collection's iNat24 photos if it has a vector for every one."""
     names = sorted(benchmark.names)
     places = {name: place for place, name in enumerate(names)}
     known = datasets.ids_of(db, [name for name in names if datasets.species_of(name)])
     ids = np.array([known.get(name, 0) for name in names], np.int64)
-    if (np.append(has_vector, -1).take(ids, mode="clip") >= 0).all():
+    if (snapshot.rows_of(ids) >= 0).all():
         return Pool(ids, {}, places)
     by_path = {
         os.path.normcase(path): photo_id

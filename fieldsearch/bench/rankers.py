@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import xxhash
 
-from fieldsearch.arrays import Floats, Mask, widen
+from fieldsearch.arrays import Floats, Ints, Mask, widen
 from fieldsearch.bench.data import BenchQuery
 from fieldsearch.bench.metrics import K
 from fieldsearch.bench.pool import Pool
@@ -75,6 +75,7 @@ class ModelRanker:
         rows = snapshot.rows_of(pool.photo_ids)
         self.allowed: Mask = np.zeros(snapshot.rows, bool)
         self.allowed[rows[rows >= 0]] = True
+        self.photo_ids: Ints = snapshot.photo_ids[self.allowed].astype(np.int64)
 
     def has_vector(self, name: str) -> bool:
         return bool(self._snapshot.rows_of([self._pool.id_of(name)])[0] >= 0)

@@ -1,6 +1,6 @@
 """The photos behind a query's score, for looking at."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from fieldsearch.bench.runs import Entry, Run
@@ -25,6 +25,8 @@ def photos_of(collection: Collection, run: Run, entries: list[Entry]) -> list[Ju
     known, judged = photos.by_id(db, ids), []
     for entry, number in zip(entries, ids, strict=True):
         photo = known.get(number) or _outside_the_collection(entry.name or "", run)
+        if entry.file and not photo.has_file and Path(entry.file).is_file():
+            photo = replace(photo, path=Path(entry.file), has_file=True)
         judged.append(
             Judged(**vars(photo), relevant=entry.relevant, rank=entry.rank, score=entry.score)
         )

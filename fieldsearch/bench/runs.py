@@ -31,6 +31,8 @@ class Entry:
     relevant: bool
     rank: int | None = None
     score: float | None = None
+    # The Rerank set's own copy, for a photo that the collection has only a vector of.
+    file: str | None = None
 
 
 @dataclass(frozen=True)
@@ -204,6 +206,12 @@ def save_results(db: Database, run_id: int, results: list[QueryResult]) -> None:
 
 def drop_results(db: Database, run_id: int) -> None:
     db.run("DELETE FROM run_queries WHERE run_id = ?", run_id)
+
+
+def delete(db: Database, run_id: int) -> None:
+    with db.transaction():
+        drop_results(db, run_id)
+        db.run("DELETE FROM runs WHERE id = ?", run_id)
 
 
 def saved_results(db: Database, run_id: int) -> list[QueryResult]:

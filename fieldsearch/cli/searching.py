@@ -75,7 +75,7 @@ def search(
     if inside:
         collection._searcher(model).check(query)  # Before hours of indexing, not after.
         report = add_folder(collection, inside, model, "auto", yes)
-        if report.encoded or report.skipped:
+        if report.encoded or report.skipped or not report.unchanged:
             output.note(" ".join(filter(None, (report.describe(), report.device_note))))
     with output.job() as job:
         results = collection.search(

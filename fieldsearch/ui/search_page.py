@@ -53,6 +53,7 @@ class SearchPage(QWidget):
     """With no query it shows the photos that pass the filters, in the order they were added."""
 
     answered = Signal()
+    searched = Signal()
     model_wanted = Signal()
 
     def __init__(
@@ -83,6 +84,7 @@ class SearchPage(QWidget):
         self.slider.setRange(grid.SMALLEST, grid.LARGEST)
         self._lay_out()
         self.grid.addActions(photo_actions)
+        self.viewer.addActions(photo_actions)
         self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.grid.current_changed.connect(self.details.show_photo)
         self.bar.submitted.connect(self._submit)
@@ -232,8 +234,12 @@ class SearchPage(QWidget):
         if isinstance(source, Results):
             self.summary.setText(f"{source.coverage.describe()} Best first · {source.index} index")
         else:
-            self.summary.setText(f"{wording.count(len(source), 'photo')}, in the order added")
+            self.summary.setText(
+                f"{wording.count(len(source), 'photo')}. Type a description to search."
+            )
         self.notes.show_if_any(" ".join(getattr(source, "notes", ())))
+        if isinstance(source, Results) and not keep_place:
+            self.searched.emit()
         self._settle()
 
     def _fail(self, error: Exception) -> None:

@@ -61,6 +61,7 @@ class Workspace(QWidget):
         self.jobs.progressed.connect(self._note_device)
         self.page.model_wanted.connect(lambda: self.with_model(self.status.model, self.page.run))
         self.page.answered.connect(self.changed)
+        self.page.searched.connect(self._keep_up)  # A search may have found an index damaged.
         self.page.grid.current_changed.connect(self.changed)
         self.page.catch_up()
         self._take_status(False, (status, 0))
@@ -231,7 +232,7 @@ class Workspace(QWidget):
         self.page.model_is_coming &= self.jobs.task is not None
         self.look(changed=not task.is_upkeep)
         if task.is_upkeep:
-            self._upkeep_declined = self.jobs.task is None
+            self._upkeep_declined = not finished and self.jobs.task is None
         elif finished:
             self._upkeep_declined = False
             self._keep_up()

@@ -15,7 +15,9 @@ def test_a_benchmark_from_the_menu_to_one_querys_photos(user, collection, tmp_pa
     view = window.benchmarks
     view.form.data.edit.setText(str(data))
     user.click("Work out the time")
-    user.wait(lambda: "90 must be encoded first. About" in view.form.estimate.text())
+    user.wait(
+        lambda: "90 must be indexed into the collection first. About" in view.form.estimate.text()
+    )
     user.click("Run")
     user.wait(lambda: view.run)
     assert view.headline.text() == f"AP@50 {bench.load_run(collection, 2).summary['ap']:.1f}"

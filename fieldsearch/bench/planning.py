@@ -1,0 +1,68 @@
+"""How long a run will take, from timing a little of each part."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fieldsearch import wording
+from fieldsearch.bench.metrics import K
+from fieldsearch.bench.rankers import BATCH
+from fieldsearch.bench.settings import Settings
+from fieldsearch.bench.trial import Trial
+from fieldsearch.collection import Collection
+from fieldsearch.index import exact
+from fieldsearch.jobs import Job
+from fieldsearch.store.vectors import SEGMENT_ROWS
+
+_HARD_DISK_BYTES_A_SECOND = 1e8
+
+
+@dataclass(frozen=True)
+class Plan:
+    queries: int
+    photos: int
+    to_encode: int
+    seconds: float
+
+    def describe(self) -> str:
+        queries = wording.count(self.queries, "query", "queries")
+        photos = f" over {wording.count(self.photos, 'photo')}" if self.photos else ""
+        new = f" {self.to_encode:,} must be indexed into the collection first."
+        time_needed = wording.duration(self.seconds)
+        return f"{queries}{photos}.{new if self.to_encode else ''} About {time_needed}."
+
+
+def plan(collection: Collection, settings: Settings, *, job: Job | None = None) -> Plan:
+    """Work out the time needed. Nothing in the collection changes."""
+    trial = Trial(collection, settings, job or Job())
+    queries, photos = trial.benchmark.queries, len(trial.pool.photo_ids)
+    if settings.vectors:
+        source = Path(settings.vectors)
+        size = sum(p.stat().st_size for p in [source, *source.rglob("*.npy")] if p.is_file())
+        return Plan(len(queries), 0, 0, size / _HARD_DISK_BYTES_A_SECOND)
+    if settings.is_random:
+        return Plan(len(queries), photos, 0, 0)
+    trial.job.begin("Timing the model")
+    model, snapshot = trial.searcher.model, trial.searcher.space.snapshot()
+    texts = iter(("a warm-up", queries[0].text))
+    seconds = len(queries) * _second_try(lambda: model.text.encode(next(texts), truncate=True))
+    if to_encode := trial.to_encode:
+        side = model.spec.image.size
+        batch = [np.zeros((side, side, 3), np.uint8)] * model.image.batch_size
+        seconds += to_encode * _second_try(lambda: model.image.encode(batch)) / len(batch)
+    if settings.task == "fullrank" and photos > SEGMENT_ROWS:
+        some = np.arange(snapshot.rows) < SEGMENT_ROWS
+        probes = np.ones((BATCH, snapshot.dimension), np.float32)
+        segment = _second_try(lambda: exact.search_many(snapshot, probes, some, K, Job()))
+        seconds += segment * photos / SEGMENT_ROWS * -(-len(queries) // BATCH)
+    return Plan(len(queries), photos, to_encode, seconds)
+
+
+def _second_try(work: Callable[[], object]) -> float:
+    work()
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
