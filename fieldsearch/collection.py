@@ -31,7 +31,7 @@ from fieldsearch.store.files import Skipped
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.store import Store
 from fieldsearch.store.taxonomy import Taxon
-from fieldsearch.store.vectors import stored_spaces
+from fieldsearch.store.vectors import Spaces
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Collection:
     def __init__(self, folder: StrPath | None = None, *, create: bool = True) -> None:
         self.folder = default_collection() if folder is None else absolute(folder)
         self._store = Store(self.folder, create=create or folder is None)
-        self._selector = Selector(self._store)
+        self._spaces, self._selector = Spaces(self._store), Selector(self._store)
         self._searchers: dict[str, Searcher] = {}
         self._lock = threading.Lock()
 
@@ -177,7 +177,7 @@ class Collection:
         """
         query, searcher, job = Query.of(text, like, without), self._searcher(model), job or Job()
         snapshot = searcher.space.snapshot()
-        if not snapshot.count and (others := self._searchable()):
+        if not snapshot.count and (others := self._spaces.counts()):
             raise QueryError(
                 f"No photo here is indexed with {searcher.model.spec.key}. Search with "
                 f"{' or '.join(others)}, or index the photos with that model first."
@@ -241,7 +241,7 @@ class Collection:
             files.count_unread(db),
             files.skipped(db),
             self.model,
-            self._searchable(),
+            self._spaces.counts(),
             list(dict.fromkeys(root.path for root in files.roots(db))),
         )
 
@@ -265,17 +265,8 @@ class Collection:
         key = (key or self.model).strip().lower()
         with self._lock:
             if key not in self._searchers:
-                self._searchers[key] = Searcher(self._store, Model(key))
+                self._searchers[key] = Searcher(self._spaces, Model(key))
             return self._searchers[key]
-
-    def _searchable(self) -> dict[str, int]:
-        counts = {}
-        for space in stored_spaces(self._store):
-            current = self._searchers.get(space.model)
-            same = current and current.space.id == space.id
-            if count := (current.space if current and same else space).snapshot().count:
-                counts[space.model] = count
-        return counts
 
     def _index(
         self, folders: list[Path], model: str | None, precision: str, job: Job

@@ -4,11 +4,13 @@ import shutil
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fieldsearch import Cancelled, Collection, Filters, Job
 from fieldsearch.arrays import unit
 from fieldsearch.encoders.model import Model
-from fieldsearch.index import upkeep
+from fieldsearch.index import exact, upkeep
 from tests.support import making
 
 ROWS, SPECIES = 60_000, 100
@@ -61,6 +63,14 @@ def test_reading_rows_ahead_changes_no_result(large, monkeypatch):
     expected = [large.search("red", filters=each)[:50] for each in filters]
     monkeypatch.setattr("fieldsearch.store.vectors._UNCACHED_BYTES", 0)
     assert [large.search("red", filters=each)[:50] for each in filters] == expected
+
+
+@given(st.lists(st.floats(-1, 1, width=32) | st.sampled_from([0.0, -0.0, 0.5])), st.integers(1, 9))
+def test_the_best_come_by_score_and_then_by_row(scores, k):
+    rows = np.arange(len(scores))[::-1] + 2**31 - 5
+    best = exact.best_of(rows, np.array(scores, np.float32), k)
+    expected = sorted(zip(scores, rows, strict=True), key=lambda each: (-each[0], each[1]))[:k]
+    assert list(zip(best.scores, best.rows, strict=True)) == expected
 
 
 def test_a_result_names_the_finder_that_answered(large):

@@ -57,12 +57,20 @@ def score_rows(snapshot: Snapshot, query: Floats, rows: Array) -> Floats:
 
 def best_of(rows: Array, scores: Floats, k: int, finder: str = "exact") -> Ranking:
     """The k best. Equal scores go by row, so that every finder gives one order."""
-    scores = np.nan_to_num(scores, nan=-1, posinf=-1, neginf=-1)
+    scores = np.nan_to_num(scores.astype(np.float32, copy=False), nan=-1, posinf=-1, neginf=-1)
     if k < len(rows):
         kept = np.flatnonzero(scores >= np.partition(scores, -k)[-k])
         rows, scores = rows[kept], scores[kept]
-    order = np.lexsort((rows, -scores))[:k]
-    return Ranking(rows[order].astype(np.int64), scores[order], finder)
+    # One sort of integers that hold both score and row is many times faster than an argsort.
+    keys = np.sort(_flipped((0 - scores).view(np.int32)).astype(np.int64) << 32 | rows)[:k]
+    return Ranking(
+        keys & 0xFFFFFFFF, 0 - _flipped((keys >> 32).astype(np.int32)).view("f4"), finder
+    )
+
+
+def _flipped(bits: Array) -> Array:
+    """Makes the bits of floats sort as the floats do, and undoes that."""
+    return np.asarray(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
 def search(snapshot: Snapshot, query: Floats, allowed: Mask, k: int) -> Ranking:

@@ -13,15 +13,14 @@ from fieldsearch.search.query import Query, query_vector
 from fieldsearch.search.results import Coverage, Results
 from fieldsearch.search.selection import Selection
 from fieldsearch.store import files, photos
-from fieldsearch.store.store import Store
-from fieldsearch.store.vectors import Snapshot, Space
+from fieldsearch.store.vectors import Snapshot, Spaces
 
 
 class Searcher:
-    def __init__(self, store: Store, model: Model) -> None:
+    def __init__(self, spaces: Spaces, model: Model) -> None:
         spec = model.spec
         self.model = model
-        self.space = Space(store, spec.space_id, spec.key, spec.dimension)
+        self.space = spaces.get(spec.space_id, spec.key, spec.dimension)
         self.finder = Finder(self.space, model)
         self._last: tuple[Snapshot, Selection, Mask] | None = None
 

@@ -162,10 +162,13 @@ class Space:
             photo_ids[first + intact : first + SEGMENT_ROWS] = 0
             segments.append(segment[: len(photo_ids) - first])
         row_by_photo = np.full(int(photo_ids.max(initial=0)) + 1, -1, np.int32)
-        np.maximum.at(row_by_photo, photo_ids, np.arange(len(photo_ids), dtype=np.int32))
+        for first in range(0, len(photo_ids), SEGMENT_ROWS):  # In parts, as it holds the GIL.
+            ids = photo_ids[first : first + SEGMENT_ROWS].astype(np.intp)
+            np.maximum.at(row_by_photo, ids, np.arange(first, first + len(ids), dtype=np.int32))
         kept = row_by_photo >= 0
         kept[0] = False
-        hidden = db.column("SELECT id FROM photos WHERE hidden AND id < ?", len(row_by_photo))
+        sql = "SELECT id FROM photos INDEXED BY photos_hidden WHERE hidden AND id < ?"
+        hidden = db.column(sql, len(row_by_photo))
         row_by_photo[[0, *hidden]] = -1
         live = np.zeros(len(photo_ids), bool)
         live[row_by_photo[row_by_photo >= 0]] = True
@@ -188,9 +191,20 @@ class Space:
         return segment, intact
 
 
-def stored_spaces(store: Store) -> list[Space]:
-    rows = store.db.rows("SELECT id, model, dimension FROM spaces ORDER BY rowid")
-    return [Space(store, *row) for row in rows]
+class Spaces:
+    """One object for each of a collection's spaces, so that each is loaded once."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._opened: dict[str, Space] = {}
+
+    def get(self, space_id: str, model: str, dimension: int) -> Space:
+        return self._opened.setdefault(space_id, Space(self._store, space_id, model, dimension))
+
+    def counts(self) -> dict[str, int]:
+        """How many photos each model can search."""
+        rows = self._store.db.rows("SELECT id, model, dimension FROM spaces ORDER BY rowid")
+        return {row[1]: count for row in rows if (count := self.get(*row).snapshot().count)}
 
 
 class Writer:

@@ -11,6 +11,7 @@ from PySide6.QtCore import (
     QObject,
     QPersistentModelIndex,
     Qt,
+    QTimer,
     Signal,
 )
 
@@ -42,6 +43,8 @@ class PhotoModel(QAbstractListModel):
 
     page_arrived = Signal()
     failed = Signal(str)
+    # Whether a page is taking long enough to need explaining.
+    slow = Signal(bool)
 
     def __init__(self, background: Background, parent: QObject) -> None:
         super().__init__(parent)
@@ -51,12 +54,15 @@ class PhotoModel(QAbstractListModel):
         self._pages: OrderedDict[int, Sequence[Photo]] = OrderedDict()
         self._wanted: list[int] = []
         self._reading: Source | None = None
+        self._patience = QTimer(self, singleShot=True, interval=400)
+        self._patience.timeout.connect(lambda: self.slow.emit(self._reading is not None))
 
     def show(self, source: Source, pages: Pages | None = None) -> None:
         self.beginResetModel()
         self.source, self._count, self._pages = source, len(source), OrderedDict(pages or {})
         self._wanted, self._reading = [], None
         self.endResetModel()
+        self.slow.emit(False)
 
     def photo(self, row: int) -> Photo | None:
         page = self._pages.get(row // PAGE, ())
@@ -85,6 +91,7 @@ class PhotoModel(QAbstractListModel):
         if number is None or self._reading is not None:
             return
         source = self._reading = self.source
+        self._patience.start()
         self._background.run(
             partial(read_pages, source, range(number * PAGE, (number + 1) * PAGE)),
             partial(self._store, source),
@@ -95,6 +102,7 @@ class PhotoModel(QAbstractListModel):
         if source is not self._reading:
             return
         self._reading = None
+        self.slow.emit(False)
         self._pages.update(pages)
         while len(self._pages) > _PAGES_KEPT:
             self._pages.popitem(last=False)

@@ -146,7 +146,12 @@ class SearchPage(QWidget):
         self._stack = QStackedWidget()
         self._stack.addWidget(self.empty)
         self._stack.addWidget(self.grid)
-        heading = row((self.summary, 1), self.cancel_button, self.update_button, self.slider)
+        deeper = Label("Ranking further down…", wrap=False)
+        deeper.hide()
+        self.grid.photos.slow.connect(deeper.setVisible)
+        heading = row(
+            (self.summary, 1), deeper, self.cancel_button, self.update_button, self.slider
+        )
         middle = column(
             column(heading, self.notes, margin=8, spacing=2), (self._stack, 1), spacing=0
         )
