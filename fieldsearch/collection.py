@@ -22,7 +22,7 @@ from fieldsearch.locations import StrPath, absolute, default_collection
 from fieldsearch.photos import decode
 from fieldsearch.search.browsing import PhotoList
 from fieldsearch.search.filters import Filters
-from fieldsearch.search.query import Example, Query, query_vector
+from fieldsearch.search.query import Example, Query
 from fieldsearch.search.results import Results
 from fieldsearch.search.searcher import Searcher
 from fieldsearch.search.selection import Counts, Selector
@@ -183,7 +183,7 @@ class Collection:
                 f"{' or '.join(others)}, or index the photos with that model first."
             )
         selection = self._selector.select(filters, job) if filters else None
-        vector = query_vector(query, searcher.model, snapshot)
+        vector = searcher.queries.vector(query, snapshot)
         return searcher.search(
             snapshot, vector, selection, query=query.describe(), index=index, depth=depth, job=job
         )

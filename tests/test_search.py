@@ -31,6 +31,7 @@ def test_an_example_by_id_or_by_a_file_from_outside(collection, tmp_path):
         colours(collection.search(like=making.photo(tmp_path / "x.png", "blue"))[:4])
         == ["blue"] * 4
     )
+    assert colours(collection.search(like=making.photo(tmp_path / "x.png", "red"))[:1]) == ["red"]
     assert len(collection) == 12
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -53,34 +54,49 @@ class Query:
         return "; ".join(filter(None, parts))
 
 
-def query_vector(query: Query, model: Model, snapshot: Snapshot) -> Floats:
-    parts: list[tuple[float, Floats]] = []
-    if query.text:
-        parts.append((1, model.text.encode(query.text)))
-    if query.like:
-        parts.append((1, unit(np.sum([_example(e, model, snapshot) for e in query.like], axis=0))))
-    parts += [(-_SUBTRACTED_WEIGHT, model.text.encode(term)) for term in query.without]
-    if len(parts) == 1:
-        return parts[0][1]
-    weights, vectors = np.array([w for w, _ in parts]), np.array([v for _, v in parts])
-    # Photos score against a photo over a far wider range than against words, and would drown
-    # them. So each part is divided by the spread of its own scores.
-    if snapshot.count >= 8:
-        spread = (np.nan_to_num(widen(snapshot.sample(_SPREAD_SAMPLE))) @ vectors.T).std(axis=0)
-        weights = weights / np.maximum(spread, 1e-3)
-    return unit(weights @ vectors)
+class QueryEncoder:
+    """Any thread may use it. An example file is encoded once, however often the filters change."""
 
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._file_vector = lru_cache(maxsize=256)(self._encode_file)
 
-def _example(example: int | Path, model: Model, snapshot: Snapshot) -> Floats:
-    if isinstance(example, int):
-        rows = snapshot.rows_of([min(example, 2**62)])
-        if rows[0] < 0:
-            raise QueryError(
-                f"There is no photo {example} indexed with {model.spec.key}. Choose another."
+    def vector(self, query: Query, snapshot: Snapshot) -> Floats:
+        parts: list[tuple[float, Floats]] = []
+        if query.text:
+            parts.append((1, self._model.text.encode(query.text)))
+        if query.like:
+            parts.append(
+                (1, unit(np.sum([self._example(e, snapshot) for e in query.like], axis=0)))
             )
-        return widen(snapshot.take(rows)[0])
-    if not example.is_file():
-        raise InputError(f"There is no file {example}. Check the spelling of the example photo.")
-    recipe = model.spec.image
-    picture = decode.load(example, 2 * recipe.size).picture
-    return np.asarray(model.image.encode([prepare(picture, recipe)])[0])
+        parts += [(-_SUBTRACTED_WEIGHT, self._model.text.encode(term)) for term in query.without]
+        if len(parts) == 1:
+            return parts[0][1]
+        weights, vectors = np.array([w for w, _ in parts]), np.array([v for _, v in parts])
+        # Photos score against a photo over a far wider range than against words, and would drown
+        # them. So each part is divided by the spread of its own scores.
+        if snapshot.count >= 8:
+            spread = (np.nan_to_num(widen(snapshot.sample(_SPREAD_SAMPLE))) @ vectors.T).std(axis=0)
+            weights = weights / np.maximum(spread, 1e-3)
+        return unit(weights @ vectors)
+
+    def _example(self, example: int | Path, snapshot: Snapshot) -> Floats:
+        if isinstance(example, int):
+            rows = snapshot.rows_of([min(example, 2**62)])
+            if rows[0] < 0:
+                raise QueryError(
+                    f"There is no photo {example} indexed with {self._model.spec.key}. "
+                    "Choose another."
+                )
+            return widen(snapshot.take(rows)[0])
+        if not example.is_file():
+            raise InputError(
+                f"There is no file {example}. Check the spelling of the example photo."
+            )
+        status = example.stat()
+        return self._file_vector(example, (status.st_size, status.st_mtime_ns))
+
+    def _encode_file(self, path: Path, version: tuple[int, int]) -> Floats:
+        recipe = self._model.spec.image
+        picture = decode.load(path, 2 * recipe.size).picture
+        return np.asarray(self._model.image.encode([prepare(picture, recipe)])[0])

@@ -9,7 +9,7 @@ from fieldsearch.arrays import Floats, Mask
 from fieldsearch.encoders.model import Model
 from fieldsearch.index.finder import Finder
 from fieldsearch.jobs import Job
-from fieldsearch.search.query import Query, query_vector
+from fieldsearch.search.query import Query, QueryEncoder
 from fieldsearch.search.results import Coverage, Results
 from fieldsearch.search.selection import Selection
 from fieldsearch.store import files, photos
@@ -19,7 +19,7 @@ from fieldsearch.store.vectors import Snapshot, Spaces
 class Searcher:
     def __init__(self, spaces: Spaces, model: Model) -> None:
         spec = model.spec
-        self.model = model
+        self.model, self.queries = model, QueryEncoder(model)
         self.space = spaces.get(spec.space_id, spec.key, spec.dimension)
         self.finder = Finder(self.space, model)
         self._last: tuple[Snapshot, Selection, Mask] | None = None
@@ -28,7 +28,7 @@ class Searcher:
         """Raise now what searching would raise about the query's words or example files."""
         paths = tuple(example for example in query.like if not isinstance(example, int))
         if query.text or paths:
-            query_vector(replace(query, like=paths), self.model, self.space.snapshot())
+            self.queries.vector(replace(query, like=paths), self.space.snapshot())
 
     def allowed_rows(self, snapshot: Snapshot, selection: Selection | None) -> Mask:
         if selection is None:

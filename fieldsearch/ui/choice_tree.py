@@ -105,9 +105,9 @@ class ChoiceTree(QWidget):
         self._update(items)
         parent.addChildren(items)
         if len(keys) > _MOST_ROWS:
-            QTreeWidgetItem(parent, [f"{len(keys) - _MOST_ROWS:,} more: type a name"]).setDisabled(
-                True
-            )
+            rest = QTreeWidgetItem([f"{len(keys) - _MOST_ROWS:,} more: type a name"])
+            rest.setDisabled(True)
+            parent.addChild(rest)
         for item in items:
             if item.key in self._open or (len(keys) == 1 and item.key in self.choices.children):
                 item.setExpanded(True)

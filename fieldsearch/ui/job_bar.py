@@ -87,8 +87,9 @@ class JobBar(QFrame):
             progress = Progress(progress.stage, progress.done, progress.total, progress.unit)
         state = " (stopping)" if job.cancelled else " (paused)" if job.paused else ""
         queued = f" · {len(self._waiting)} more to follow" if self._waiting else ""
+        optional = " · searching works meanwhile" if self.task and self.task.is_upkeep else ""
         self.stage.setText(progress.stage + state)
-        self.detail.setText((progress.describe() + queued).removeprefix(" · "))
+        self.detail.setText((progress.describe() + queued + optional).removeprefix(" · "))
         self._bar.setRange(0, _STEPS if progress.total or job.paused else 0)
         self._bar.setValue(
             min(_STEPS, _STEPS * progress.done // progress.total) if progress.total else 0

@@ -27,6 +27,8 @@ from fieldsearch.ui.widgets import Banner, ask, choose_file_to_save, column
 from fieldsearch.ui.work import apart, on_collection
 
 _LOOK_SECONDS = 2
+# The collections whose large graph the user has stopped, which is then not started unasked.
+_WITHOUT_GRAPH = "without_graph"
 
 
 class Workspace(QWidget):
@@ -43,6 +45,7 @@ class Workspace(QWidget):
         super().__init__()
         self.collection, self.status, self._banner = collection, status, banner
         self.spec, self.device = find_spec(status.model), ""
+        self._preferences = preferences
         self.background = background = Background(self)
         self.page = SearchPage(collection, background, preferences, photo_actions)
         # Two bars, so that an export need not wait for days of indexing.
@@ -207,12 +210,16 @@ class Workspace(QWidget):
         self.changed.emit()
 
     def _keep_up(self) -> None:
+        folder = self.collection.folder
+        large_graph = str(folder) not in self._preferences.recent(_WITHOUT_GRAPH)
+
         def start(needed: bool) -> None:
             if needed and not (self.jobs.task or self._upkeep_declined or self.status.waiting):
-                work = on_collection(self.collection.folder, Collection.optimise)
+                work = on_collection(folder, Collection.optimise, large_graph=large_graph)
                 self.jobs.add(Task("Preparing the search indexes", work, is_upkeep=True))
 
-        self.background.run(self.collection.needs_optimising, start, self._warn)
+        check = partial(self.collection.needs_optimising, large_graph=large_graph)
+        self.background.run(check, start, self._warn)
 
     def _queue(
         self,
@@ -233,6 +240,8 @@ class Workspace(QWidget):
         self.look(changed=not task.is_upkeep)
         if task.is_upkeep:
             self._upkeep_declined = not finished and self.jobs.task is None
+            if self._upkeep_declined:
+                self._preferences.add_recent(_WITHOUT_GRAPH, str(self.collection.folder), 100)
         elif finished:
             self._upkeep_declined = False
             self._keep_up()

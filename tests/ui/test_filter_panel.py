@@ -1,6 +1,8 @@
 import pytest
 from PySide6.QtCore import Qt
 
+from tests.support import making
+
 
 @pytest.fixture
 def panel(user, inat_collection):
@@ -52,3 +54,17 @@ def test_a_filter_that_cannot_be_read_is_not_ignored(user, panel):
 def test_a_taxon_that_the_collection_lacks_is_reported(user, panel):
     user.qtbot.keyClicks(panel.taxa.find_field, "lion")
     assert panel.taxa.nothing.text() == "This collection has no “lion”."
+
+
+def test_one_of_very_many_folders_is_found_by_name(user, collection, tmp_path):
+    for number in range(320):
+        making.photo(tmp_path / f"sites/site {number:03d}/{number}.jpg")
+    collection.add(tmp_path / "sites")
+    user.start(collection.folder)
+    user.wait_for_photos(320)
+    folders = user.page.filters.folders
+    assert folders.tree.topLevelItem(0).child(300).text(0).startswith("20 more")
+    user.qtbot.keyClicks(folders.find_field, "site 319")
+    user.press(folders.find_field, Qt.Key.Key_Return)
+    user.wait_for_photos(1)
+    assert user.shown()[0].path.name == "319.jpg"

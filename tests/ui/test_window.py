@@ -1,4 +1,6 @@
 import csv
+import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QApplication, QTableView
 
 from fieldsearch.arrays import unit
-from fieldsearch.ui import pictures
+from fieldsearch.ui import desktop, pictures
 from tests.support import making
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
@@ -246,3 +248,34 @@ def test_a_long_list_loads_only_what_is_in_view(user, collection, tmp_path, monk
     user.wait(lambda: grid.current and grid.thumbnails.get(grid.current))
     assert grid.current.rank == 9000 and 8999 in grid.visible_rows()
     assert len(loaded) < 200
+
+
+def test_a_missing_index_is_built_in_the_background(user, collection, folder):
+    collection.add(folder)
+    shutil.rmtree(collection.folder / "cache")
+    assert collection.needs_optimising()
+    window = user.start(collection.folder)
+    assert len(user.search("red")) == 12
+    user.wait(lambda: not collection.needs_optimising() and not window.work.jobs.task)
+    choose(window, "index", "hnswlib")
+    user.settle()
+    assert user.page.summary.text().endswith("hnsw index")
+
+
+def test_the_file_manager_is_given_the_photo_as_one_argument(user, window, folder, monkeypatch):
+    commands = []
+    monkeypatch.setattr(desktop.shutil, "which", lambda name: name)
+    monkeypatch.setattr(
+        desktop.subprocess,
+        "run",
+        lambda c, **_: commands.append(c) or SimpleNamespace(returncode=0),
+    )
+    user.page.grid.go_to(0)
+    user.click("Show in the file manager")
+    user.wait(lambda: commands)
+    assert {str(folder / "blue0.jpg"), f"array:string:{(folder / 'blue0.jpg').as_uri()}"} & set(
+        commands[0]
+    )
+    (folder / "blue0.jpg").unlink()
+    user.click("Show in the file manager")
+    user.wait(lambda: "blue0.jpg is not there now" in window.banner.message.text())
