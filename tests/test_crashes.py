@@ -12,10 +12,10 @@ from tests.support import making
 
 INDEXER = """
 import sys
-from fieldsearch import Collection, Job
+from fieldsearch import Collection, Job, jobs
 from fieldsearch.ingest import pipeline
-pipeline.COMMIT_SECONDS = 0.002
-job = Job(lambda progress: progress.stage == "Indexing" and print(flush=True))
+pipeline.COMMIT_SECONDS, jobs._REPORT_SECONDS = 0.002, 0
+job = Job(lambda p: (p.stage, p.done) == ("Indexing", int(sys.argv[3])) and print(flush=True))
 Collection(sys.argv[1]).add(sys.argv[2], job=job)
 """
 
@@ -38,10 +38,11 @@ def test_twenty_kills_end_as_an_unbroken_run_does(collection, tmp_path):
     making.photos(folder := tmp_path / "photos", each=300)
     moments, counts = random.Random(0), []
     for _ in range(20):
-        command = [sys.executable, "-c", INDEXER, tmp_path / "killed", folder]
+        files_first = str(moments.randrange(30))
+        command = [sys.executable, "-c", INDEXER, tmp_path / "killed", folder, files_first]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
             process.stdout.readline()
-            time.sleep(moments.uniform(0, 0.35))
+            time.sleep(moments.uniform(0, 0.02))
             process.kill()
         with Collection(tmp_path / "killed", create=False) as killed:
             counts.append(len(killed))
