@@ -49,7 +49,7 @@ def kills(work: Path, unbroken: Collection, photos: list[Path]) -> dict:
     for path in photos:
         (folder / path.name).write_bytes(path.read_bytes())
     command, moments, counts = (
-        [*_COMMAND, "-c", work / "killed", "index", folder],
+        [*_COMMAND, "-c", work / "killed", "index", folder, "--precision", "fp32"],
         random.Random(0),
         [],
     )
@@ -106,7 +106,7 @@ def main() -> None:
         work = {
             "fidelity": partial(fidelity, collection, wild),
             "cold": partial(cold_search, collection.folder),
-            "kills": partial(kills, options.work, collection, sorted(wild.glob("train/*/*"))[:250]),
+            "kills": partial(kills, options.work, collection, sorted(wild.glob("train/*/*"))[:200]),
         }
         for step in options.steps:
             print(json.dumps({step: work[step]()}), flush=True)

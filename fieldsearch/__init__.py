@@ -6,7 +6,11 @@ import os
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 from fieldsearch.collection import Collection, Status
-from fieldsearch.encoders.install import install_model
+from fieldsearch.encoders.carrying import load_model, save_model
+from fieldsearch.encoders.doctor import diagnose
+from fieldsearch.encoders.exporting import export_model
+from fieldsearch.encoders.install import install_model, remove_model
+from fieldsearch.encoders.listing import list_models
 from fieldsearch.errors import Cancelled, FieldsearchError
 from fieldsearch.jobs import Job, Progress
 from fieldsearch.search.export import export_csv
@@ -26,6 +30,12 @@ __all__ = [
     "Progress",
     "Results",
     "Status",
+    "diagnose",
     "export_csv",
+    "export_model",
     "install_model",
+    "list_models",
+    "load_model",
+    "remove_model",
+    "save_model",
 ]

@@ -9,9 +9,9 @@ from typing import Self
 
 import numpy as np
 
+from fieldsearch.encoders.devices import preferred_device
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import find_spec
-from fieldsearch.encoders.runtime import preferred_device
 from fieldsearch.errors import CollectionBusy, InputError, QueryError
 from fieldsearch.ingest import embeddings, inat24, pipeline
 from fieldsearch.ingest.embeddings import ImportReport
@@ -45,6 +45,10 @@ class Status:
     model: str
     searchable: dict[str, int]
     folders: list[Path]
+
+    def unindexed(self, model: str) -> int:
+        """How many photos, found or read, this model has not seen."""
+        return max(0, self.photos + self.waiting - self.searchable.get(model, 0))
 
 
 class Collection:
@@ -199,7 +203,7 @@ class Collection:
         searcher = self._searcher()
         searcher.model.text.encode("a photo")
         searcher.finder.warm_up()
-        return preferred_device()
+        return preferred_device(searcher.model.spec)
 
     def taxa_named_in(self, text: str) -> list[Taxon]:
         """The collection's taxa that a query mentions, each of which could be a filter."""

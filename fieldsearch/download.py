@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -98,6 +98,14 @@ def fetch_json(address: str) -> Any:
         raise DownloadError(
             f"Could not read {address}: {error}. Check the network connection and try again."
         ) from None
+
+
+def hub_commit(address: str) -> str | None:
+    """The commit that a hub's address stands for now, if the hub says."""
+    with suppress(_Interrupted), _get(address, {"Range": "bytes=0-0"}) as response:
+        commit = (*response.history, response)[0].headers.get("x-repo-commit", "")
+        return commit if commit.isalnum() else None
+    return None
 
 
 def partial_path(destination: Path) -> Path:

@@ -47,6 +47,7 @@ _REMEDIES = {
     errno.EACCES: "Check its permissions, or choose another place.",
     errno.EPERM: "Check its permissions, or choose another place.",
     errno.EROFS: "Choose a place that can be written to.",
+    errno.EFBIG: "The drive cannot hold a file so large. Use one that is formatted as exFAT.",
     errno.ENOENT: "Check the spelling, and that its drive is plugged in.",
 }
 

@@ -24,6 +24,8 @@ class Progress:
     rate: float | None = None
     # What is encoding photos, once that is known.
     device: str | None = None
+    # Why a faster device is not in use.
+    device_note: str | None = None
 
     @property
     def seconds_left(self) -> float | None:
@@ -58,6 +60,7 @@ class Job:
 
     def __init__(self, on_progress: Callable[[Progress], None] | None = None) -> None:
         self.device: str | None = None
+        self.device_note: str | None = None
         self._on_progress = on_progress
         self._running = threading.Event()
         self._running.set()
@@ -115,9 +118,8 @@ class Job:
                 self._samples.popleft()
             then, done_then = self._samples[0]
             rate = (self._done - done_then) / (now - then) if now - then >= 1 else None
-            self.report(
-                Progress(stage.stage, self._done, stage.total, stage.unit, rate, self.device)
-            )
+            device = (self.device, self.device_note)
+            self.report(Progress(stage.stage, self._done, stage.total, stage.unit, rate, *device))
         self.check()
 
     def report(self, progress: Progress) -> None:

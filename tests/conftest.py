@@ -6,12 +6,15 @@ from pathlib import Path
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
+import platformdirs
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
 from fieldsearch import Collection, download, install_model
 from fieldsearch.cli.app import program
+from fieldsearch.encoders import speed
+from fieldsearch.encoders.pack import is_installed
 from tests.support import making, tiny_model
 from tests.support.server import Server, refusing_address
 
@@ -46,9 +49,20 @@ def home(published, tmp_path, monkeypatch):
     monkeypatch.setenv("FIELDSEARCH_HOME", str(folder))
     monkeypatch.setenv("HF_ENDPOINT", address)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setattr(speed, "MEASURING_SECONDS", 0.05)
     monkeypatch.setattr(download, "RETRY_SECONDS", (0.01, 0.01))
     with held:
         yield folder
+
+
+@pytest.fixture
+def users_environment(home, monkeypatch):
+    """The real hub, and the user's own models if the default one is among them."""
+    for name, value in USERS_ENVIRONMENT.items():
+        monkeypatch.setenv(name, value) if value else monkeypatch.delenv(name)
+    if not is_installed("siglip2-b-16-224"):
+        cache = platformdirs.user_cache_path("fieldsearch-tests")
+        monkeypatch.setenv("FIELDSEARCH_HOME", str(cache))
 
 
 @pytest.fixture

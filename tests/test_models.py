@@ -5,11 +5,8 @@ import numpy as np
 import pytest
 
 from fieldsearch import Cancelled, Job, disk, install_model
-from fieldsearch.encoders import runtime
-from fieldsearch.encoders.catalogue import load_catalogue
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import is_installed
-from fieldsearch.encoders.text import clean
 from fieldsearch.errors import DownloadError, InputError, ModelError, ModelNotInstalled, QueryError
 
 WEIGHTS = "/tests/tiny/resolve/r1/weights"
@@ -83,28 +80,8 @@ def test_a_newer_pack_is_refused(home):
         Model().text.encode("red")
 
 
-@pytest.mark.filterwarnings("ignore:Specified provider")
-def test_a_provider_that_does_not_start_gives_way_to_the_cpu_and_says_so(monkeypatch):
-    monkeypatch.setattr(runtime, "accelerators", lambda: ["CoreMLExecutionProvider"])
-    if "CoreMLExecutionProvider" in runtime._runtime().get_available_providers():
-        pytest.skip("Core ML does start here")
-    device = Model().image.device
-    assert device.is_cpu and "Core ML is not in use" in device.note
-
-
 def test_a_query_is_refused_rather_than_cut_short():
     text = Model().text
     assert len(text.tokens("red " * 31)) == 32
     with pytest.raises(QueryError, match=r"too long.*31 tokens"):
         text.tokens("red " * 32)
-
-
-@pytest.mark.parametrize(
-    ("key", "expected"),
-    [
-        ("siglip2-b-16-224", "a wilson's warbler, singing"),
-        ("siglip-so400m-14-384", "a wilsons warbler singing"),
-    ],
-)
-def test_each_model_cleans_text_as_its_vectors_need(key, expected):
-    assert clean(" A Wilson's  Warbler, singing\n", load_catalogue().specs[key].text) == expected

@@ -1,28 +1,22 @@
 """The default model with its real weights, fetched once (1.5 GB) if it is not installed."""
 
 import numpy as np
-import platformdirs
 import pytest
 from PIL import Image, ImageDraw
 
-from fieldsearch import install_model
+from fieldsearch import Job, install_model
+from fieldsearch.encoders.image import prepare
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import is_installed
 from fieldsearch.errors import DownloadError
-from tests.conftest import USERS_ENVIRONMENT
+from fieldsearch.photos import decode
 from tests.support import making
 
 KEY = "siglip2-b-16-224"
 
 
 @pytest.fixture(autouse=True)
-def real_model(home, monkeypatch):
-    for name, value in USERS_ENVIRONMENT.items():
-        monkeypatch.setenv(name, value) if value else monkeypatch.delenv(name)
-    if not is_installed(KEY):
-        monkeypatch.setenv(
-            "FIELDSEARCH_HOME", str(platformdirs.user_cache_path("fieldsearch-tests"))
-        )
+def real_model(users_environment):
     try:
         is_installed(KEY) or install_model(KEY)
     except DownloadError as error:
@@ -51,3 +45,16 @@ def test_vectors_match_the_reference(data):
     assert (ours * images).sum(axis=1).min() > 0.999
     encode = Model(KEY).text.encode
     assert (np.array([encode(str(text)) for text in texts]) * queries).sum(axis=1).min() > 0.999
+
+
+@pytest.mark.parametrize(
+    ("key", "precision", "least"),
+    [(KEY, "fp16", 0.999), (KEY, "int8", 0.985), (f"{KEY}-quick", "int8", 0.95)],
+)
+def test_faster_paths_stay_close_to_float32(key, precision, least, data):
+    pictures = [decode.load(path).picture for path in sorted(data.glob("wild/train/*/*"))[3::800]]
+    prepared = [prepare(picture, Model(KEY).spec.image) for picture in pictures]
+    encoder = Model(key).start_indexer(precision, Job())
+    cosines = (encoder.encode(prepared) * Model(KEY).image.encode(prepared)).sum(axis=1)
+    assert encoder.device.precision == precision and cosines.mean() >= least
+    assert (Model(key).spec.space_id == Model(KEY).spec.space_id) == (key == KEY)

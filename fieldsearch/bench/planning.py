@@ -13,6 +13,7 @@ from fieldsearch.bench.rankers import BATCH
 from fieldsearch.bench.settings import Settings
 from fieldsearch.bench.trial import Trial
 from fieldsearch.collection import Collection
+from fieldsearch.encoders import speed
 from fieldsearch.index import exact
 from fieldsearch.jobs import Job
 from fieldsearch.store.vectors import SEGMENT_ROWS
@@ -50,9 +51,8 @@ def plan(collection: Collection, settings: Settings, *, job: Job | None = None) 
     texts = iter(("a warm-up", queries[0].text))
     seconds = len(queries) * _second_try(lambda: model.text.encode(next(texts), truncate=True))
     if to_encode := trial.to_encode:
-        side = model.spec.image.size
-        batch = [np.zeros((side, side, 3), np.uint8)] * model.image.batch_size
-        seconds += to_encode * _second_try(lambda: model.image.encode(batch)) / len(batch)
+        encoder = model.start_indexer(trial.settings.precision, trial.job)
+        seconds += to_encode / speed.measure(encoder, trial.job)
     if settings.task == "fullrank" and photos > SEGMENT_ROWS:
         some = np.arange(snapshot.rows) < SEGMENT_ROWS
         probes = np.ones((BATCH, snapshot.dimension), np.float32)

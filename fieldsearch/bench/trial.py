@@ -9,7 +9,7 @@ from fieldsearch.bench import sources
 from fieldsearch.bench.pool import Pool
 from fieldsearch.bench.settings import RANDOM, Settings
 from fieldsearch.collection import Collection
-from fieldsearch.encoders.image import choose_precision
+from fieldsearch.encoders.devices import require_precision
 from fieldsearch.encoders.pack import find_spec, open_pack
 from fieldsearch.errors import InputError
 from fieldsearch.jobs import Job
@@ -32,9 +32,10 @@ class Trial:
 
     @property
     def to_encode(self) -> int:
-        """How many of the benchmark's own photos the model has not seen."""
-        rows = self.searcher.space.snapshot().rows_of(self.pool.photo_ids[: self.pool.own])
-        return int(np.count_nonzero(rows < 0)) if self.settings.runs_a_model else 0
+        """How many of the benchmark's own photos the model has not seen, or not as precisely."""
+        space, ids = self.searcher.space, self.pool.photo_ids[: self.pool.own]
+        wanting = space.wanting(space.snapshot(), self.settings.precision)
+        return int(np.count_nonzero(wanting(ids))) if self.settings.runs_a_model else 0
 
     def make_photos_ready(self) -> None:
         model, precision = self.settings.model, self.settings.precision
@@ -57,14 +58,14 @@ class Trial:
             return settings.with_model(f"{settings.model or Path(settings.vectors).stem} (outside)")
         if settings.is_random:
             return settings.with_model(RANDOM)
-        key = find_spec(settings.model or self.collection.model).key
-        choose_precision(key, settings.precision)
+        spec = find_spec(settings.model or self.collection.model)
+        require_precision(spec, settings.precision)
         if settings.taxon_filter and not self.selector.taxonomy(self.job).taxa:
             raise InputError(
                 f"The photos in {self.collection.folder} carry no species, so there is no taxon "
                 "to filter by. Import iNat24 first, or leave the filter out."
             )
-        return settings.with_model(key)
+        return settings.with_model(spec.key)
 
     def _find_pool(self) -> Pool:
         if self.settings.task == "rerank":

@@ -85,6 +85,6 @@ def window(context: click.Context, folder: Path | None) -> None:
 for _command in (
     *(indexing.index, indexing.refresh, indexing.forget, indexing.optimise),
     *(searching.search, searching.list_files, searching.status, searching.counts),
-    *(models.models, importing.import_group, benchmarks.bench),
+    *(models.models, models.doctor, importing.import_group, benchmarks.bench),
 ):
     program.add_command(_command)

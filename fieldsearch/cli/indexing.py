@@ -35,8 +35,6 @@ def _print(collection: Collection, report: IndexReport, model: str | None, as_js
         output.say(f"{collection.folder} holds {wording.count(len(collection), 'photo')}.")
     if report.skipped:
         output.note("`fieldsearch status` lists the skipped files, with reasons.")
-    if report.device_note:
-        output.note(report.device_note)
     mention_graph(collection, model)
 
 

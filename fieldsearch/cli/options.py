@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from fieldsearch.collection import Collection
-from fieldsearch.encoders.image import PRECISIONS
+from fieldsearch.encoders.devices import PRECISIONS
 from fieldsearch.errors import QueryError
 from fieldsearch.search.filters import Box, Filters, parse_date, parse_months
 
@@ -35,7 +35,8 @@ yes = click.option("-y", "--yes", is_flag=True, help="Download what is needed wi
 
 def precision(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     choices = click.Choice(PRECISIONS, case_sensitive=False)
-    return click.option("--precision", type=choices, default=default, show_default=True)
+    about = "Naming one also encodes again the photos that have a coarser one."
+    return click.option("--precision", type=choices, default=default, show_default=True, help=about)
 
 
 def collection_folder() -> Path | None:

@@ -55,7 +55,15 @@ def agrees(question: str, *, default: bool = True) -> bool:
 def job() -> Iterator[Job]:
     """A job whose progress is shown. Ctrl+C stops it at its next safe point, or twice at once."""
     with ExitStack() as stack:
-        shown = Job(_bar(stack) if sys.stderr.isatty() else _log())
+        display, noted = _bar(stack) if sys.stderr.isatty() else _log(), set[str | None]({None})
+
+        def show(progress: Progress) -> None:
+            if progress.device_note not in noted:  # Now, and not only after days of indexing.
+                noted.add(progress.device_note)
+                note(progress.device_note)
+            display(progress)
+
+        shown = Job(show)
 
         def interrupt(*_: object) -> None:
             if shown.cancelled:

@@ -76,7 +76,7 @@ def search(
         collection._searcher(model).check(query)  # Before hours of indexing, not after.
         report = add_folder(collection, inside, model, "auto", yes)
         if report.encoded or report.skipped or not report.unchanged:
-            output.note(" ".join(filter(None, (report.describe(), report.device_note))))
+            output.note(report.describe())
     with output.job() as job:
         results = collection.search(
             words,

@@ -2,9 +2,11 @@
 
 import threading
 
+from fieldsearch.encoders import devices
 from fieldsearch.encoders.image import ImageEncoder
 from fieldsearch.encoders.pack import find_spec, is_installed, open_pack
 from fieldsearch.encoders.text import TextEncoder
+from fieldsearch.jobs import Job
 
 
 class Model:
@@ -28,6 +30,13 @@ class Model:
 
     @property
     def image(self) -> ImageEncoder:
+        """For a photo or two."""
         with self._lock:
-            self._image = self._image or ImageEncoder(open_pack(self.spec.key))
+            self._image = self._image or ImageEncoder.for_few(open_pack(self.spec.key))
             return self._image
+
+    def start_indexer(self, precision: str, job: Job) -> ImageEncoder:
+        """A new encoder on the best device. Days of work may rest on it, so its files are read."""
+        (pack := open_pack(self.spec.key)).verify(job, "image")
+        job.begin("Starting the model")
+        return ImageEncoder.for_many(pack, devices.candidates(pack.spec, precision))

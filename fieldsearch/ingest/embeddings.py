@@ -26,12 +26,6 @@ from fieldsearch.store.database import LISTED, Database, listed
 from fieldsearch.store.vectors import Snapshot, Space, Writer
 
 IMPORTED = "imported"
-# The names of the folders in which INQUIRE publishes embeddings.
-_PUBLISHED_KEYS = (
-    *("vit-b-32", "vit-b-16", "vit-l-14", "rn50", "rn50x16", "vit-b-16-dfn", "vit-l-14-dfn"),
-    *("vit-h-14-378", "siglip-vit-l-16-384", "siglip-so400m-14-384", "bioclip", "wildclip-t1"),
-    "wildclip-t1t7-lwf",
-)
 # Paths are looked up in sorted runs this long, which keeps SQLite's reads and writes in order.
 _SLAB_ROWS = 64 * shards.BLOCK_ROWS
 _TRANSACTION_ROWS = 25_000
@@ -67,7 +61,7 @@ class ImportReport:
 
 def model_named_by(path: str | Path) -> str | None:
     """The model whose key stands in the last name of a path, or else in the one before."""
-    keys = sorted({*_PUBLISHED_KEYS, *known_specs()}, key=len, reverse=True)
+    keys = sorted(known_specs(), key=len, reverse=True)
     for name in reversed(Path(path).parts[-2:]):
         spaced = f"-{re.sub('[^a-z0-9]+', '-', name.lower())}-"
         for key in keys:

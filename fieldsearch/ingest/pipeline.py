@@ -1,4 +1,4 @@
-"""Files to vectors: threads read and decode ahead, while this one encodes and commits."""
+"""Files to vectors: some threads decode ahead and others encode, while this one commits."""
 
 import hashlib
 import time
@@ -12,12 +12,14 @@ import numpy as np
 
 from fieldsearch import wording
 from fieldsearch.arrays import Ints, narrow
-from fieldsearch.encoders.image import choose_precision, prepare
+from fieldsearch.encoders.devices import require_precision
+from fieldsearch.encoders.image import prepare
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.runtime import physical_cores
-from fieldsearch.errors import Cancelled, ModelError
+from fieldsearch.errors import Cancelled
 from fieldsearch.ingest import identity, scanning
 from fieldsearch.ingest.awake import awake
+from fieldsearch.ingest.encoding import Encoding
 from fieldsearch.ingest.identity import Reading
 from fieldsearch.jobs import Job
 from fieldsearch.photos import decode
@@ -27,6 +29,7 @@ from fieldsearch.store.vectors import Space, Writer
 
 COMMIT_SECONDS = 2.0
 _COMMIT_FILES = 2000
+_POLL_SECONDS = 0.2
 _MAX_DECODERS = 8
 _PAGE = 5000
 
@@ -40,6 +43,7 @@ class IndexReport:
     unchanged: int = 0
     skipped: int = 0
     device: str | None = None
+    precision: str | None = None
     device_note: str | None = None
 
     def describe(self) -> str:
@@ -65,13 +69,13 @@ def index_folders(
 ) -> IndexReport:
     """Bring these folders up to date. Without `encode`, only attach files to iNat24's photos."""
     db, report = space.store.db, IndexReport()
-    precision = choose_precision(model.spec.key, precision)
+    require_precision(model.spec, precision)
     with space.writer() as writer:
         for folder in folders:
             root = files.root_for(db, folder)
             folder_ids = scanning.scan(db, root, folder, job)
             _attach_by_path(space, folder_ids, report, job)
-            if encode and len(work := _work(space, folder_ids)):
+            if encode and len(work := _work(space, folder_ids, precision)):
                 with awake():
                     _Run(writer, model, precision, report, job).process(work)
             files.drop_old_names(db, root)
@@ -108,16 +112,16 @@ def _attach_by_path(space: Space, folder_ids: list[int], report: IndexReport, jo
         job.advance()
 
 
-def _work(space: Space, folder_ids: list[int]) -> Ints:
-    """The files that are new or changed, or whose photo has no vector in this space."""
-    snapshot, wanted = space.snapshot(), [np.empty(0, np.int64)]
+def _work(space: Space, folder_ids: list[int], precision: str) -> Ints:
+    """The files that are new or changed, or whose photo has no vector of this precision."""
+    wanting, wanted = space.wanting(space.snapshot(), precision), [np.empty(0, np.int64)]
     for rows in space.store.db.stream(
         "SELECT id, iif(state = 'pending', 0, photo_id) FROM files "
         f"WHERE folder_id IN {LISTED} AND state IN ('pending', 'indexed')",
         listed(folder_ids),
     ):
         file_ids, photo_ids = np.array(rows, np.int64).T
-        wanted.append(file_ids[snapshot.rows_of(photo_ids) < 0])
+        wanted.append(file_ids[wanting(photo_ids)])
     return np.sort(np.concatenate(wanted))
 
 
@@ -128,13 +132,17 @@ class _Run:
         self._writer, self._model, self._precision = writer, model, precision
         self._report, self._job = report, job
         self._store, self._db = writer.space.store, writer.space.store.db
-        self._at_start = writer.space.snapshot()
+        at_start = writer.space.snapshot()
+        ids = np.arange(len(at_start.kept))
+        wanting = writer.space.wanting(at_start, precision)(ids)
+        self._had_vector = at_start.kept & ~(wanting & (at_start.rows_of(ids) >= 0))
         # The photos that this run has committed a vector for.
         self._encoded: set[int | None] = set()
-        # What is read and not yet committed, and the part of that which awaits the encoder.
-        self._held: list[Reading] = []
-        self._batch: list[Reading] = []
+        # What is read and not yet committed, in order: first the finished, then the rest.
+        self._finished: list[Reading] = []
+        self._held: deque[Reading] = deque()
         self._identities: set[object] = set()
+        self._encoding: Encoding | None = None
         self._committed_at = time.monotonic()
 
     def process(self, file_ids: Ints) -> None:
@@ -147,20 +155,35 @@ class _Run:
             while True:
                 while len(ahead) < 4 * decoders and (reading := next(readings, None)):
                     ahead.append(pool.submit(self._read, reading))
-                if not ahead:
+                if not (ahead or self._held):
                     break
-                if done := len(wait([ahead[0]], timeout=0.2).done):
-                    self._take(ahead.popleft().result())
-                due = time.monotonic() - self._committed_at >= COMMIT_SECONDS
-                if due or self._job.paused or len(self._held) >= _COMMIT_FILES:
-                    self._commit()
-                self._job.advance(done)
+                self._step(ahead)
         except Cancelled:
             self._commit()
             raise
         finally:
+            if self._encoding:
+                self._encoding.close()
             pool.shutdown(cancel_futures=True)
         self._commit()
+
+    def _step(self, ahead: deque[Future[Reading]]) -> None:
+        encoding, done = self._encoding, bool(self._held) and self._held[0].pixels is None
+        due = time.monotonic() - self._committed_at >= COMMIT_SECONDS
+        starved = not ahead or len(self._held) >= _COMMIT_FILES
+        if encoding and (due or starved):
+            encoding.flush()
+        if done:
+            self._finished.append(self._held.popleft())
+        elif encoding and (starved or not encoding.has_room):
+            encoding.collect(_POLL_SECONDS)
+        elif wait([ahead[0]], _POLL_SECONDS).done:
+            self._take(ahead.popleft().result())
+        elif encoding:
+            encoding.collect(0)
+        if due or self._job.paused or len(self._finished) >= _COMMIT_FILES:
+            self._commit()
+        self._job.advance(done)
 
     def _readings(self, file_ids: Ints) -> Iterator[Reading]:
         for first in range(0, len(file_ids), _PAGE):
@@ -176,7 +199,7 @@ class _Run:
                 yield reading
 
     def _has_vector(self, photo_id: int | None) -> bool:
-        kept, number = self._at_start.kept, photo_id or 0
+        kept, number = self._had_vector, photo_id or 0
         return number in self._encoded or (number < len(kept) and bool(kept[number]))
 
     def _read(self, reading: Reading) -> Reading:
@@ -203,9 +226,8 @@ class _Run:
             reading.pixels = None
             return
         self._identities.add(reading.identity)
-        self._batch.append(reading)
-        if len(self._batch) >= self._model.image.batch_size:
-            self._encode()
+        self._encoding = self._encoding or self._start_encoding()
+        self._encoding.add(reading)
 
     def _needs_vector(self, reading: Reading) -> bool:
         if reading.identity in self._identities:
@@ -216,25 +238,17 @@ class _Run:
         edited = reading.inat_key and picture not in (None, reading.picture)
         return bool(edited) or not self._has_vector(photo_id)
 
-    def _encode(self) -> None:
-        if not self._batch:
-            return
-        encoder = self._model.image
-        self._report.device, self._report.device_note = encoder.device.name, encoder.device.note
-        self._job.device = encoder.device.name
-        vectors = encoder.encode([each.pixels for each in self._batch if each.pixels is not None])
-        if not np.isfinite(vectors).all():
-            raise ModelError(
-                f"{self._model.spec.key} gave no usable result on the {encoder.device.name}. "
-                f"Check the model with: fieldsearch models install {self._model.spec.key}"
-            )
-        for reading, vector in zip(self._batch, vectors, strict=True):
-            reading.vector, reading.pixels = vector, None
-        self._batch.clear()
+    def _start_encoding(self) -> Encoding:
+        encoder = self._model.start_indexer(self._precision, Job())
+        report, device = self._report, encoder.device
+        report.device, report.precision = device.name, device.precision
+        report.device_note = self._job.device_note = device.note
+        self._job.device = str(device)
+        return Encoding(encoder, self._model.spec.key)
 
     def _commit(self) -> None:
-        self._encode()
-        held, self._held, self._identities = self._held, [], set()
+        held, self._finished = self._finished, []
+        self._identities -= {each.identity for each in held if each.vector is not None}
         self._committed_at = time.monotonic()
         if not held:
             return
@@ -242,7 +256,7 @@ class _Run:
             (r.picture, r.thumbnail) for r in held if r.picture and r.thumbnail
         )
         vectors = np.array([r.vector for r in held if r.vector is not None], np.float32)
-        with self._writer.appending(narrow(vectors), self._precision) as photo_ids:
+        with self._writer.appending(narrow(vectors), self._report.precision or "") as photo_ids:
             for reading in held:
                 photo_id = identity.record(self._db, reading)
                 if photo_id is not None and reading.vector is not None:

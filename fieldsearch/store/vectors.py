@@ -9,7 +9,7 @@ import mmap
 import os
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ import xxhash
 from fieldsearch.arrays import Array, Halves, Ints, Mask
 from fieldsearch.disk import exclusive, sync_folder
 from fieldsearch.errors import CollectionBusy
+from fieldsearch.store.database import LISTED, listed
 from fieldsearch.store.store import Store
 
 SEGMENT_ROWS = 32_768
@@ -27,6 +28,7 @@ SEGMENT_ROWS = 32_768
 _CHECKED_TAIL_ROWS = 131_072
 # Vectors past this size may not stay in memory, and are then read from the disk row by row.
 _UNCACHED_BYTES = 2_000_000_000
+_COARSER = {"fp32": ("fp16", "int8"), "fp16": ("int8",)}
 _ID = np.dtype("<u4")
 
 
@@ -125,6 +127,18 @@ class Space:
             if number := int(np.count_nonzero(rows[first : first + size // _ID.itemsize])):
                 counts[precision] = counts.get(precision, 0) + number
         return counts
+
+    def wanting(self, snapshot: Snapshot, precision: str) -> Callable[[Array], Mask]:
+        """A test of photo ids: which have no live vector, or a coarser one than `precision`."""
+        coarse = np.zeros(snapshot.rows + 1, bool)
+        coarse[-1] = True  # For the row -1.
+        for first, size in self.store.db.rows(
+            "SELECT first_row, length(photo_ids) FROM vector_batches WHERE space_id = ? "
+            f"AND first_row < ? AND precision IN {LISTED}",
+            *(self.id, snapshot.rows, listed(_COARSER.get(precision, ()))),
+        ):
+            coarse[first : first + size // _ID.itemsize] = True
+        return lambda photo_ids: coarse[snapshot.rows_of(photo_ids)]
 
     @contextmanager
     def writer(self) -> Iterator["Writer"]:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QSpinBox, QWidg
 from fieldsearch import bench
 from fieldsearch.bench import Plan, Run, Settings, sources
 from fieldsearch.bench.settings import RANDOM
-from fieldsearch.encoders.image import PRECISIONS
+from fieldsearch.encoders.devices import PRECISIONS
 from fieldsearch.encoders.install import describe_download, install_model
 from fieldsearch.encoders.pack import find_spec, is_installed
 from fieldsearch.errors import FieldsearchError

@@ -11,7 +11,7 @@ from fieldsearch import wording
 from fieldsearch.encoders.pack import known_specs
 from fieldsearch.store.files import Skipped
 from fieldsearch.ui.table import Table
-from fieldsearch.ui.widgets import Label, PathField, column
+from fieldsearch.ui.widgets import Label, PathField, column, field
 
 _Buttons = QDialogButtonBox.StandardButton
 _OTHER_KEYS = (
@@ -113,6 +113,25 @@ def model_chooser(current: str) -> QComboBox:
         chooser.addItem(spec.name, key)
     chooser.setCurrentIndex(max(0, chooser.findData(current)))
     return chooser
+
+
+def ask_checkpoint(parent: QWidget, then: Callable[[str, str | None, Path | None], object]) -> None:
+    source = PathField("Checkpoint", "A hub id, a folder, or an architecture of open_clip")
+    weights, key = (
+        PathField("Weights", "Only for an architecture", "* (*)"),
+        field("Key", "Optional"),
+    )
+    intro = (
+        "Make a model from any CLIP or SigLIP checkpoint. This needs fieldsearch's export extra. "
+        "A hub id is downloaded."
+    )
+
+    def accept() -> None:
+        if text := source.edit.text().strip():
+            then(text, key.text().strip() or None, weights.path)
+
+    fields = {"&Checkpoint": source, "&Weights": weights, "&Key": key}
+    _ask(parent, "Export a model", intro, fields, "Export", accept)
 
 
 def ask_embeddings(parent: QWidget, model: str, then: Callable[[Path, str], object]) -> None:

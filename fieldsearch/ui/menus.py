@@ -52,7 +52,9 @@ _MENUS: dict[str, list[Command | None]] = {
             lambda w: dialogs.ask_folder_to_forget(w, w.work.status.folders, w.work.forget),
         ),
         None,
-        ("model", "&Model", "", None),
+        ("model", "Search &with", "", None),
+        ("precision", "Index in pr&ecision", "", None),
+        ("models", "&Models…", "Ctrl+Shift+M", lambda w: w.show_models()),
         ("optimise", "&Check the search indexes", "", lambda w: w.work.optimise()),
     ],
     "&Search": [
@@ -93,6 +95,7 @@ _MENUS: dict[str, list[Command | None]] = {
             "F1",
             lambda w: dialogs.show_shortcuts(w, list(w.commands.values())),
         ),
+        ("doctor", "&Check this computer…", "", lambda w: w.show_doctor()),
         ("about", "&About fieldsearch", "", lambda w: w.show_about()),
     ],
 }

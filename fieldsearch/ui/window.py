@@ -35,14 +35,35 @@ from fieldsearch.ui.workspace import Workspace
 
 if TYPE_CHECKING:
     from fieldsearch.ui.bench_window import BenchWindow
+    from fieldsearch.ui.doctor_dialog import DoctorDialog
+    from fieldsearch.ui.model_manager import ModelManager
 
-_ALWAYS = ("add", "new", "open", "recent", "inat24", "quit", "theme", "keys", "about")
+_ALWAYS = (
+    "add",
+    "new",
+    "open",
+    "recent",
+    "inat24",
+    "quit",
+    "theme",
+    "keys",
+    "about",
+    "models",
+    "doctor",
+)
 _FOR_A_PHOTO = ("view", "similar", "reveal", "copy")
 _INDEXES = {
     "auto": "&Automatic",
     "exact": "&Exact",
     "scan": "&Scan of compact codes",
     "hnsw": "&hnswlib graph",
+}
+
+_PRECISIONS = {
+    "auto": "&Automatic",
+    "fp32": "&float32: exact, and slowest",
+    "fp16": "float&16: for an NVIDIA GPU",
+    "int8": "&int8: for a processor",
 }
 
 
@@ -53,6 +74,8 @@ class MainWindow(QMainWindow):
         self.preferences = Preferences()
         self.workspace: Workspace | None = None
         self.benchmarks: BenchWindow | None = None
+        self.models: ModelManager | None = None
+        self.doctor: DoctorDialog | None = None
         self._background = Background(self)
         self._apply_theme()
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
@@ -167,6 +190,20 @@ class MainWindow(QMainWindow):
         self.benchmarks = self.benchmarks or BenchWindow(self.work)
         self.benchmarks.present(task)
 
+    def show_models(self) -> None:
+        from fieldsearch.ui.model_manager import ModelManager
+
+        if not self.models:
+            self.models = ModelManager(self, self._background, lambda: self.workspace)
+            self.models.changed.connect(self._update)
+        self.models.present()
+
+    def show_doctor(self) -> None:
+        from fieldsearch.ui.doctor_dialog import DoctorDialog
+
+        self.doctor = self.doctor or DoctorDialog(self, self._background)
+        self.doctor.present(self.workspace.status.model if self.workspace else None)
+
     def show_about(self) -> None:
         text = (
             f"fieldsearch {version('fieldsearch')}, under the MIT licence.\n\nIt finds photos by "
@@ -264,11 +301,16 @@ class MainWindow(QMainWindow):
             offer(texts, self.preferences.get("theme", "system"), self._choose_theme)
         elif name == "index":
             offer(_INDEXES, self.work.page.index, self._choose_index)
+        elif name == "precision":
+            offer(_PRECISIONS, self.work.precision, partial(setattr, self.work, "precision"))
         else:
+            status = self.work.status
             texts = {
-                key: caption(f"{s.name}: {s.summary}", 110) for key, s in known_specs().items()
+                key: caption(spec.name)
+                for key, spec in known_specs().items()
+                if is_installed(key) or key in (status.model, *status.searchable)
             }
-            offer(texts, self.work.status.model, self.work.use_model)
+            offer(texts, status.model, self.work.use_model)
 
     def _update(self) -> None:
         work = self.workspace

@@ -45,6 +45,9 @@ class Workspace(QWidget):
         super().__init__()
         self.collection, self.status, self._banner = collection, status, banner
         self.spec, self.device = find_spec(status.model), ""
+        self.precision = "auto"
+        self._device_note: str | None = None
+        self._resume: Callable[[], object] = self.refresh
         self._preferences = preferences
         self.background = background = Background(self)
         self.page = SearchPage(collection, background, preferences, photo_actions)
@@ -93,35 +96,45 @@ class Workspace(QWidget):
 
         if is_installed(key):
             then()
+        elif (spec := find_spec(key)).source.needs_export:
+            self._banner.warn(f"{spec.name} is not installed. See Collection › Models.")
         else:
             ask(
                 self,
                 "Download the model?",
-                describe_download(find_spec(key)),
+                describe_download(spec),
                 ("Download", install),
             )
 
     def add_folders(self, folders: Sequence[Path]) -> None:
         def start() -> None:
             for folder in folders:
-                self._queue("Indexing", self._indexed, Collection.add, folder, live=True)
+                self._index("Indexing", self._indexed, Collection.add, folder)
 
         self.with_model(self.status.model, start)
 
-    def refresh(self, model: str | None = None) -> None:
-        start = partial(
-            self._queue, "Refreshing", self._indexed, Collection.refresh, model=model, live=True
-        )
-        self.with_model(model or self.status.model, start)
+    def refresh(self) -> None:
+        start = partial(self._index, "Refreshing", self._indexed, Collection.refresh)
+        self.with_model(self.status.model, start)
 
     def use_model(self, key: str) -> None:
-        """Search with this model, and index with it whatever it has not seen."""
+        """Index with this model what it has not seen. Searches change over only after that."""
+        name, status = find_spec(key).name, self.status
 
-        def choose() -> None:
+        def change_over(_: object = None) -> None:
             change = partial(setattr, self.collection, "model", key)
-            self.background.run(change, lambda _: self.refresh(key), self._warn)
+            self.background.run(change, lambda _: self.look(changed=True), self._warn)
+            self._banner.tell(f"Searches now use {name}.")
 
-        self.with_model(key, choose)
+        def start() -> None:
+            if status.unindexed(key) <= status.unindexed(status.model):
+                change_over()
+                return
+            self._index("Indexing", change_over, Collection.refresh, model=key)
+            self._resume = partial(self.use_model, key)
+            self._banner.tell(f"Indexing with {name}. Searches use {self.spec.name} meanwhile.")
+
+        self.with_model(key, start)
 
     def forget(self, folder: Path) -> None:
         def done(count: int) -> None:
@@ -221,6 +234,12 @@ class Workspace(QWidget):
         check = partial(self.collection.needs_optimising, large_graph=large_graph)
         self.background.run(check, start, self._warn)
 
+    def _index(
+        self, title: str, on_done: Callable[[Any], object], *call: Any, model: str | None = None
+    ) -> None:
+        self._resume, self._device_note = self.refresh, None
+        self._queue(title, on_done, *call, model=model, precision=self.precision, live=True)
+
     def _queue(
         self,
         title: str,
@@ -246,7 +265,7 @@ class Workspace(QWidget):
             self._upkeep_declined = False
             self._keep_up()
         elif task.live:
-            self._banner.tell("Indexing stopped. What was done is kept.", ("Resume", self.refresh))
+            self._banner.tell("Indexing stopped. What was done is kept.", ("Resume", self._resume))
 
     def _indexed(self, report: IndexReport) -> None:
         show = ("Show skipped files", lambda: dialogs.show_skipped(self, self.status.skipped))
@@ -260,6 +279,9 @@ class Workspace(QWidget):
         if progress.device and progress.device != self.device:
             self.device = progress.device
             self.changed.emit()
+        if progress.device_note and progress.device_note != self._device_note:
+            self._device_note = progress.device_note
+            self._banner.tell(progress.device_note)
 
     def _warn(self, error: Exception) -> None:
         self._banner.warn(message_for(error))

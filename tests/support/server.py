@@ -7,6 +7,8 @@ from urllib.parse import unquote
 
 
 class Server:
+    commit = "c0ffee"
+
     def __init__(self):
         self.files = {}
         # Each request's path and offset.
@@ -26,7 +28,8 @@ class Server:
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 path = unquote(self.path.partition("?")[0])
-                offset = int(self.headers.get("Range", "bytes=0-")[6:-1]) * server.honours_ranges
+                offset = int(self.headers.get("Range", "bytes=0-")[6:].partition("-")[0])
+                offset *= server.honours_ranges
                 server.requests.append((path, offset))
                 if path not in server.files:
                     self.send_error(404)
@@ -34,6 +37,7 @@ class Server:
                 rest = server.files[path][offset:]
                 self.send_response(206 if offset else 200)
                 self.send_header("Content-Length", str(len(rest)))
+                self.send_header("X-Repo-Commit", server.commit)
                 self.end_headers()
                 try:
                     self.wfile.write(rest[: server.drop_after])

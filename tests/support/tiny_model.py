@@ -18,6 +18,7 @@ name = "Model {key}"
 summary = "For tests."
 licence = "MIT"
 dimension = 64
+gmacs = 0.001
 image = {{ size = 32, resize = "squash", interpolation = "bilinear", mean = {half}, std = {half} }}
 text = {{ version = 1, cleaning = "lower", length = 32, end_id = 1, pad_id = 0 }}
 [model.source]

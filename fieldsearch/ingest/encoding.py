@@ -1,0 +1,55 @@
+"""The encoder's streams, which work on photos in the background while the pipeline goes on."""
+
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+
+import numpy as np
+
+from fieldsearch.encoders.image import ImageEncoder
+from fieldsearch.errors import ModelError
+from fieldsearch.ingest.identity import Reading
+
+
+class Encoding:
+    """One thread calls it. A reading is finished once its `pixels` have become None."""
+
+    def __init__(self, encoder: ImageEncoder, key: str) -> None:
+        self._encoder, self._key, self.device = encoder, key, encoder.device
+        self._pool = ThreadPoolExecutor(encoder.streams, "fieldsearch-encode")
+        self._batch: list[Reading] = []
+        self._running: set[Future[None]] = set()
+
+    @property
+    def has_room(self) -> bool:
+        """Each stream has one batch in hand and one waiting, so that it never idles."""
+        return len(self._running) < 2 * self._encoder.streams
+
+    def add(self, reading: Reading) -> None:
+        self._batch.append(reading)
+        if len(self._batch) >= self._encoder.batch_size:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._batch:
+            self._running.add(self._pool.submit(self._encode, self._batch))
+            self._batch = []
+
+    def collect(self, seconds: float) -> None:
+        """Wait at most this long for a batch to finish, and raise if one has failed."""
+        done, self._running = wait(self._running, seconds, FIRST_COMPLETED)
+        for future in done:
+            future.result()
+
+    def close(self) -> None:
+        self._encoder.abandon()
+        self._pool.shutdown(cancel_futures=True)
+
+    def _encode(self, batch: list[Reading]) -> None:
+        vectors = self._encoder.encode([each.pixels for each in batch if each.pixels is not None])
+        if not np.isfinite(vectors).all():
+            raise ModelError(
+                f"{self._key} gave no usable result ({self.device}). Choose the precision fp32, "
+                f"or check the model with: fieldsearch doctor --model {self._key}"
+            )
+        for reading, vector in zip(batch, vectors, strict=True):
+            reading.vector = vector
+            reading.pixels = None

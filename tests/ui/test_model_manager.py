@@ -1,0 +1,61 @@
+from PySide6.QtWidgets import QFileDialog
+
+from fieldsearch import Collection, remove_model
+from fieldsearch.encoders.pack import is_installed
+
+
+def choose(user, key):
+    manager = user.window.models
+    user.wait(lambda: manager.listings and not (manager.jobs.task or manager._looks.busy))
+    manager.table.selectRow([each.key for each in manager.listings].index(key))
+    return manager.current
+
+
+def test_install_save_remove_and_load(user, server, tmp_path, monkeypatch):
+    remove_model("other")
+    user.start().commands["models"].trigger()
+    assert choose(user, "other").state == "not installed"
+    assert choose(user, "vit-b-32").time_for(100_000).startswith("about")
+    choose(user, "other")
+    user.click("Install")
+    user.click("Download")
+    user.wait(lambda: is_installed("other"))
+    choose(user, "other")
+    user.will_choose(saved := tmp_path / "carried.fieldsearch-model")
+    user.click("Save to a file")
+    user.wait(saved.exists)
+    choose(user, "other")
+    user.click("Remove")
+    user.wait(lambda: len(user.buttons("Remove")) == 2)
+    next(each for each in user.buttons("Remove") if each is not user.window.models.remove).click()
+    user.wait(lambda: not is_installed("other"))
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(saved), ""))
+    user.click("Load from a file")
+    user.wait(lambda: is_installed("other"))
+
+
+def test_a_damaged_pack_is_named_in_the_list(user, home):
+    (home / "models/other/text.onnx").write_bytes(b"x")
+    user.start().commands["models"].trigger()
+    assert choose(user, "other").state == "damaged"
+    assert "text.onnx" in user.window.models.about.text()
+
+
+def test_the_first_model_answers_until_the_second_has_every_photo(user, tmp_path, folder):
+    with Collection(tmp_path / "collection") as collection:
+        collection.add(folder)
+    window = user.start(collection.folder)
+    window.commands["models"].trigger()
+    choose(user, "other")
+    user.click("Use for this collection")
+    window.work.jobs.toggle_pause()
+    assert len(user.search("red")) == 12 and user.page.results.model == "tiny"
+    window.work.jobs.toggle_pause()
+    user.wait(lambda: window.work.status.model == "other")
+    assert window.work.status.searchable == {"tiny": 12, "other": 12}
+    assert "red" in user.search("red")[0].path.name and user.page.results.model == "other"
+
+
+def test_help_checks_this_computer(user):
+    user.start().commands["doctor"].trigger()
+    user.wait(lambda: "passed the self-test" in user.window.doctor.report.toPlainText())

@@ -1,0 +1,105 @@
+"""Every catalogue entry against its reference implementation. Add -s to see the figures."""
+
+import gzip
+import hashlib
+from pathlib import Path
+
+import open_clip
+import pytest
+import torch
+
+from fieldsearch import Job, install_model
+from fieldsearch.encoders.catalogue import load_catalogue
+from fieldsearch.encoders.exporting import checking, from_transformers, packing
+from fieldsearch.encoders.pack import open_pack
+from fieldsearch.encoders.text import TextEncoder
+from fieldsearch.encoders.tokenizing import write_tokenizer
+from fieldsearch.photos import decode
+from fieldsearch.tables import read_table
+
+CATALOGUE = load_catalogue()
+SPECS = [spec for spec in CATALOGUE.specs.values() if spec.pack == spec.key]
+REAL = {spec.key: spec for spec in SPECS if spec.met_real_weights}
+RANDOM = {spec.key: spec for spec in SPECS if not spec.met_real_weights}
+# Entries that differ from an earlier one in nothing but their weights.
+TWINS = {"bioclip": "vit-b-16-dfn", "wildclip-t1t7-lwf": "wildclip-t1"}
+
+
+@pytest.fixture
+def pictures(data):
+    paths = sorted(data.glob("wild/train/*/*"))[::1500]
+    return [decode.load(path).picture for path in paths]
+
+
+@pytest.fixture
+def queries(data):
+    paths = sorted(data.glob("inquire/inquire_queries_*.csv"))
+    return [row.text("query_text") for path in paths for row in read_table(path, ["query_text"])]
+
+
+def require_agreement(reference, pack, pictures, queries):
+    agreement = checking.compare(reference, pack, pictures, [*checking.QUERIES, queries[0]])
+    print(pack.spec.key, agreement)
+    assert not agreement.faults
+    text = TextEncoder(pack)
+    assert [[*text.tokens(query)] for query in queries] == [*map(reference.tokens, queries)]
+    with torch.no_grad():  # Or a model that ignores its input would pass.
+        vectors = reference.encode_image(torch.stack([*map(reference.pixels, pictures[:2])]))
+    assert vectors.shape[1] == pack.spec.dimension
+    assert torch.cosine_similarity(*vectors, dim=0) < 0.999
+
+
+@pytest.mark.parametrize("key", REAL)
+def test_real_weights_match_transformers(key, users_environment, pictures, queries):
+    install_model(key)
+    reference = from_transformers.load(REAL[key].source.repository, REAL[key].source.revision)
+    require_agreement(reference, open_pack(key), pictures, queries)
+
+
+@pytest.mark.parametrize("key", [key for key in RANDOM if key not in TWINS])
+def test_random_weights_match_the_reference(key, users_environment, tmp_path, pictures, queries):
+    spec, graphs = RANDOM[key], CATALOGUE.graph_folders[key]
+    (folder := tmp_path / "pack").mkdir()
+    reference = packing.as_published(packing.with_random_weights(spec), spec)
+    if spec.source.needs_export:
+        reference.write_graphs(graphs := tmp_path / "graphs")
+        reference.write_tokenizer(folder)
+    elif isinstance(spec.source.architecture, str):
+        write_tokenizer(published_merges(tmp_path, spec), folder)
+    else:
+        reference.tokens = siglip_tokens(spec, folder)
+    pack = packing.fill(reference, spec, graphs, folder, Job())
+    try:
+        require_agreement(reference, pack, pictures, queries)
+    finally:
+        for path in folder.iterdir():
+            path.unlink()
+
+
+@pytest.mark.parametrize(("key", "twin"), TWINS.items())
+def test_twins_differ_only_in_their_weights(key, twin):
+    first, second = RANDOM[key], RANDOM[twin]
+    assert (first.image, first.text) == (second.image, second.text)
+    assert first.source.architecture == second.source.architecture
+
+
+def published_merges(folder, spec):
+    """The file that installing downloads, made from open_clip's copy and proved by its hash."""
+    with gzip.open(open_clip.tokenizer.default_bpe()) as file:
+        content = b"#version: 0.2\n" + b"".join(file.readlines()[1:48895])
+    assert hashlib.sha256(content).hexdigest() == spec.source.tokenizer.sha256
+    (folder / "merges.txt").write_bytes(content)
+    return folder / "merges.txt"
+
+
+def siglip_tokens(spec, folder):
+    """As open_clip tokenises SigLIP, and transformers SigLIP 2, with a sibling's tokenizer."""
+    from transformers import AutoTokenizer
+
+    sibling = next(each for each in REAL.values() if each.text == spec.text).source
+    tokenizer = AutoTokenizer.from_pretrained(sibling.repository, revision=sibling.revision)
+    write_tokenizer(Path(tokenizer.vocab_file), folder)
+    canonical = spec.text.cleaning == "canonical"
+    clean = open_clip.tokenizer.get_clean_fn("canonicalize") if canonical else str.lower
+    settings = {"padding": "max_length", "max_length": spec.text.length, "truncation": True}
+    return lambda query: tokenizer(clean(query.strip()), **settings).input_ids
