@@ -1,7 +1,7 @@
 """The public face of the library: open a collection, add photos to it, and search it."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,25 +9,33 @@ from typing import Self
 
 import numpy as np
 
+from fieldsearch import maintenance
 from fieldsearch.encoders.devices import preferred_device
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import find_spec
-from fieldsearch.errors import CollectionBusy, InputError, QueryError
-from fieldsearch.ingest import embeddings, inat24, pipeline
+from fieldsearch.errors import CollectionBusy, InputError, ModelError, QueryError
+from fieldsearch.ingest import drives, embeddings, inat24, pipeline
 from fieldsearch.ingest.embeddings import ImportReport
-from fieldsearch.ingest.pipeline import IndexReport
+from fieldsearch.ingest.labels import importing
+from fieldsearch.ingest.labels.importing import Choices, LabelReport
+from fieldsearch.ingest.report import IndexReport
 from fieldsearch.ingest.scanning import require_folder
 from fieldsearch.jobs import Job
 from fieldsearch.locations import StrPath, absolute, default_collection
-from fieldsearch.photos import decode
+from fieldsearch.maintenance import CheckReport
+from fieldsearch.photos import decode, pictures
+from fieldsearch.search import naming
 from fieldsearch.search.browsing import PhotoList
 from fieldsearch.search.filters import Filters
+from fieldsearch.search.grouping import Groups
 from fieldsearch.search.query import Example, Query
 from fieldsearch.search.results import Results
 from fieldsearch.search.searcher import Searcher
 from fieldsearch.search.selection import Counts, Selector
-from fieldsearch.store import files, photos
+from fieldsearch.store import files, knowledge, photos
+from fieldsearch.store.database import DamagedDatabase
 from fieldsearch.store.files import Skipped
+from fieldsearch.store.knowledge import Import
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.store import Store
 from fieldsearch.store.taxonomy import Taxon
@@ -45,6 +53,8 @@ class Status:
     model: str
     searchable: dict[str, int]
     folders: list[Path]
+    # Those of them that are not there, or whose place another drive has taken.
+    offline_folders: list[Path]
 
     def unindexed(self, model: str) -> int:
         """How many photos, found or read, this model has not seen."""
@@ -62,7 +72,10 @@ class Collection:
     def __init__(self, folder: StrPath | None = None, *, create: bool = True) -> None:
         self.folder = default_collection() if folder is None else absolute(folder)
         self._store = Store(self.folder, create=create or folder is None)
-        self._spaces, self._selector = Spaces(self._store), Selector(self._store)
+        self._spaces, self._selector = (
+            Spaces(self._store),
+            Selector(self._store, lambda *given: self._searcher().alike(*given)),
+        )
         self._searchers: dict[str, Searcher] = {}
         self._lock = threading.Lock()
 
@@ -89,6 +102,17 @@ class Collection:
     def model(self, key: str) -> None:
         self._store.set_setting("model", find_spec(key).key)
 
+    @property
+    def event_gap(self) -> float:
+        """The longest pause, in seconds, between two photos of one event."""
+        return self._selector.event_gap
+
+    @event_gap.setter
+    def event_gap(self, seconds: float) -> None:
+        if not 0 <= seconds < 1e9:
+            raise QueryError(f"The gap is {seconds} seconds. Choose one of 0 or more.")
+        self._store.set_setting("event_gap", str(seconds))
+
     def add(
         self,
         folder: StrPath,
@@ -105,21 +129,92 @@ class Collection:
         self, *, model: str | None = None, precision: str = "auto", job: Job | None = None
     ) -> IndexReport:
         """Look at every folder again. Photos on a drive that is away go offline, and are kept."""
-        db, present = self._store.db, []
-        for root in files.roots(db):
-            if files.is_present(db, root):
-                present.append(root.path)
-            else:
-                files.mark_missing(db, "folder_id", files.folders_of(db, root).values())
-        return self._index(list(dict.fromkeys(present)), model, precision, job or Job())
+        self._store.db.require_writable()
+        present = [root.path for root in drives.present_roots(self._store.db)]
+        return self._index(present, model, precision, job or Job())
 
-    def forget(self, folder: StrPath) -> int:
-        """Take a folder's photos out of the collection, and return their number."""
-        path = absolute(folder)
-        if not (folder_ids := files.folders_under(self._store.db, [path])):
-            raise InputError(f"The collection has no photos from {path}. Check the path.")
+    def relink(self, old: StrPath, new: StrPath, *, job: Job | None = None) -> IndexReport:
+        """Follow a folder, or a drive, to its new path. No known photo is encoded again."""
+        require_folder(path := absolute(new))
         with self._searcher().space.writer():
-            return files.forget(self._store.db, folder_ids)
+            places, left_behind = drives.relink(self._store.db, absolute(old), path)
+        report = self._index(places, None, "auto", job or Job())
+        files.drop_moved(self._store.db, left_behind, files.folders_under(self._store.db, places))
+        report.offline = files.count_offline_photos(self._store.db, self._store.presence.away())
+        return report
+
+    def forget(self, folder: StrPath | None = None, *, offline_only: bool = False) -> int:
+        """Take a folder's photos, or only the offline ones, out. Returns their number."""
+        db, away = self._store.db, self._store.presence.away() if offline_only else None
+        if folder is None and not offline_only:
+            raise InputError("Name the folder to forget.")
+        ids = files.folders_under(db, [absolute(folder)]) if folder else [*files.folder_paths(db)]
+        if folder and not ids:
+            raise InputError(
+                f"The collection has no photos from {absolute(folder)}. Check the path."
+            )
+        with self._searcher().space.writer():
+            return files.forget(db, ids, away)
+
+    def import_labels(
+        self,
+        source: StrPath,
+        *,
+        columns: Mapping[str, str] | None = None,
+        inside: StrPath | None = None,
+        threshold: float | None = None,
+        date_order: str | None = None,
+        preview: bool = False,
+        job: Job | None = None,
+    ) -> LabelReport:
+        """Import Camtrap DP, COCO Camera Traps, MegaDetector's results, or a CSV of file names.
+
+        `columns` maps fields, such as "file", to a CSV's headings. `inside` keeps to the photos of
+        one folder. `threshold` is the least confidence of a detection, and `date_order` is "dmy"
+        or "mdy". A `preview` changes nothing.
+        """
+        choices = Choices(
+            columns or {}, absolute(inside) if inside else None, threshold, date_order
+        )
+        return importing.import_labels(
+            self._store.db, absolute(source), choices, preview, job or Job()
+        )
+
+    def import_sites(
+        self,
+        table: StrPath,
+        *,
+        date_order: str | None = None,
+        preview: bool = False,
+        job: Job | None = None,
+    ) -> LabelReport:
+        """Give the photos below each folder a site, a position and a corrected clock."""
+        choices = Choices({}, None, None, date_order)
+        return importing.import_sites(
+            self._store.db, absolute(table), choices, preview, job or Job()
+        )
+
+    def imports(self) -> list[Import]:
+        return knowledge.imports(self._store.db)
+
+    def undo_import(self, import_id: int, *, job: Job | None = None) -> None:
+        importing.undo(self._store.db, import_id, job or Job())
+
+    def check(self, *, job: Job | None = None) -> CheckReport:
+        """Read everything, and repair what can be made again."""
+        followed = job or Job()
+        report = maintenance.check(
+            self._store, self._spaces, lambda key: self.refresh(model=key, job=followed), followed
+        )
+        with suppress(ModelError, DamagedDatabase):  # Either is reported where it matters.
+            for space in self._spaces.all():
+                self._keep_up(self._searcher(space.model), followed, large_graph=False)
+        return report
+
+    def backup(self, destination: StrPath, *, job: Job | None = None) -> Path:
+        """Copy the collection to a new folder, which is a collection too. Indexing may go on."""
+        maintenance.back_up(self._store, path := absolute(destination), job or Job())
+        return path
 
     def import_embeddings(
         self, source: StrPath, *, model: str, job: Job | None = None
@@ -172,12 +267,14 @@ class Collection:
         model: str | None = None,
         index: str = "auto",
         depth: int = 50,
+        collapse: str | None = None,
         job: Job | None = None,
     ) -> Results:
         """Rank the photos that pass `filters`. Slice the results to read them, to any depth.
 
         `like` gives example photos, by id or path, and `without` descriptions to subtract.
-        `depth` is only how many are ranked at once.
+        `depth` is only how many are ranked at once. `collapse` is "events" or "similar", to keep
+        only the best photo of each.
         """
         query, searcher, job = Query.of(text, like, without), self._searcher(model), job or Job()
         snapshot = searcher.space.snapshot()
@@ -188,15 +285,33 @@ class Collection:
             )
         selection = self._selector.select(filters, job) if filters else None
         vector = searcher.queries.vector(query, snapshot)
+        groups = (collapse, self._selector.groups(collapse, job)) if collapse else None
         return searcher.search(
-            snapshot, vector, selection, query=query.describe(), index=index, depth=depth, job=job
+            snapshot,
+            vector,
+            selection,
+            query=query.describe(),
+            index=index,
+            depth=depth,
+            groups=groups,
+            job=job,
         )
 
-    def browse(self, filters: Filters | None = None, *, job: Job | None = None) -> PhotoList:
+    def browse(
+        self, filters: Filters | None = None, *, collapse: str | None = None, job: Job | None = None
+    ) -> PhotoList:
         """The photos that pass, unranked. Slice the list to read it."""
-        selection = self._selector.select(filters or Filters(), job or Job())
-        ids = np.flatnonzero(selection.passing)
-        return PhotoList(self._store.db, ids, selection.folder_ids, selection.notes)
+        selector, job = self._selector, job or Job()
+        found = PhotoList(self._store, selection := selector.select(filters or Filters(), job))
+        if collapse:
+            groups = Groups(
+                collapse, selector.groups(collapse, job), np.flatnonzero(selection.passing)
+            )
+            columns = selector.columns.current(job)
+            found.collapse(
+                groups, naming.having(columns, naming.matching(columns, "subjects", "animal"))
+            )
+        return found
 
     def warm_up(self) -> str:
         """Load what the first search would wait for. Returns the device that indexing will try."""
@@ -218,10 +333,10 @@ class Collection:
     def photos(self, filters: Filters | None = None) -> Iterator[Photo]:
         """One entry for each file, and one for each photo that has no file."""
         selection = self._selector.select(filters, Job()) if filters else None
-        return photos.each_file(self._store.db, selection.passing if selection else None)
+        return photos.each_file(self._store, selection.passing if selection else None)
 
     def photo(self, photo_id: int) -> Photo:
-        if found := photos.by_id(self._store.db, [photo_id]):
+        if found := photos.by_id(self._store, [photo_id]):
             return found[photo_id]
         raise QueryError(f"There is no photo {photo_id} in {self.folder}. Check the id.")
 
@@ -233,24 +348,31 @@ class Collection:
         if not photo.has_file or photo.offline:
             return None
         try:
-            return decode.thumbnail(decode.load(photo.path, decode.THUMBNAIL_SIDE).picture)
+            return pictures.thumbnail(photo.path)
         except decode.UnreadablePhoto:
             return None
 
     def status(self) -> Status:
-        db = self._store.db
+        db, away = self._store.db, self._store.presence.away()
+        roots = files.roots(db)
         return Status(
             len(self),
-            files.count_offline_photos(db),
+            files.count_offline_photos(db, away),
             files.count_unread(db),
             files.skipped(db),
             self.model,
             self._spaces.counts(),
-            list(dict.fromkeys(root.path for root in files.roots(db))),
+            list(dict.fromkeys(root.path for root in roots)),
+            list(dict.fromkeys(root.path for root in roots if root.id in away)),
         )
 
+    def accounts(self) -> dict[str, int]:
+        """How many files are indexed, duplicates, sidecars, skipped, waiting and missing."""
+        return files.accounts(self._store.db)
+
     def needs_optimising(self, *, model: str | None = None, large_graph: bool = True) -> bool:
-        return bool(self._searcher(model).finder.upkeep.due(large_graph=large_graph))
+        due = self._searcher(model).finder.upkeep.due(large_graph=large_graph)
+        return self._store.db.writable and bool(due)
 
     def optimise(
         self, *, model: str | None = None, large_graph: bool = True, job: Job | None = None
@@ -277,6 +399,7 @@ class Collection:
     ) -> IndexReport:
         searcher = self._searcher(model)
         report = pipeline.index_folders(searcher.space, searcher.model, folders, precision, job)
+        report.offline = files.count_offline_photos(self._store.db, self._store.presence.away())
         self._keep_up(searcher, job, large_graph=False)
         return report
 

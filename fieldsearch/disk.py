@@ -86,6 +86,10 @@ def require_space(folder: Path, needed: int, purpose: str) -> None:
         )
 
 
+def is_writable(path: Path) -> bool:
+    return os.access(path, os.W_OK)
+
+
 def is_on_network(folder: Path) -> bool:
     import psutil
 

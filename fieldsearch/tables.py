@@ -5,7 +5,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -77,23 +77,55 @@ def read_table(
     required: Sequence[str],
     optional: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
+    *,
+    any_of: Sequence[str] = (),
+    unused: list[str] | None = None,
 ) -> list[Record]:
-    """The rows of a CSV, whatever its encoding, separator, letter case, title and empty rows."""
-    names = {_plain(name): name for name in (*required, *optional)}
-    fallbacks = {_plain(alias): name for alias, name in (aliases or {}).items()}
+    """The rows of a CSV, whatever its encoding, separator, letter case, title and empty rows.
+
+    One of `any_of` is required too. The other headings are added to `unused`.
+    """
+    names = {plain_name(name): name for name in (*required, *optional)}
+    fallbacks = {plain_name(alias): name for alias, name in (aliases or {}).items()}
     text, nearest = _decode(path), list[str]()
     for separator in _SEPARATORS:
         rows = _rows(path, text, separator)
         for _, header in islice(rows, _HEADER_WITHIN_ROWS):
             columns = _columns(header, names, fallbacks)
-            if set(required) <= set(columns):
-                return list(_records(path, rows, header, columns, required))
+            keys = [*required, *[name for name in any_of if name in columns][:1]]
+            if set(required) <= set(columns) and (not any_of or (keys and len(columns) > 1)):
+                if unused is not None:
+                    unused += [h for at, h in enumerate(header) if h and at not in columns.values()]
+                return list(_records(path, rows, header, columns, keys))
             nearest = max(nearest, list(columns), key=len)
+    if any_of:
+        raise InputError(
+            f"{path} needs a column named {' or '.join(any_of)}, and another of: "
+            f"{', '.join(optional)}. Save it as a CSV with such a header row."
+        )
     lacking = ", ".join(name for name in required if name not in nearest)
     raise InputError(
         f"{path} has no column named {lacking}. Save it as a CSV whose header row has, once "
         f"each: {', '.join(required)}."
     )
+
+
+def read_header(path: Path, likely: Container[str]) -> tuple[list[str], list[list[str]]]:
+    """The header of a table of unknown columns, and some rows below it.
+
+    It is the first row with the most `likely` headings, or else with the most cells.
+    """
+    text, tries = _decode(path), []
+    for separator in _SEPARATORS:
+        rows = [row for _, row in islice(_rows(path, text, separator), _HEADER_WITHIN_ROWS)]
+        for at, row in enumerate(rows):
+            merit = (len({n for n in map(plain_name, row) if n in likely}), sum(map(bool, row)))
+            tries.append((merit, row, rows[at + 1 :]))
+    if not tries:
+        raise InputError(f"{path} is empty. Choose another file.")
+    # Below the header, a row may be fuller than it, or hold a word that is also a heading.
+    likeliest = max(each[0][0] for each in tries)
+    return max(tries, key=lambda each: (each[0][0], 0 if likeliest else each[0][1]))[1:]
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -113,7 +145,7 @@ def _cell(value: object) -> object:
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
@@ -153,7 +185,7 @@ def _columns(
     header: list[str], names: Mapping[str, str], fallbacks: Mapping[str, str]
 ) -> dict[str, int]:
     """Each wanted column's place. One that stands twice is ambiguous, and counts as absent."""
-    plain = [_plain(cell) for cell in header]
+    plain = [plain_name(cell) for cell in header]
     columns = {fallbacks[cell]: at for at, cell in enumerate(plain) if cell in fallbacks}
     columns |= {names[cell]: at for at, cell in enumerate(plain) if cell in names}
     return {name: at for name, at in columns.items() if plain.count(plain[at]) == 1}

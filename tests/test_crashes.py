@@ -13,8 +13,8 @@ from tests.support import making
 INDEXER = """
 import sys
 from fieldsearch import Collection, Job, jobs
-from fieldsearch.ingest import pipeline
-pipeline.COMMIT_SECONDS, jobs._REPORT_SECONDS = 0.002, 0
+from fieldsearch.ingest import run
+run.COMMIT_SECONDS, jobs._REPORT_SECONDS = 0.002, 0
 job = Job(lambda p: (p.stage, p.done) == ("Indexing", int(sys.argv[3])) and print(flush=True))
 Collection(sys.argv[1]).add(sys.argv[2], job=job)
 """

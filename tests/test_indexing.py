@@ -9,7 +9,6 @@ import pytest
 
 from fieldsearch import Cancelled, Collection, Job
 from fieldsearch.errors import CollectionBusy, CollectionError, InputError, QueryError
-from fieldsearch.ingest import pipeline
 from tests.support import making
 
 
@@ -130,7 +129,7 @@ def test_forgotten_photos_leave_the_results_and_come_back_free(collection, folde
 
 def at_file(number, act, monkeypatch):
     """A job that acts once this many files are committed."""
-    monkeypatch.setattr(pipeline, "COMMIT_SECONDS", 0)
+    monkeypatch.setattr("fieldsearch.ingest.run.COMMIT_SECONDS", 0)
     monkeypatch.setattr("fieldsearch.jobs._REPORT_SECONDS", 0)
     return Job(lambda progress: (progress.stage, progress.done) == ("Indexing", number) and act())
 

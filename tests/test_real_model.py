@@ -58,3 +58,9 @@ def test_faster_paths_stay_close_to_float32(key, precision, least, data):
     cosines = (encoder.encode(prepared) * Model(KEY).image.encode(prepared)).sum(axis=1)
     assert encoder.device.precision == precision and cosines.mean() >= least
     assert (Model(key).spec.space_id == Model(KEY).spec.space_id) == (key == KEY)
+
+
+def test_the_eight_orientations_look_alike(data):
+    vectors = making.encode(sorted(data.glob("formats/orientation/landscape_[1-8].jpg")), KEY)
+    print("least cosine", least := (vectors @ vectors.T).min())
+    assert len(vectors) == 8 and least >= 0.95

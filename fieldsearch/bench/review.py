@@ -22,7 +22,7 @@ def photos_of(collection: Collection, run: Run, entries: list[Entry]) -> list[Ju
     db = collection._store.db
     by_name = datasets.ids_of(db, [entry.name for entry in entries if entry.name])
     ids = [entry.photo_id or by_name.get(entry.name or "", 0) for entry in entries]
-    known, judged = photos.by_id(db, ids), []
+    known, judged = photos.by_id(collection._store, ids), []
     for entry, number in zip(entries, ids, strict=True):
         photo = known.get(number) or _outside_the_collection(entry.name or "", run)
         if entry.file and not photo.has_file and Path(entry.file).is_file():
@@ -39,4 +39,4 @@ def _outside_the_collection(name: str, run: Run) -> Photo:
     file = next(filter(Path.is_file, guesses), None)
     facts = {"id": 0, "keywords": (), "path": file or Path(name), "has_file": bool(file)}
     facts |= {"offline": False, "taxon": species and species.name}
-    return Photo(**dict.fromkeys(field.name for field in fields(Photo)) | facts)  # type: ignore[arg-type]
+    return Photo(**dict.fromkeys(f.name for f in fields(Photo) if not f.kw_only) | facts)  # type: ignore[arg-type]

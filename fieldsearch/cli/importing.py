@@ -18,7 +18,7 @@ from fieldsearch.locations import absolute
 
 @click.group("import")
 def import_group() -> None:
-    """Import iNat24, or vectors that were computed elsewhere."""
+    """Import labels, sites, iNat24, or vectors that were computed elsewhere."""
 
 
 def _print(collection: Collection, report: ImportReport, as_json: bool) -> None:

@@ -9,7 +9,7 @@ from fieldsearch import wording
 from fieldsearch.cli import options, output
 from fieldsearch.cli.models import require_model
 from fieldsearch.collection import Collection
-from fieldsearch.ingest.pipeline import IndexReport
+from fieldsearch.ingest.report import IndexReport
 from fieldsearch.ingest.scanning import require_folder
 from fieldsearch.locations import absolute
 
@@ -71,17 +71,33 @@ def refresh(model: str | None, precision: str, yes: bool, as_json: bool) -> None
 
 
 @click.command()
-@click.argument("folder", type=Path)
+@click.argument("old", type=Path)
+@click.argument("new", type=Path)
 @options.collection
+@options.as_json
+def relink(old: Path, new: Path, as_json: bool) -> None:
+    """Follow a folder or a drive from its OLD path to its NEW one, without encoding."""
+    collection = options.open_collection()
+    with output.job() as job:
+        report = collection.relink(old, new, job=job)
+    _print(collection, report, None, as_json)
+
+
+@click.command()
+@click.argument("folder", type=Path, required=False)
+@options.collection
+@click.option("--offline", is_flag=True, help="Only the photos whose files are not there.")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
 @options.as_json
-def forget(folder: Path, yes: bool, as_json: bool) -> None:
+def forget(folder: Path | None, offline: bool, yes: bool, as_json: bool) -> None:
     """Take FOLDER's photos out of the collection. The files are not touched."""
+    if not (folder or offline):
+        raise click.UsageError("Name a FOLDER, or add --offline.")
     collection = options.open_collection()
-    question = f"Take the photos of {absolute(folder)} out of {collection.folder}?"
-    if not (yes or output.agrees(question, default=False)):
+    which = f"{'offline ' * offline}photos{f' of {absolute(folder)}' if folder else ''}"
+    if not (yes or output.agrees(f"Take the {which} out of {collection.folder}?", default=False)):
         raise click.ClickException("Nothing was forgotten. Confirm it, or add --yes.")
-    count = collection.forget(folder)
+    count = collection.forget(folder, offline_only=offline)
     if as_json:
         output.print_json({"forgotten": count})
     else:
@@ -97,3 +113,41 @@ def optimise(model: str | None) -> None:
     with output.job() as job:
         obstacle = collection.optimise(model=model, job=job)
     output.say(obstacle or "The search indexes are up to date.")
+
+
+@click.command()
+@options.collection
+@options.as_json
+def check(as_json: bool) -> None:
+    """Verify the collection, and repair what can be rebuilt. What cannot is a failure."""
+    with output.job() as job:
+        report = options.open_collection().check(job=job)
+    output.print_json(asdict(report)) if as_json else output.say(report.describe())
+    if report.problems:
+        click.get_current_context().exit(1)
+
+
+@click.command()
+@click.argument("destination", metavar="DIR", type=Path)
+@options.collection
+@options.as_json
+def backup(destination: Path, as_json: bool) -> None:
+    """Copy the collection, without the photos, to a new folder. Indexing may go on meanwhile."""
+    with output.job() as job:
+        path = options.open_collection().backup(destination, job=job)
+    text = f"Backed up to {path}. To use the backup, open it as a collection."
+    output.print_json({"backup": path}) if as_json else output.say(text)
+
+
+@click.command()
+@options.collection
+@click.option("--gap", type=click.FloatRange(0), metavar="SECONDS", help="Set the longest pause.")
+@options.as_json
+def events(gap: float | None, as_json: bool) -> None:
+    """Count the events: bursts of photos from one site or folder and one camera."""
+    collection = options.open_collection()
+    if gap is not None:
+        collection.event_gap = gap
+    count, gap = len(collection.browse(collapse="events")), collection.event_gap
+    text = f"{wording.count(count, 'event')}, with pauses of at most {gap:g} s within each."
+    output.print_json({"events": count, "gap": gap}) if as_json else output.say(text)

@@ -10,7 +10,9 @@ import click
 from fieldsearch.collection import Collection
 from fieldsearch.encoders.devices import PRECISIONS
 from fieldsearch.errors import QueryError
-from fieldsearch.search.filters import Box, Filters, parse_date, parse_months
+from fieldsearch.index.labels import KINDS
+from fieldsearch.search.filters import Box, Filters, parse_date, parse_hours, parse_months
+from fieldsearch.search.grouping import COLLAPSES
 
 _COLLECTION = "fieldsearch.collection"
 
@@ -31,6 +33,12 @@ collection = click.option(
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 model = click.option("--model", metavar="KEY", help="By default, the collection's own model.")
 yes = click.option("-y", "--yes", is_flag=True, help="Download what is needed without asking.")
+
+collapse = click.option(
+    "--collapse",
+    type=click.Choice(list(COLLAPSES), case_sensitive=False),
+    help="Show one photo of each event, or of each group of near-duplicates.",
+)
 
 
 def precision(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -61,8 +69,20 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--bbox", metavar="W,S,E,N", help="A bounding box, in decimal degrees.")
     @click.option("--folder", multiple=True, type=Path, metavar="DIR", help="With its subfolders.")
     @click.option("--licence", "--license", multiple=True, metavar="NAME", help="Such as cc-by.")
+    @click.option("--site", "sites", multiple=True, metavar="NAME")
+    @click.option(
+        "--camera", "cameras", multiple=True, metavar="NAME", help="Or its serial number."
+    )
+    @click.option("--keyword", "keywords", multiple=True, metavar="WORD")
+    @click.option("--species", multiple=True, metavar="NAME", help="As an import labelled it.")
+    @click.option("--subject", "subjects", multiple=True, help="animal, blank, person or vehicle.")
+    @click.option("--hours", metavar="FROM-TO", help="The time of day, such as 18:30-6.")
+    @click.option("--event-of", type=int, metavar="ID", help="The event of this photo.")
+    @click.option("--similar-to", type=int, metavar="ID", help="The near-duplicates of this photo.")
     @functools.wraps(command)
-    def filtered(first: str | None, last: str | None, bbox: str | None, **given: Any) -> None:
+    def filtered(
+        first: str | None, last: str | None, bbox: str | None, hours: str | None, **given: Any
+    ) -> None:
         try:
             filters = Filters(
                 taxa=given.pop("taxon"),
@@ -72,6 +92,8 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
                 box=None if bbox is None else Box.parse(bbox),
                 folders=given.pop("folder"),
                 licences=given.pop("licence"),
+                hours=None if hours is None else parse_hours(hours),
+                **{name: given.pop(name) for name in (*KINDS, "event_of", "similar_to")},
             )
         except QueryError as error:
             raise click.UsageError(str(error)) from None

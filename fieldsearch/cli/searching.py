@@ -21,7 +21,7 @@ from fieldsearch.search.query import Example, Query
 from fieldsearch.search.results import Hit, Results
 from fieldsearch.store.taxonomy import Taxon
 
-_SKIPPED_SHOWN = 50
+_SKIPPED_SHOWN, _PAGE = 50, 1000
 
 
 @click.command()
@@ -33,6 +33,7 @@ _SKIPPED_SHOWN = 50
 @click.option("--without", multiple=True, metavar="TEXT", help="A description to subtract.")
 @click.option("--index", type=click.Choice(INDEXES, False), default="auto", show_default=True)
 @options.with_filters
+@options.collapse
 @options.model
 @click.option("--csv", type=Path, metavar="FILE", help="Also write the results as a table.")
 @options.yes
@@ -45,6 +46,7 @@ def search(
     without: tuple[str, ...],
     index: str,
     filters: Filters,
+    collapse: str | None,
     model: str | None,
     csv: Path | None,
     yes: bool,
@@ -86,6 +88,7 @@ def search(
             model=model,
             index=index,
             depth=max(k, 50),
+            collapse=collapse,
             job=job,
         )
         if csv:
@@ -102,7 +105,9 @@ def search(
 
 
 def _row(hit: Hit) -> tuple[object, ...]:
-    remarks = "; ".join(filter(None, (hit.common_name or hit.taxon, "offline" * hit.offline)))
+    group = f"best of {hit.group_size:,}" * (hit.group_size > 1)
+    names = (hit.common_name or hit.taxon, *hit.species)
+    remarks = "; ".join(filter(None, (*names, group, "offline" * hit.offline)))
     return hit.rank, f"{hit.score:.4f}", hit.id, f"{hit.path}{f'  ({remarks})' if remarks else ''}"
 
 
@@ -120,10 +125,15 @@ def _explain(collection: Collection, results: Results, text: str, filters: Filte
 @click.command("list")
 @options.collection
 @options.with_filters
+@options.collapse
 @options.as_json
-def list_files(filters: Filters, as_json: bool) -> None:
+def list_files(filters: Filters, collapse: str | None, as_json: bool) -> None:
     """List the collection's files, with size, date and position."""
-    photos = options.open_collection().photos(filters)
+    photos = (collection := options.open_collection()).photos(filters)
+    if collapse:
+        with output.job() as job:
+            found = collection.browse(filters, collapse=collapse, job=job)
+        photos = (each for at in range(0, len(found), _PAGE) for each in found[at : at + _PAGE])
     if as_json:
         output.print_json_array(photo.to_json() for photo in photos)
         return
@@ -140,9 +150,9 @@ def list_files(filters: Filters, as_json: bool) -> None:
 def status(every: bool, as_json: bool) -> None:
     """Say what the collection holds, and which files were skipped and why."""
     collection = options.open_collection()
-    found = collection.status()
+    found, accounts = collection.status(), collection.accounts()
     if as_json:
-        output.print_json(asdict(found) | {"collection": collection.folder})
+        output.print_json(asdict(found) | {"collection": collection.folder, "files": accounts})
         return
     output.say(f"Collection: {collection.folder}")
     output.say(f"Photos: {found.photos:,} ({found.offline:,} offline)")
@@ -151,7 +161,10 @@ def status(every: bool, as_json: bool) -> None:
     if found.waiting:
         output.say(f"Waiting: {wording.count(found.waiting, 'file')}. Run: fieldsearch refresh")
     for folder in found.folders:
-        output.say(f"Folder: {folder}")
+        output.say(f"Folder: {folder}{' (offline)' * (folder in found.offline_folders)}")
+    if found.offline_folders:
+        output.say("If an offline folder has moved, run: fieldsearch relink OLD NEW")
+    output.say("Files: " + (", ".join(f"{n:,} {name}" for name, n in accounts.items() if n) or "0"))
     output.say(f"Skipped: {len(found.skipped):,}")
     for skipped in found.skipped[: None if every else _SKIPPED_SHOWN]:
         output.say(f"  {skipped.path}: {skipped.reason}")
@@ -164,7 +177,7 @@ def status(every: bool, as_json: bool) -> None:
 @options.with_filters
 @options.as_json
 def counts(filters: Filters, as_json: bool) -> None:
-    """Count the photos that pass the filters, by taxon, year, month, licence and folder.
+    """Count the photos that pass the filters, by each thing that can be filtered on.
 
     Each breakdown applies every filter but those of its own kind. Taxa are shown one level below
     each --taxon.
@@ -181,6 +194,8 @@ def counts(filters: Filters, as_json: bool) -> None:
         "months": {MONTHS[month - 1]: count for month, count in found.months.items()},
         "licences": found.licences,
         "folders": {str(root): found.folders.get(str(root), 0) for root in found.roots},
+        "hours": {f"{hour:02}:00": count for hour, count in found.hours.items()},
+        **found.labels,
     }
     if as_json:
         output.print_json(

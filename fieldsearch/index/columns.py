@@ -13,6 +13,7 @@ import numpy as np
 
 from fieldsearch.arrays import Array
 from fieldsearch.disk import replacing
+from fieldsearch.index import labels
 from fieldsearch.jobs import Job
 from fieldsearch.store.schema import BLOCK_BITS
 from fieldsearch.store.store import Store
@@ -21,6 +22,7 @@ from fieldsearch.store.store import Store
 DEGREE = 10_000_000
 NOWHERE = -(2**31)
 _BLOCK = 1 << BLOCK_BITS
+_MOMENT = "iif(length(taken_at) < 19, NULL, strftime('%s', substr(taken_at, 1, 19)) + 0)"
 _FIELDS = {
     "visible": ("NOT hidden", np.bool_),
     "in_dataset": ("dataset_path IS NOT NULL", np.bool_),
@@ -28,10 +30,15 @@ _FIELDS = {
     "licence": ("coalesce(licence_id, 0)", np.int16),
     "day": ("coalesce(CAST(replace(substr(taken_at, 1, 10), '-', '') AS INT), 0)", np.int32),
     "month": ("coalesce(CAST(substr(taken_at, 6, 2) AS INT), 0)", np.uint8),
+    "minute": (f"coalesce(({_MOMENT} % 86400 + 86400) % 86400 / 60 + 1, 0)", np.int16),
+    "moment": (f"coalesce({_MOMENT}, 0)", np.int64),
     "latitude": (f"coalesce(CAST(round(latitude * {DEGREE}) AS INT), {NOWHERE})", np.int32),
     "longitude": (f"coalesce(CAST(round(longitude * {DEGREE}) AS INT), {NOWHERE})", np.int32),
 }
-_LINKS = ("linked_photo", "linked_folder")
+_KINDS = {name: kind for name, (_, kind) in _FIELDS.items()} | {"stream": np.int64}
+# Each list of pairs, by its column of photos.
+_LINKS = {"linked_folder": "linked_photo", "label": "labelled_photo"}
+_PAIRED = (*_LINKS, *_LINKS.values())
 
 
 @dataclass(frozen=True)
@@ -44,11 +51,19 @@ class Columns:
     licence: Array
     day: Array
     month: Array
+    # The minute of the day from 1, and the seconds since 1970, both by the clock as written.
+    minute: Array
+    moment: Array
+    stream: Array
     latitude: Array
     longitude: Array
     # A photo may lie in several folders, so these two are a list of pairs.
     linked_photo: Array
     linked_folder: Array
+    # So are these. A label is a place in `labels`.
+    labelled_photo: Array
+    label: Array
+    labels: tuple[labels.Label, ...]
 
 
 class ColumnCache:
@@ -58,6 +73,7 @@ class ColumnCache:
         self._lock = threading.Lock()
         self._revisions: dict[int, int] = {}
         self._columns: Columns | None = None
+        self._registry = labels.Registry()
 
     def current(self, job: Job) -> Columns:
         with self._lock:
@@ -70,25 +86,26 @@ class ColumnCache:
     def _assemble(self, revisions: dict[int, int], job: Job) -> Columns:
         old, blocks = self._columns, max(revisions, default=0) + 1
         stale = [n for n in range(blocks) if not old or revisions.get(n) != self._revisions.get(n)]
-        arrays: dict[str, Array] = {
-            n: np.zeros(blocks * _BLOCK, t) for n, (_, t) in _FIELDS.items()
-        }
-        links: dict[str, list[Array]] = {name: [] for name in _LINKS}
+        arrays: dict[str, Array] = {n: np.zeros(blocks * _BLOCK, t) for n, t in _KINDS.items()}
+        links: dict[str, list[Array]] = {name: [] for name in _PAIRED}
         if old:
             for name, array in arrays.items():
                 array[: len(old.visible)] = getattr(old, name)
-            kept = ~np.isin(old.linked_photo >> BLOCK_BITS, stale)
-            links = {name: [getattr(old, name)[kept]] for name in _LINKS}
+            for pair in _LINKS.items():
+                kept = ~np.isin(getattr(old, pair[1]) >> BLOCK_BITS, stale)
+                links |= {name: [getattr(old, name)[kept]] for name in pair}
         if many := len(stale) > 2:
             job.begin("Preparing the filters", len(stale) * _BLOCK)
         for number in stale:
             block = self._block(number, revisions.get(number, 0))
             for name, array in arrays.items():
                 array[number * _BLOCK : (number + 1) * _BLOCK] = block[name]
-            for name in _LINKS:
+            block["label"] = self._registry.renumber(block)
+            for name in _PAIRED:
                 links[name].append(block[name])
             job.advance(_BLOCK if many else 0)
-        return Columns(**arrays, **{name: np.concatenate(links[name]) for name in _LINKS})
+        arrays |= {name: np.concatenate(links[name]) for name in _PAIRED}
+        return Columns(**arrays, labels=tuple(self._registry.labels))
 
     def _block(self, number: int, revision: int) -> dict[str, Array]:
         path = self._folder / f"{number}_{revision}.npz"
@@ -97,7 +114,7 @@ class ColumnCache:
         with suppress(*damage), zipfile.ZipFile(path) as archive:
             if not archive.testzip():
                 with np.load(path) as saved:
-                    return {name: saved[name] for name in (*_FIELDS, *_LINKS)}
+                    return {name: saved[name] for name in (*_KINDS, *_PAIRED, "label_names")}
         block = self._read(number)
         with suppress(OSError):  # A read-only collection does without the file.
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -119,9 +136,10 @@ class ColumnCache:
                 "SELECT DISTINCT photo_id, folder_id FROM files WHERE photo_id BETWEEN ? AND ?",
                 *span,
             )
+            block = labels.read_block(self._db, first, _BLOCK)
         ids, *values = np.array(rows, np.int64).reshape(-1, 1 + len(_FIELDS)).T
-        block: dict[str, Array] = {}
         for (name, (_, kind)), column in zip(_FIELDS.items(), values, strict=True):
             block[name] = np.zeros(_BLOCK, kind)
             block[name][ids - first] = column
-        return block | dict(zip(_LINKS, np.array(pairs, np.int32).reshape(-1, 2).T, strict=True))
+        block["linked_photo"], block["linked_folder"] = np.array(pairs, np.int32).reshape(-1, 2).T
+        return block

@@ -81,7 +81,8 @@ def _open(folder: Path, name: str | None, width: int, capacity: int) -> Any:
     return graph
 
 
-def _save(graph: Any, cache: Cache, manifest: Manifest) -> Manifest:
+def save(graph: Any, cache: Cache) -> str:
+    """The working folder must be the cache's. Returns the new file's name."""
     path = cache.new_file(".bin")
     graph.save_index(path.name)
     # hnswlib does not report a failed save.
@@ -91,8 +92,13 @@ def _save(graph: Any, cache: Cache, manifest: Manifest) -> Manifest:
             f"The hnswlib graph could not be saved in {cache.folder}. Free some disk space. "
             "Searching works without it."
         )
-    changes = {"graph": path.name, "rows": graph.element_count, "width": graph.dim, "tuning": None}
-    return cache.publish(manifest | changes, [manifest["projection"], path.name])
+    return path.name
+
+
+def _save(graph: Any, cache: Cache, manifest: Manifest) -> Manifest:
+    name = save(graph, cache)
+    changes = {"graph": name, "rows": graph.element_count, "width": graph.dim, "tuning": None}
+    return cache.publish(manifest | changes, [manifest["projection"], name])
 
 
 def _neighbours(graph: Any, projected: Floats, count: int) -> Array:

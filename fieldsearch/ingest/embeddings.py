@@ -20,7 +20,7 @@ from fieldsearch.errors import InputError
 from fieldsearch.ingest import shards
 from fieldsearch.ingest.awake import awake
 from fieldsearch.jobs import Job
-from fieldsearch.photos import decode
+from fieldsearch.photos import decode, pictures
 from fieldsearch.store import datasets, files
 from fieldsearch.store.database import LISTED, Database, listed
 from fieldsearch.store.vectors import Snapshot, Space, Writer
@@ -239,7 +239,7 @@ def compare_with_photos(
         job.begin("Encoding a few photos to compare", min(len(pairs), _SPOT_CHECKS))
         for path, vector in pairs[:_SPOT_CHECKS]:
             try:
-                picture = decode.load(path, 2 * recipe.size).picture
+                picture = pictures.picture(path, 2 * recipe.size)
             except decode.UnreadablePhoto:
                 continue
             cosines.append(float(model.image.encode([prepare(picture, recipe)])[0] @ unit(vector)))

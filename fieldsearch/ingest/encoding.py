@@ -6,7 +6,7 @@ import numpy as np
 
 from fieldsearch.encoders.image import ImageEncoder
 from fieldsearch.errors import ModelError
-from fieldsearch.ingest.identity import Reading
+from fieldsearch.ingest.reading import Reading
 
 
 class Encoding:

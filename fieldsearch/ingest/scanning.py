@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from fieldsearch.errors import InputError
 from fieldsearch.jobs import Job
-from fieldsearch.photos.walk import Listing, walk
+from fieldsearch.photos.walk import Listing, sidecars_among, walk
 from fieldsearch.store import files
 from fieldsearch.store.database import Database, Row
 from fieldsearch.store.files import Root, pack
@@ -63,31 +63,43 @@ def _record(db: Database, root: Root, listing: Listing, folder_id: int | None) -
             *(root.id, pack(listing.folder)),
         )
     before = {
-        row[0]: row[1:]
+        row[0]: row
         for row in db.rows(
-            "SELECT name, id, size, mtime_ns, state FROM files "
+            "SELECT name, size, mtime_ns, sidecar, state, id FROM files "
             "WHERE folder_id = ? AND state != 'replaced'",
             folder_id,
         )
     }
+    sidecars = sidecars_among(listing.files)
+    used = set(sidecars.values())
     new: list[Row] = []
     changed: list[Row] = []
-    for name, facts in sorted(listing.files.items()):
-        old = before.pop(stored := pack(name), None)
+    for name, (size, time) in listing.files.items():
+        old, sidecar = before.pop(stored := pack(name), None), sidecars.get(name)
+        stamp = pack(f"{sidecar}/{listing.files[sidecar]}") if sidecar else None
+        if name in used:
+            stamp = b""
+        state = "sidecar" if name in used else "pending"
         if old is None:
-            new.append((folder_id, stored, *facts, "pending", None))
-        elif old[1:3] != facts or facts[0] < 0:
-            changed.append((*facts, "pending", old[0]))
-        elif old[3] == "offline":
-            changed.append((*facts, "indexed", old[0]))
+            new.append((folder_id, stored, size, time, stamp, state, None))
+        elif old[1] != size or old[2] != time or old[3] != stamp or size < 0:
+            changed.append((size, time, stamp, state, old[5]))
+        elif old[4] == "offline":
+            changed.append((size, time, stamp, "indexed", old[5]))
     if listing.problem:
         # A file with no name stands for the folder in the list of what was skipped.
-        new.append((folder_id, b"", 0, 0, "skipped", f"{listing.problem} Check its permissions."))
+        new.append((folder_id, b"", 0, 0, None, "skipped", listing.problem))
     if before:
-        files.mark_missing(db, "id", (old[0] for old in before.values()))
+        files.mark_missing(db, "id", (old[5] for old in before.values()))
     if new:
-        db.run_many("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, NULL, ?, ?)", new)
+        columns = "folder_id, name, size, mtime_ns, sidecar, state, reason"
+        db.run_many(f"INSERT INTO files ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?)", sorted(new))
     if changed:
-        sql = "UPDATE files SET size = ?, mtime_ns = ?, state = ?, reason = NULL WHERE id = ?"
-        db.run_many(sql, changed)
+        settings = "size = ?, mtime_ns = ?, sidecar = ?, state = ?, reason = NULL"
+        db.run_many(f"UPDATE files SET {settings} WHERE id = ?", changed)
     return int(folder_id)
+
+
+def sidecar_name(stamp: bytes | None) -> str | None:
+    """A file's `sidecar` column holds that one's name, size and time, so that a change shows."""
+    return files.unpack(stamp).partition("/")[0] if stamp else None

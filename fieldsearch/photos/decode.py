@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,8 @@ from PIL import Image, UnidentifiedImageError
 
 from fieldsearch import wording
 from fieldsearch.errors import InputError
-from fieldsearch.photos.metadata import Metadata, read_metadata
+from fieldsearch.photos import kinds
+from fieldsearch.photos.metadata import Metadata, merged, read_metadata
 
 MAX_PIXELS = 500_000_000
 MAX_FILE_BYTES = 2_000_000_000
@@ -22,16 +24,8 @@ THUMBNAIL_SIDE = 256
 
 # Pillow knows more, but some of those run outside programs, and none comes from a camera.
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "JPEG2000")
-_RAW_SUFFIXES = frozenset(
-    ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef .raf "  # noqa: SIM905
-    ".raw .rw2 .rwl .sr2 .srf .srw .x3f".split()
-)
-_VIDEO_SUFFIXES = frozenset(
-    ".3gp .asf .avi .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .webm .wmv".split()  # noqa: SIM905
-)
-_SIGNATURES = (b"\xff\xd8", b"\x89PNG", b"II", b"MM", b"GIF8", b"BM", b"\x00\x00\x00\x0cjP")
-_BRANDS = (b"WEBP", b"avif", b"avis", b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1")
 _NOT_A_PHOTO = "It is not a photo in a format that fieldsearch reads."
+_UNFINISHED = "The file is still being copied, or its copy broke off. Refresh once it is whole."
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -41,7 +35,8 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_ORIENTATION_TAG = 274
+_ORIENTATION_TAG, _SUBFILE_TAG, _DNG_TAG = 274, 254, 50706
+_IS_A_PREVIEW = 1
 _ORIENTATION_OF_RAW_FLIP = {3: 3, 5: 8, 6: 6}
 
 
@@ -68,25 +63,30 @@ class Decoded:
 
 def read_bytes(path: Path) -> bytes:
     """A file's content, unless its first bytes show that it is no photo."""
-    suffix = path.suffix.lower()
     try:
         with open(path, "rb") as file:
-            head = file.read(16)
+            before, head = os.fstat(file.fileno()), file.read(kinds.HEAD_BYTES)
             if not head:
                 raise UnreadablePhoto(path, "The file is empty. Copy it again from the camera.")
-            if not (head.startswith(_SIGNATURES) or head[8:12] in _BRANDS):
-                if suffix in _VIDEO_SUFFIXES:
+            if not kinds.is_picture(head, path):
+                if kinds.is_video(head, path):
                     raise UnreadablePhoto(path, "It is a video. Save frames of it as photos.")
-                if suffix not in _RAW_SUFFIXES:
-                    raise UnreadablePhoto(path, f"{_NOT_A_PHOTO} If it is one, save it as JPEG.")
+                if path.suffix.lower() == ".xmp":
+                    raise UnreadablePhoto(path, "It is a sidecar, and no photo has its name.")
+                # A copy that has only reserved its space may finish without a new size or time.
+                reason = f"{_NOT_A_PHOTO} If it is one, save it as JPEG."
+                raise UnreadablePhoto(path, reason, may_pass=not any(head))
             if file.seek(0, io.SEEK_END) > MAX_FILE_BYTES:
                 limit = wording.size(MAX_FILE_BYTES)
                 raise UnreadablePhoto(path, f"The file is over {limit}. Save a smaller copy.")
             file.seek(0)
-            return file.read()
+            data, after = file.read(), os.fstat(file.fileno())
     except OSError as error:
         reason = f"The file cannot be read: {error.strerror}. Check its drive and permissions."
         raise UnreadablePhoto(path, reason, may_pass=True) from None
+    if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
+        raise UnreadablePhoto(path, _UNFINISHED, may_pass=True)
+    return data
 
 
 def load(path: Path, at_least: int | None = None) -> Decoded:
@@ -97,8 +97,10 @@ def decode(data: bytes, path: Path, at_least: int | None = None) -> Decoded:
     """Decode a photo. A JPEG is reduced, if both sides can stay `at_least` pixels long."""
     _set_up_pillow()
     with _failures_explained(path):
-        if path.suffix.lower() in _RAW_SUFFIXES and (raw := _decode_raw(data, at_least)):
+        if _is_for_libraw(data, path) and (raw := _decode_raw(data, at_least)):
             return raw
+        if data.startswith(b"\xff\xd8") and _ends_in_reserved_space(data):
+            raise UnreadablePhoto(path, _UNFINISHED, may_pass=True)
         image = Image.open(io.BytesIO(data), formats=_FORMATS)
         if image.width * image.height > MAX_PIXELS:
             limit = f"{MAX_PIXELS // 1_000_000} megapixels"
@@ -110,6 +112,15 @@ def thumbnail(picture: Image.Image) -> bytes:
     small, encoded = shrink(picture, THUMBNAIL_SIDE), io.BytesIO()
     small.save(encoded, "WEBP", quality=72, method=1)
     return encoded.getvalue()
+
+
+def look_alike(first: bytes, second: bytes) -> bool:
+    """Whether two thumbnails show one scene, however differently each was developed."""
+    greys = (
+        Image.open(io.BytesIO(each), formats=["WEBP"]).convert("L") for each in (first, second)
+    )
+    a, b = (np.asarray(grey.resize((16, 16)), np.float64).ravel() for grey in greys)
+    return bool(a.std() > 1 and b.std() > 1 and np.corrcoef(a, b)[0, 1] > 0.9)
 
 
 def shrink(picture: Image.Image, long_side: int) -> Image.Image:
@@ -146,6 +157,24 @@ def _failures_explained(path: Path) -> Iterator[None]:
     except Exception as error:  # Decoders raise all sorts on damaged files.
         reason = f"The file is damaged or cut off ({str(error)[:80]}). Copy it again."
         raise UnreadablePhoto(path, reason) from None
+
+
+def _is_for_libraw(data: bytes, path: Path) -> bool:
+    """LibRaw would also take some plain TIFFs, and develop them a second time."""
+    if not kinds.may_be_raw(data[: kinds.HEAD_BYTES], path):
+        return False
+    if kinds.has_raw_name(path.name) or data[8:10] == b"CR":
+        return True
+    try:
+        tags = Image.open(io.BytesIO(data), formats=["TIFF"]).getexif()
+    except UnidentifiedImageError:
+        return True
+    return _DNG_TAG in tags or tags.get(_SUBFILE_TAG) == _IS_A_PREVIEW
+
+
+def _ends_in_reserved_space(data: bytes) -> bool:
+    """Zeros where a JPEG's picture should end. Some cameras pad with them after its end mark."""
+    return data.endswith(bytes(1024)) and b"\xff\xd9" not in _jpeg_without_tags(data)
 
 
 def _finish(
@@ -208,6 +237,8 @@ def _decode_raw(data: bytes, at_least: int | None) -> Decoded | None:
         return None
     with raw:
         sizes = raw.sizes
+        if sizes.width * sizes.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
         size = (sizes.height, sizes.width) if sizes.flip in (5, 6) else (sizes.width, sizes.height)
         metadata = read_metadata(data)
         try:
@@ -216,8 +247,8 @@ def _decode_raw(data: bytes, at_least: int | None) -> Decoded | None:
             preview = None
         if preview is not None and isinstance(preview.data, bytes):
             image = Image.open(io.BytesIO(preview.data), formats=["JPEG"])
+            metadata = merged([metadata, read_metadata(image)])
             if min(image.size) >= min(at_least or 1000, *size):
-                metadata = metadata if metadata.taken_at else read_metadata(image)
                 turn = _ORIENTATION_OF_RAW_FLIP.get(sizes.flip, 0)
                 decoded = _finish(image, preview.data, at_least, metadata, turn)
                 return Decoded(decoded.picture, size, metadata, decoded.digest)

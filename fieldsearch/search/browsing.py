@@ -1,25 +1,37 @@
 """The photos that pass some filters, unranked."""
 
-from collections.abc import Container, Sequence
+from dataclasses import replace
 
-from fieldsearch.arrays import Array
+import numpy as np
+
+from fieldsearch.arrays import Mask
+from fieldsearch.search.grouping import Groups
+from fieldsearch.search.selection import Selection
 from fieldsearch.store import photos
-from fieldsearch.store.database import Database
 from fieldsearch.store.photos import Photo
+from fieldsearch.store.store import Store
 
 
 class PhotoList:
     """In the order in which they were added. Slices are read when they are asked for."""
 
-    def __init__(
-        self, db: Database, ids: Array, folder_ids: Container[int], notes: Sequence[str]
-    ) -> None:
-        self._db, self._ids, self._folder_ids, self.notes = db, ids, folder_ids, list(notes)
+    def __init__(self, store: Store, selection: Selection) -> None:
+        self._store, self._folder_ids = store, selection.folder_ids
+        self._ids, self.notes = np.flatnonzero(selection.passing), list(selection.notes)
+        self._groups: Groups | None = None
+
+    def collapse(self, groups: Groups, preferred: Mask) -> None:
+        """Keep the first photo of each group, or its first preferred one."""
+        ordered = self._ids[np.argsort(~preferred[self._ids], kind="stable")]
+        self._ids, self._groups = np.sort(ordered[groups.firsts(ordered)]), groups
+        self.notes.append(groups.describe())
 
     def __len__(self) -> int:
         return len(self._ids)
 
     def __getitem__(self, place: slice) -> list[Photo]:
-        ids = self._ids[place].tolist()
-        found = photos.by_id(self._db, ids, self._folder_ids)
+        ids, groups = self._ids[place].tolist(), self._groups
+        found = photos.by_id(self._store, ids, self._folder_ids)
+        if groups:
+            return [replace(found[n], group_size=int(groups.sizes[groups.of[n]])) for n in ids]
         return [found[number] for number in ids]

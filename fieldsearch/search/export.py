@@ -12,7 +12,18 @@ from fieldsearch.tables import write_table
 _COLUMNS = (
     *("rank", "score", "id", "path", "taken_at", "latitude", "longitude", "uncertainty_m"),
     *("width", "height", "camera", "keywords", "taxon", "common_name", "licence"),
-    *("rights_holder", "inat_id", "offline", "query", "model", "index"),
+    *(
+        "rights_holder",
+        "inat_id",
+        "offline",
+        "site",
+        "species",
+        "subjects",
+        "group_size",
+        "query",
+        "model",
+        "index",
+    ),
 )
 
 
@@ -24,8 +35,8 @@ def export_csv(results: Results, path: StrPath, k: int, *, job: Job | None = Non
 
     def rows() -> Iterator[list[object]]:
         for hit in islice(results, count):
-            values = hit.to_json() | search | {"keywords": "; ".join(hit.keywords)}
-            yield [values[column] for column in _COLUMNS]
+            values = map((hit.to_json() | search).get, _COLUMNS)
+            yield ["; ".join(value) if isinstance(value, list) else value for value in values]
             job.advance()
 
     write_table(Path(path), _COLUMNS, rows())

@@ -4,10 +4,11 @@ import calendar
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from datetime import date
+from datetime import date, time
 from pathlib import Path
 
 from fieldsearch.errors import QueryError
+from fieldsearch.index.labels import KINDS
 from fieldsearch.locations import StrPath, absolute
 
 MONTHS = (
@@ -66,9 +67,19 @@ class Filters:
     box: Box | None = None
     folders: Sequence[StrPath] = ()
     licences: Sequence[str] = ()
+    sites: Sequence[str] = ()
+    cameras: Sequence[str] = ()
+    keywords: Sequence[str] = ()
+    species: Sequence[str] = ()
+    subjects: Sequence[str] = ()
+    # From the first up to, but not including, the second. It may span midnight.
+    hours: tuple[time, time] | None = None
+    # A photo's id, to keep to its event or to its near-duplicates.
+    event_of: int | None = None
+    similar_to: int | None = None
 
     def __post_init__(self) -> None:
-        for name in ("taxa", "months", "folders", "licences"):
+        for name in ("taxa", "months", "folders", "licences", *KINDS):
             value = getattr(self, name)
             values = (value,) if isinstance(value, str | int | Path) else tuple(value)
             object.__setattr__(
@@ -117,6 +128,20 @@ def _month(text: str) -> int:
         if text.lstrip("0") == str(number) or (len(text) >= 3 and name.lower().startswith(text)):
             return number
     raise QueryError(f"“{text}” is not a month. Write months as in 6, jun, 5,6 or dec-feb.")
+
+
+def parse_hours(text: str) -> tuple[time, time]:
+    """Such as "18:30-6", which runs through midnight up to six."""
+    ends = re.split(r"-|–|\.\.|\bto\b", text.lower())
+    found = [re.fullmatch(r"(\d\d?)(?:[:.h]([0-5]\d))? ?([ap]m)?", end.strip()) for end in ends]
+    times = [
+        time((int(m[1]) % 12 + 12 * (m[3] == "pm")) if m[3] else int(m[1]) % 24, int(m[2] or 0))
+        for m in found
+        if m and int(m[1]) <= (12 if m[3] else 24)
+    ]
+    if len(ends) != 2 or len(times) != 2:
+        raise QueryError(f"“{text}” is not a span of the day. Write it as in 6-18 or 18:30-05:45.")
+    return times[0], times[1]
 
 
 def licence_code(text: str) -> str:

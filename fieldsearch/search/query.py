@@ -12,7 +12,7 @@ from fieldsearch.encoders.image import prepare
 from fieldsearch.encoders.model import Model
 from fieldsearch.errors import InputError, QueryError
 from fieldsearch.locations import StrPath, absolute
-from fieldsearch.photos import decode
+from fieldsearch.photos import pictures
 from fieldsearch.store.vectors import Snapshot
 
 _SUBTRACTED_WEIGHT = 0.5
@@ -98,5 +98,5 @@ class QueryEncoder:
 
     def _encode_file(self, path: Path, version: tuple[int, int]) -> Floats:
         recipe = self._model.spec.image
-        picture = decode.load(path, 2 * recipe.size).picture
+        picture = pictures.picture(path, 2 * recipe.size)
         return np.asarray(self._model.image.encode([prepare(picture, recipe)])[0])

@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, overload
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from fieldsearch import wording
 from fieldsearch.arrays import Array
 from fieldsearch.index.exact import Ranking
+from fieldsearch.search.grouping import Groups
 from fieldsearch.store.photos import Photo
 
 _PAGE = 1000
@@ -57,7 +59,11 @@ class Results:
         model: str,
         coverage: Coverage,
         notes: Sequence[str],
+        groups: Groups | None = None,
     ) -> None:
+        if groups:
+            rank, notes = partial(groups.rank, rank, photo_ids), [*notes, groups.describe()]
+        self._groups = groups
         self.query, self.model, self.coverage, self.notes = query, model, coverage, list(notes)
         self._rank, self._photo_ids, self._describe = rank, photo_ids, describe
         self._lock = threading.Lock()
@@ -66,7 +72,7 @@ class Results:
         self.index = self._ranking.finder
 
     def __len__(self) -> int:
-        return self.coverage.searched
+        return self._groups.count if self._groups else self.coverage.searched
 
     @overload
     def __getitem__(self, place: int) -> Hit: ...
@@ -78,6 +84,11 @@ class Results:
         ranking = self._deepened(max(places, default=-1) + 1)
         ids = self._photo_ids[ranking.rows[places]].tolist()
         photos = self._describe(ids)
+        if groups := self._groups:
+            sizes = groups.sizes[groups.of[ids]].tolist()
+            photos = {
+                n: replace(photos[n], group_size=size) for n, size in zip(ids, sizes, strict=True)
+            }
         hits = [
             Hit(**vars(photos[number]), rank=at + 1, score=round(float(ranking.scores[at]), 6))
             for at, number in zip(places, ids, strict=True)
@@ -98,7 +109,10 @@ class Results:
             held = self._ranking
             if depth > len(held.rows):
                 deeper = self._rank(min(len(self), max(1000, 4 * depth)))
-                new = ~np.isin(deeper.rows, held.rows, kind="table")
+                keys = [each.rows for each in (deeper, held)]
+                if self._groups:
+                    keys = [self._groups.of[self._photo_ids[rows]] for rows in keys]
+                new = ~np.isin(keys[0], keys[1], kind="table")
                 self._ranking = Ranking(
                     np.concatenate([held.rows, deeper.rows[new]]),
                     np.concatenate([held.scores, deeper.scores[new]]),

@@ -5,10 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from fieldsearch.arrays import Floats, Mask
+from fieldsearch.arrays import Array, Floats, Mask
 from fieldsearch.encoders.model import Model
 from fieldsearch.index.finder import Finder
+from fieldsearch.index.likeness import Likeness
 from fieldsearch.jobs import Job
+from fieldsearch.search.grouping import Groups
 from fieldsearch.search.query import Query, QueryEncoder
 from fieldsearch.search.results import Coverage, Results
 from fieldsearch.search.selection import Selection
@@ -22,6 +24,7 @@ class Searcher:
         self.model, self.queries = model, QueryEncoder(model)
         self.space = spaces.get(spec.space_id, spec.key, spec.dimension)
         self.finder = Finder(self.space, model)
+        self._likeness = Likeness(self.space)
         self._last: tuple[Snapshot, Selection, Mask] | None = None
 
     def check(self, query: Query) -> None:
@@ -29,6 +32,14 @@ class Searcher:
         paths = tuple(example for example in query.like if not isinstance(example, int))
         if query.text or paths:
             self.queries.vector(replace(query, like=paths), self.space.snapshot())
+
+    def alike(self, size: int, job: Job) -> Array:
+        """By photo id, a number that near-duplicates share."""
+        snapshot = self.space.snapshot()
+        groups = np.arange(max(size, len(snapshot.row_by_photo)), dtype=np.int32)
+        leaders = self._likeness.groups(snapshot, job)[snapshot.live]
+        groups[snapshot.photo_ids[snapshot.live]] = len(groups) + leaders
+        return groups
 
     def allowed_rows(self, snapshot: Snapshot, selection: Selection | None) -> Mask:
         if selection is None:
@@ -51,6 +62,7 @@ class Searcher:
         query: str,
         index: str,
         depth: int,
+        groups: tuple[str, Array] | None,
         job: Job,
     ) -> Results:
         db, allowed = self.space.store.db, self.allowed_rows(snapshot, selection)
@@ -61,12 +73,13 @@ class Searcher:
         results = Results(
             partial(self.finder.search, snapshot, vector, allowed, index=index, job=job),
             snapshot.photo_ids,
-            partial(photos.by_id, db, folders=folder_ids),
+            partial(photos.by_id, self.space.store, folders=folder_ids),
             depth=depth,
             query=query,
             model=self.model.spec.key,
             coverage=Coverage(searched, max(0, known - searched) + unread),
             notes=selection.notes if selection else (),
+            groups=Groups(*groups, snapshot.photo_ids[allowed]) if groups else None,
         )
         if index not in ("auto", results.index) and searched:
             results.notes.append(

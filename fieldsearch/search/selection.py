@@ -2,9 +2,11 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial, reduce
+from operator import or_
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +14,13 @@ import numpy as np
 from fieldsearch import wording
 from fieldsearch.arrays import Array, Mask
 from fieldsearch.errors import QueryError
+from fieldsearch.index import events
 from fieldsearch.index.columns import DEGREE, NOWHERE, ColumnCache, Columns
+from fieldsearch.index.labels import KINDS as LABELS
 from fieldsearch.jobs import Job
+from fieldsearch.search import naming
 from fieldsearch.search.filters import Box, Filters, licence_code
+from fieldsearch.search.grouping import require_collapse
 from fieldsearch.store import datasets, files
 from fieldsearch.store.store import Store
 from fieldsearch.store.taxonomy import Taxon, Taxonomy
@@ -44,6 +50,10 @@ class Counts:
     folders: dict[str, int]
     roots: list[Path]
     with_position: int
+    # For each kind of label, such as "sites", the photos that have each name.
+    labels: dict[str, dict[str, int]]
+    # By the hour of the day.
+    hours: dict[int, int]
 
     def of_taxon(self, taxon: Taxon) -> int:
         return int(self.by_species_id[taxon.species_ids].sum())
@@ -52,8 +62,10 @@ class Counts:
 class Selector:
     """Any thread may use it."""
 
-    def __init__(self, store: Store) -> None:
-        self._db = store.db
+    def __init__(self, store: Store, alike: Callable[[int, Job], Array]) -> None:
+        """`alike` gives, for ids below a limit, the group of near-duplicates that each is in."""
+        self._store, self._db, self._alike = store, store.db, alike
+        self._events: tuple[Columns, float, Array] | None = None
         self.columns = ColumnCache(store)
         self._lock = threading.Lock()
         self._taxonomy: tuple[Columns, dict[int, datasets.Species], Taxonomy] | None = None
@@ -72,23 +84,28 @@ class Selector:
                 self._taxonomy = (columns, species, taxonomy)
             return self._taxonomy[2]
 
+    @property
+    def event_gap(self) -> float:
+        return float(self._store.setting("event_gap") or events.USUAL_GAP_SECONDS)
+
+    def groups(self, kind: str, job: Job) -> Array:
+        """By photo id, a number that the photos of one event, or near-duplicates, share."""
+        require_collapse(kind)
+        columns, gap, held = self.columns.current(job), self.event_gap, self._events
+        if kind == "similar":
+            return self._alike(len(columns.visible), job)
+        if not held or held[0] is not columns or held[1] != gap:
+            held = self._events = (columns, gap, events.find_events(columns, gap))
+        return held[2]
+
     def select(self, filters: Filters, job: Job) -> Selection:
         columns, last = self.columns.current(job), self._last
-        if last and last[0] is columns and last[1] == filters:
+        grouped = filters.event_of or filters.similar_to  # These may change by themselves.
+        if last and last[0] is columns and last[1] == filters and not grouped:
             return last[2]
         folder_ids = self._folder_ids(filters)
         masks = self._masks(columns, filters, folder_ids, job)
-        passing, notes = _all_but(columns, masks), []
-        for kinds, column, unknown, noun in (
-            ({"taxa"}, columns.taxon, 0, "species"),
-            ({"dates", "months"}, columns.day, 0, "date"),
-            ({"box"}, columns.latitude, NOWHERE, "position"),
-            ({"licences"}, columns.licence, 0, "licence"),
-        ):
-            if kinds.isdisjoint(masks):
-                continue
-            if n := _count(_all_but(columns, masks, *kinds) & (column == unknown)):
-                notes.append(f"Left out for having no {noun}: {wording.count(n, 'photo')}.")
+        passing, notes = _all_but(columns, masks), _unjudged(columns, masks)
         selection = Selection(passing, _count(passing), frozenset(folder_ids), tuple(notes))
         self._last = (columns, filters, selection)
         return selection
@@ -116,6 +133,10 @@ class Selector:
             _with_subfolders(paths, by_folder, {str(root) for root in roots}),
             roots,
             _count(_all_but(columns, masks, "box") & (columns.latitude != NOWHERE)),
+            {k: naming.tally(columns, k, _all_but(columns, masks, k)) for k in LABELS},
+            dict(
+                enumerate(tally(columns.minute, "hours", 1441)[1:].reshape(24, 60).sum(1).tolist())
+            ),
         )
 
     def _folder_ids(self, filters: Filters) -> list[int]:
@@ -133,10 +154,21 @@ class Selector:
         self, columns: Columns, filters: Filters, folder_ids: list[int], job: Job
     ) -> dict[str, Mask]:
         masks = {}
-        if filters.taxa:
-            taxonomy = self.taxonomy(job)
-            ids = [number for name in filters.taxa for number in taxonomy.find(name).species_ids]
-            masks["taxa"] = _among(columns.taxon, ids)
+        for kind in ("taxa", *LABELS):
+            if names := getattr(filters, kind):
+                masks[kind] = reduce(or_, (self._named(columns, kind, name, job) for name in names))
+        if filters.hours:
+            start, end = (60 * each.hour + each.minute for each in filters.hours)
+            after, before = columns.minute > start, columns.minute <= end
+            masks["hours"] = (columns.minute > 0) & (
+                (after & before) if start < end else (after | before)
+            )
+        for kind, number in (("events", filters.event_of), ("similar", filters.similar_to)):
+            if number:
+                if not (0 < number < len(columns.visible) and columns.visible[number]):
+                    raise QueryError(f"There is no photo {number} in the collection. Check the id.")
+                groups = self.groups(kind, job)[: len(columns.visible)]
+                masks[kind] = groups == groups[number]
         if filters.date_from or filters.date_to:
             first, last = _day(filters.date_from or date.min), _day(filters.date_to or date.max)
             masks["dates"] = (columns.day >= first) & (columns.day <= last)
@@ -152,6 +184,20 @@ class Selector:
             masks["licences"] = _among(columns.licence, ids)
         return masks
 
+    def _named(self, columns: Columns, kind: str, name: str, job: Job) -> Mask:
+        """A taxon and an imported species are each found by either filter."""
+        of_species = kind in ("taxa", "species")
+        numbers = naming.matching(columns, "species" if of_species else kind, name)
+        mask = naming.having(columns, numbers)
+        if of_species:
+            taxonomy = self.taxonomy(job)
+            only_taxa = not numbers and (taxonomy.taxa or not naming.in_use(columns, "species"))
+            if only_taxa or taxonomy.matches(name):
+                return mask | _among(columns.taxon, taxonomy.find(name).species_ids)
+        if not numbers:
+            raise naming.unknown(columns, "species" if of_species else kind, name)
+        return mask
+
     def _licence_ids(self, wanted: str) -> list[int]:
         licences = datasets.all_licences(self._db)
         ids = [number for number, (name, _) in licences.items() if name == wanted] or [
@@ -163,6 +209,25 @@ class Selector:
             known = "; ".join(name for name, _ in licences.values()) or "none is recorded"
             raise QueryError(f"No photo here has the licence “{wanted}”. The licences: {known}.")
         return ids
+
+
+def _unjudged(columns: Columns, masks: dict[str, Mask]) -> Iterator[str]:
+    """How many photos each filter left out only because it had nothing to judge them by."""
+
+    def labelled(kind: str) -> Mask:
+        return naming.having(columns, [*naming.in_use(columns, kind)])
+
+    tests: dict[str, tuple[set[str], Callable[[], Array]]] = {
+        "species": ({"taxa", "species"}, lambda: labelled("species") | (columns.taxon > 0)),
+        "date": ({"dates", "months"}, lambda: columns.day > 0),
+        "time of day": ({"hours"}, lambda: columns.minute > 0),
+        "position": ({"box"}, lambda: columns.latitude != NOWHERE),
+        "licence": ({"licences"}, lambda: columns.licence > 0),
+    }
+    tests |= {LABELS[k]: ({k}, partial(labelled, k)) for k in ("sites", "cameras", "subjects")}
+    for noun, (kinds, known) in tests.items():
+        if kinds & masks.keys() and (n := _count(_all_but(columns, masks, *kinds) & ~known())):
+            yield f"Left out for having no {noun}: {wording.count(n, 'photo')}."
 
 
 def _with_subfolders(paths: dict[int, str], counts: Array, roots: set[str]) -> dict[str, int]:

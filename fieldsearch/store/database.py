@@ -1,19 +1,22 @@
 """One SQLite file, with a connection for each thread and failures put in a user's words."""
 
 import json
+import os
 import sqlite3
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-from fieldsearch.disk import is_on_network
+from fieldsearch import disk
 from fieldsearch.errors import CollectionBusy, CollectionError
 
 Row = tuple[Any, ...]
 _BUSY_SECONDS = 60
+_COPY_PAGES = 2048
 # For "WHERE id IN {LISTED}", with `listed(values)` as the parameter. It has no length limit.
 LISTED = "(SELECT value FROM json_each(?))"
 
@@ -34,12 +37,20 @@ class _Connection(sqlite3.Connection):
 class Database:
     def __init__(self, path: Path, *, durable: bool = True) -> None:
         self.path = path
+        self.writable = disk.is_writable(path.parent) and (
+            not path.exists() or disk.is_writable(path)
+        )
         self._durable = durable
         self._local = threading.local()
         self._connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
         self._closed = False
 
-    def upgrade(self, version: int, migrate: Callable[[sqlite3.Connection], None]) -> None:
+    def upgrade(
+        self,
+        version: int,
+        migrate: Callable[[sqlite3.Connection], None],
+        back_up: Callable[[int], object] = lambda _: None,
+    ) -> None:
         """Bring the file to format `version`, or refuse it if it is newer."""
         found = self.value("PRAGMA user_version")
         if found > version:
@@ -48,14 +59,29 @@ class Database:
                 f"one reads up to {version}). Update fieldsearch to open it."
             )
         # The write-ahead log needs shared memory, which a network drive cannot give.
-        mode = "delete" if is_on_network(self.path.parent) else "wal"
-        if self.value("PRAGMA journal_mode") != mode:
+        mode = "delete" if disk.is_on_network(self.path.parent) else "wal"
+        if self.writable and self.value("PRAGMA journal_mode") != mode:
             with suppress(CollectionError):
                 self.value(f"PRAGMA journal_mode = {mode}")
         if found < version:
+            self.require_writable()
+            if found:
+                back_up(found)
             with self.transaction():
                 migrate(self._connection())
                 self.run(f"PRAGMA user_version = {version}")
+
+    def require_writable(self) -> None:
+        if not self.writable:
+            raise CollectionError(f"{self.path} {_READ_ONLY}")
+
+    def copy_to(self, destination: Path, advance: Callable[[int], object]) -> None:
+        """As it is at one moment, while others go on writing. `advance` gets the bytes done."""
+        with self.transaction(write=False), closing(sqlite3.connect(destination)) as copy:
+            size = self.value("SELECT page_size FROM pragma_page_size, sqlite_schema LIMIT 1")
+            self._connection().backup(
+                copy, pages=_COPY_PAGES, progress=lambda *_: advance(_COPY_PAGES * size)
+            )
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         with self._explained():
@@ -113,7 +139,8 @@ class Database:
         connection: _Connection | None = getattr(self._local, "connection", None)
         if connection is None:
             connection = sqlite3.connect(
-                self.path,
+                self.path if self.writable else self._read_only_address(),
+                uri=not self.writable,
                 timeout=_BUSY_SECONDS,
                 isolation_level=None,
                 check_same_thread=False,
@@ -125,6 +152,11 @@ class Database:
             connection.execute("PRAGMA cache_size = -32000")
             self._local.connection = connection
         return connection
+
+    def _read_only_address(self) -> str:
+        # Without a log beside it, SQLite would have to make one even to read.
+        logged = any(Path(f"{self.path}-{kind}").exists() for kind in ("wal", "journal"))
+        return f"file:{quote(os.fsencode(self.path))}?{'mode=ro' if logged else 'immutable=1'}"
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -146,7 +178,7 @@ class Database:
             raise CollectionError(f"{self.path} {_CAUSES[code]}") from error
 
 
-_READ_ONLY = "cannot be written to. Check its permissions, or copy the collection to another place."
+_READ_ONLY = "is read-only. Check its permissions, or copy the collection to another place."
 _CAUSES = {
     sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space; finished work is kept.",
     sqlite3.SQLITE_IOERR: "cannot be read or written. Check that its drive is there and has room.",

@@ -4,6 +4,7 @@ A file's state is one of:
   pending   new or changed, and not read yet
   indexed   it shows the photo that it names
   skipped   it gives no picture, for the reason recorded
+  sidecar   it holds the tags of a photo beside it
   offline   it was not there at the last look
   replaced  another photo has since been saved under its name
 """
@@ -15,7 +16,6 @@ from pathlib import Path, PurePosixPath
 
 from fieldsearch.store.database import LISTED, Database, listed
 
-_SAMPLED_FILES = 40
 # Joins each file `f` to its folder `d` and root `r`.
 PLACES = "JOIN folders d ON d.id = f.folder_id JOIN roots r ON r.id = d.root_id"
 
@@ -26,6 +26,8 @@ class Root:
     path: Path
     # Tells apart two drives that take turns at one path.
     volume: str
+    # Whether another drive was in its place at the last close look.
+    displaced: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,52 +57,8 @@ def full_path(root: bytes, folder: bytes, name: bytes = b"") -> Path:
 
 
 def roots(db: Database) -> list[Root]:
-    rows = db.rows("SELECT id, path, volume FROM roots ORDER BY id")
-    return [Root(number, Path(unpack(path)), volume) for number, path, volume in rows]
-
-
-def is_present(db: Database, root: Root) -> bool:
-    """Whether what is at the root's path now is the folder that was indexed there."""
-    try:
-        volume = _volume(root.path)
-    except OSError:
-        return False
-    if volume == root.volume:
-        return True
-    # A drive's number changes from one computer to the next, but its files do not.
-    known = db.rows(
-        "SELECT d.path, f.name, f.size FROM folders d JOIN files f ON f.folder_id = d.id "
-        "WHERE d.root_id = ? AND f.state IN ('indexed', 'offline') LIMIT ?",
-        *(root.id, _SAMPLED_FILES),
-    )
-    same = []
-    for folder, name, size in known:
-        try:
-            same.append(full_path(pack(root.path), folder, name).stat().st_size == size)
-        except OSError:
-            continue
-    return not known or 2 * sum(same) > len(same)
-
-
-def root_for(db: Database, folder: Path) -> Root:
-    """The root that holds `folder`. A new one takes over the roots that lie inside it."""
-    with db.transaction():
-        present = [root for root in roots(db) if is_present(db, root)]
-        for root in reversed(present):
-            if folder.is_relative_to(root.path):
-                db.run("UPDATE roots SET volume = ? WHERE id = ?", _volume(root.path), root.id)
-                return root
-        volume = _volume(folder)
-        new = db.value("INSERT INTO roots VALUES (NULL, ?, ?) RETURNING id", pack(folder), volume)
-        for inner in {root.path: root for root in present}.values():
-            if inner.path.is_relative_to(folder):
-                prefix = PurePosixPath(inner.path.relative_to(folder).as_posix())
-                db.run_many(
-                    "UPDATE folders SET root_id = ?, path = ? WHERE id = ?",
-                    [(new, pack(prefix / p), n) for p, n in folders_of(db, inner).items()],
-                )
-                db.run("DELETE FROM roots WHERE id = ?", inner.id)
-        return Root(new, folder, volume)
+    rows = db.rows("SELECT id, path, volume, displaced FROM roots ORDER BY id")
+    return [Root(n, Path(unpack(path)), volume, bool(flag)) for n, path, volume, flag in rows]
 
 
 def folders_of(db: Database, root: Root) -> dict[PurePosixPath, int]:
@@ -147,19 +105,43 @@ def drop_old_names(db: Database, root: Root) -> None:
     )
 
 
-def forget(db: Database, folder_ids: list[int]) -> int:
-    """Drop these folders, and hide the photos that then have no file. Returns their number."""
-    inside, chosen = f"folder_id IN {LISTED}", listed(folder_ids)
+def forget(db: Database, folder_ids: list[int], away: Iterable[int] | None = None) -> int:
+    """Drop these folders' files, and hide the photos that then have none. Returns their number.
+
+    With `away`, which lists the roots that are not there, only offline files are dropped.
+    """
+    inside = "folder_id IN (SELECT value FROM json_each(?1))"
+    given = [listed(folder_ids)]
+    if away is not None:
+        inside += f" AND (state IN ('offline', 'replaced') OR {_in_roots('?2')})"
+        given.append(listed(away))
     with db.transaction():
         hidden = db.run(
             f"UPDATE photos SET hidden = 1 WHERE id IN (SELECT photo_id FROM files WHERE {inside}) "
-            f"AND NOT EXISTS (SELECT 1 FROM files WHERE photo_id = photos.id AND NOT {inside})",
-            *(chosen, chosen),
+            f"AND NOT EXISTS (SELECT 1 FROM files WHERE photo_id = photos.id AND NOT ({inside}))",
+            *given,
         )
-        db.run(f"DELETE FROM files WHERE {inside}", chosen)
-        db.run(f"DELETE FROM folders WHERE id IN {LISTED}", chosen)
-        db.run("DELETE FROM roots WHERE id NOT IN (SELECT root_id FROM folders)")
+        db.run(f"DELETE FROM files WHERE {inside}", *given)
+        drop_empty_folders(db, folder_ids)
     return hidden
+
+
+def drop_moved(db: Database, old_ids: list[int], new_ids: list[int]) -> None:
+    """Drop the files of the old folders whose photos are in the new ones."""
+    old_ids = sorted({*old_ids} - {*new_ids})
+    with db.transaction():
+        db.run(
+            f"DELETE FROM files WHERE folder_id IN {LISTED} AND (photo_id IS NULL OR photo_id IN ("
+            f"SELECT photo_id FROM files WHERE +state = 'indexed' AND folder_id IN {LISTED}))",
+            *(listed(old_ids), listed(new_ids)),
+        )
+        drop_empty_folders(db, old_ids)
+
+
+def drop_empty_folders(db: Database, folder_ids: list[int]) -> None:
+    empty = "NOT EXISTS (SELECT 1 FROM files WHERE folder_id = folders.id)"
+    db.run(f"DELETE FROM folders WHERE id IN {LISTED} AND {empty}", listed(folder_ids))
+    db.run("DELETE FROM roots WHERE id NOT IN (SELECT root_id FROM folders)")
 
 
 def skipped(db: Database) -> list[Skipped]:
@@ -181,17 +163,33 @@ def count_unread(db: Database, folder_ids: Collection[int] = ()) -> int:
     )
 
 
-def count_offline_photos(db: Database) -> int:
+def count_offline_photos(db: Database, away: Collection[int]) -> int:
+    """Those none of whose files is there. `away` lists the roots that are not."""
     return int(
         db.value(
-            "SELECT count(DISTINCT photo_id) FROM files WHERE state != 'indexed' "
-            "AND state IN ('offline', 'replaced') AND NOT EXISTS (SELECT 1 FROM files AS other "
-            "WHERE other.photo_id = files.photo_id AND other.state IN ('indexed', 'pending'))"
+            "SELECT count(*) FROM (SELECT photo_id FROM files WHERE state != 'indexed' AND state "
+            f"IN ('offline', 'replaced') UNION SELECT photo_id FROM files WHERE {_in_roots('?1')}"
+            ") AS lost WHERE photo_id NOT NULL AND NOT EXISTS (SELECT 1 FROM files WHERE photo_id "
+            f"= lost.photo_id AND state IN ('indexed', 'pending') AND NOT +{_in_roots('?1')})",
+            listed(away),
         )
     )
 
 
-def _volume(folder: Path) -> str:
-    status = folder.stat()
-    device = os.statvfs(folder).f_fsid if hasattr(os, "statvfs") else status.st_dev
-    return f"{device:x}:{status.st_ino}"
+def accounts(db: Database) -> dict[str, int]:
+    """What became of every file. A duplicate shows a photo that another file shows too."""
+    states = db.mapping("SELECT state, count(*) FROM files GROUP BY 1")
+    photos = db.value("SELECT count(DISTINCT photo_id) FROM files WHERE state = 'indexed'")
+    return {
+        "indexed": photos,
+        "duplicates": states.get("indexed", 0) - photos,
+        "sidecars": states.get("sidecar", 0),
+        "skipped": states.get("skipped", 0),
+        "waiting": states.get("pending", 0),
+        "missing": states.get("offline", 0) + states.get("replaced", 0),
+    }
+
+
+def _in_roots(ids: str) -> str:
+    roots = f"SELECT value FROM json_each({ids})"
+    return f"folder_id IN (SELECT id FROM folders WHERE root_id IN ({roots}))"

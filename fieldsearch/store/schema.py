@@ -85,10 +85,33 @@ def m003_benchmark_runs(db: "sqlite_utils.Database") -> None:
     )
 
 
+def m004_tags_imports_and_sites(db: "sqlite_utils.Database") -> None:
+    for table, columns in {
+        # `camera_time` is what the file itself says, which no correction changes.
+        # `overridden` keeps the photo's own value of each column that an import has set.
+        "photos": "camera_time serial site species subjects sequence overridden",
+        "files": "tags",
+        "file_hashes": "tags",
+    }.items():
+        for name in columns.split():
+            db.table(table).add_column(name, str)
+    db.table("files").add_column("sidecar", bytes)
+    db.table("roots").add_column("displaced", int, not_null_default=0)
+    db.execute("UPDATE photos SET camera_time = taken_at WHERE picture IS NOT NULL")
+    db.table("imports").create(
+        {"id": int, "path": bytes, "kind": str, "imported_at": str, "photos": int}, pk="id"
+    )
+    db.table("statements").create(
+        {"photo_id": int, "import_id": int, "facts": str}, pk=("photo_id", "import_id")
+    )
+    db.table("sites").create({"id": int, "import_id": int, "record": str}, pk="id")
+
+
 _STEPS = (
     m001_photos_files_and_spaces,
     m002_taxa_licences_and_blocks,
     m003_benchmark_runs,
+    m004_tags_imports_and_sites,
 )
 FORMAT = len(_STEPS)
 

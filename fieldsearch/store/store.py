@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from fieldsearch.disk import replacing, require_space
 from fieldsearch.errors import CollectionError
 from fieldsearch.store import schema
 from fieldsearch.store.database import Database
+from fieldsearch.store.presence import Presence
 from fieldsearch.store.thumbnails import Thumbnails
 
 DATABASE = "collection.db"
@@ -23,11 +25,12 @@ class Store:
         self.folder = folder
         self.db = Database(folder / DATABASE)
         try:
-            self.db.upgrade(schema.FORMAT, schema.migrate)
+            self.db.upgrade(schema.FORMAT, schema.migrate, self._back_up_format)
         except BaseException:
             self.db.close()
             raise
         self.thumbnails = Thumbnails(folder / "thumbnails.db")
+        self.presence = Presence(self.db)
 
     def cache_folder(self, name: str) -> Path:
         return self.folder / "cache" / name
@@ -48,6 +51,14 @@ class Store:
     def close(self) -> None:
         self.thumbnails.close()
         self.db.close()
+
+    def _back_up_format(self, version: int) -> None:
+        """Before a migration. Vectors need no copy, as they are only ever appended to."""
+        folder = self.folder / "backups" / f"format-{version}"
+        require_space(folder, self.db.path.stat().st_size, "The backup before an upgrade")
+        folder.mkdir(parents=True, exist_ok=True)
+        with replacing(folder / DATABASE) as scratch:
+            self.db.copy_to(scratch, lambda _: None)
 
 
 def _prepare(folder: Path, create: bool) -> None:

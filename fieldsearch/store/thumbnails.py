@@ -2,7 +2,8 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from fieldsearch.errors import CollectionError
@@ -34,9 +35,25 @@ class Thumbnails:
             self._open().run_many(sql, rows)
         except DamagedDatabase:
             # Indexing matters more than old thumbnails. The file is kept for a rescue.
-            self.close()
-            self._path.replace(self._path.with_suffix(".db.damaged"))
+            self._set_aside()
             self._open().run_many(sql, rows)
+
+    def held(self) -> set[bytes]:
+        """The pictures that have one. A damaged file is set aside, and then none has."""
+        with suppress(DamagedDatabase):
+            if self._open().value("PRAGMA quick_check") == "ok":
+                return set(self._open().column("SELECT picture FROM thumbnails"))
+        self._set_aside()
+        return set()
+
+    def copy_to(self, folder: Path, advance: Callable[[int], object]) -> None:
+        with suppress(DamagedDatabase):  # No reason to go without a backup of the rest.
+            if self._path.exists():
+                self._open().copy_to(folder / self._path.name, advance)
+
+    def _set_aside(self) -> None:
+        self.close()
+        self._path.replace(self._path.with_suffix(".db.damaged"))
 
     def close(self) -> None:
         with self._lock:

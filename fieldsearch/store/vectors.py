@@ -20,6 +20,7 @@ import xxhash
 from fieldsearch.arrays import Array, Halves, Ints, Mask
 from fieldsearch.disk import exclusive, sync_folder
 from fieldsearch.errors import CollectionBusy
+from fieldsearch.jobs import Job
 from fieldsearch.store.database import LISTED, listed
 from fieldsearch.store.store import Store
 
@@ -128,6 +129,12 @@ class Space:
                 counts[precision] = counts.get(precision, 0) + number
         return counts
 
+    def committed_photos(self) -> Array:
+        """The ids of the photos that were given a vector, whatever has become of its file."""
+        sql = "SELECT photo_ids FROM vector_batches WHERE space_id = ?"
+        ids = np.frombuffer(b"".join(self.store.db.column(sql, self.id)), _ID)
+        return np.unique(ids[ids > 0])
+
     def wanting(self, snapshot: Snapshot, precision: str) -> Callable[[Array], Mask]:
         """A test of photo ids: which have no live vector, or a coarser one than `precision`."""
         coarse = np.zeros(snapshot.rows + 1, bool)
@@ -146,6 +153,7 @@ class Space:
             f"Another job is already adding photos to {self.store.folder} with {self.model}. "
             "Wait for it to finish, or stop it. Searching works meanwhile."
         )
+        self.store.db.require_writable()
         with exclusive(self.folder / "writer.lock", busy):
             self.store.db.run(
                 "INSERT INTO spaces VALUES (?, ?, ?, 0, 0) ON CONFLICT DO NOTHING",
@@ -215,10 +223,13 @@ class Spaces:
     def get(self, space_id: str, model: str, dimension: int) -> Space:
         return self._opened.setdefault(space_id, Space(self._store, space_id, model, dimension))
 
+    def all(self) -> list[Space]:
+        rows = self._store.db.rows("SELECT id, model, dimension FROM spaces ORDER BY rowid")
+        return [self.get(*row) for row in rows]
+
     def counts(self) -> dict[str, int]:
         """How many photos each model can search."""
-        rows = self._store.db.rows("SELECT id, model, dimension FROM spaces ORDER BY rowid")
-        return {row[1]: count for row in rows if (count := self.get(*row).snapshot().count)}
+        return {each.model: count for each in self.all() if (count := each.snapshot().count)}
 
 
 class Writer:
@@ -248,8 +259,11 @@ class Writer:
                 rows = first + len(photo_ids)
                 self._db.run("UPDATE spaces SET rows = ? WHERE id = ?", rows, space.id)
 
-    def drop_torn_batches(self) -> None:
-        """Disown the rows whose bytes are not those committed, so that they are made again."""
+    def drop_torn_batches(self, thorough: Job | None = None) -> None:
+        """Disown the rows whose bytes are not those committed, so that they are made again.
+
+        Only the newest are read, unless there is a job to follow.
+        """
         space, rows = self.space, self._committed_rows()
         short = [
             first
@@ -259,8 +273,10 @@ class Writer:
         for first, size, checksum in self._db.rows(
             "SELECT first_row, length(photo_ids), checksum FROM vector_batches WHERE space_id = ? "
             "AND checksum IS NOT NULL AND first_row + length(photo_ids) / 4 > ?",
-            *(space.id, min([rows - _CHECKED_TAIL_ROWS, *short])),
+            *(space.id, 0 if thorough else min([rows - _CHECKED_TAIL_ROWS, *short])),
         ):
+            if thorough:
+                thorough.advance(size // _ID.itemsize)
             if self._checksum(first, size // _ID.itemsize) != checksum:
                 with self._db.transaction():
                     self._db.run(

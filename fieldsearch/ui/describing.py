@@ -28,14 +28,15 @@ def can_be_opened(photo: Photo) -> bool:
 def absence(photo: Photo) -> str:
     """Why the original cannot be shown, if it cannot."""
     if photo.offline:
-        return "Offline: the file was not there at the last look. Plug in its drive and refresh."
+        return "Offline: the file is not there. Plug in its drive, or refresh if it has moved."
     return "" if photo.has_file else "The photo itself is not on this computer."
 
 
 def spoken(photo: Photo) -> str:
     place = f"Result {rank(photo):,}" if rank(photo) else ""
     marks = ("relevant" if is_relevant(photo) else "", "offline" if photo.offline else "")
-    return ", ".join(filter(None, (place, title(photo), *marks)))
+    group = f"best of {photo.group_size:,}" * (photo.group_size > 1)
+    return ", ".join(filter(None, (place, title(photo), group, *marks)))
 
 
 def facts(photo: Photo) -> dict[str, str]:
@@ -46,11 +47,14 @@ def facts(photo: Photo) -> dict[str, str]:
     known = {
         "Rank": rank(photo) and f"{rank(photo):,}",
         "Score": None if score(photo) is None else f"{score(photo):.4f}",
-        "Species": photo.taxon,
+        "Stands for": photo.group_size > 1 and f"{photo.group_size:,} photos",
+        "Species": ", ".join(filter(None, (photo.taxon, *photo.species))),
+        "Subject": ", ".join(photo.subjects),
+        "Site": photo.site,
         "Taken": photo.taken_at.replace("T", " ") if photo.taken_at else "Unknown",
         "Position": position or "Unknown",
         "Size": photo.width and f"{photo.width} × {photo.height}",
-        "Camera": photo.camera,
+        "Camera": " #".join(filter(None, (photo.camera, photo.camera_serial))),
         "Keywords": ", ".join(photo.keywords),
         "Licence": photo.licence,
         "Rights": photo.rights_holder,

@@ -5,11 +5,21 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QSpinBox,
+    QWidget,
+)
 
 from fieldsearch import wording
 from fieldsearch.encoders.pack import known_specs
+from fieldsearch.ingest.labels.importing import Unmatched
 from fieldsearch.store.files import Skipped
+from fieldsearch.store.knowledge import Import
 from fieldsearch.ui.table import Table
 from fieldsearch.ui.widgets import Label, PathField, column, field
 
@@ -61,7 +71,7 @@ def _ask(
     dialog.open()
 
 
-def show_skipped(parent: QWidget, skipped: Sequence[Skipped]) -> None:
+def show_skipped(parent: QWidget, skipped: Sequence[Skipped], accounts: Mapping[str, int]) -> None:
     table = Table("Skipped files", sortable=True)
     rows = [(each.path.name, each.reason, str(each.path.parent)) for each in skipped]
     table.fill(("File", "Reason", "Folder"), rows, wide=(1,))
@@ -69,6 +79,7 @@ def show_skipped(parent: QWidget, skipped: Sequence[Skipped]) -> None:
     table.setColumnWidth(2, min(260, table.columnWidth(2)))
     intro = "They are not searched. One that changes is tried again at the next refresh."
     intro = f"{wording.count(len(rows), 'file')} gave no photo. {intro if rows else ''}"
+    intro += "\nAll files: " + (", ".join(f"{n:,} {k}" for k, n in accounts.items() if n) or "none")
     _show_table(parent, "Skipped files", intro, table)
 
 
@@ -88,22 +99,76 @@ def ask_export_count(parent: QWidget, total: int, then: Callable[[int], object])
     )
 
 
+class _FolderChooser(QComboBox):
+    """One of the collection's folders, or a path that is typed."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        super().__init__(editable=True)
+        self._real = {wording.printable(folder): folder for folder in folders}
+        self.addItems(list(self._real))
+
+    @property
+    def path(self) -> Path | None:
+        text = self.currentText()
+        return self._real.get(text) or (Path(text.strip()) if text.strip() else None)
+
+
 def ask_folder_to_forget(
-    parent: QWidget, roots: Sequence[Path], then: Callable[[Path], object]
+    parent: QWidget, roots: Sequence[Path], then: Callable[[Path, bool], object]
 ) -> None:
-    folder = QComboBox(editable=True)
-    folder.addItems([wording.printable(root) for root in roots])
-    real = {wording.printable(root): root for root in roots}
+    folder, offline = _FolderChooser(roots), QCheckBox("&Only the photos that are offline")
     intro = (
         "The photos of this folder, or of a subfolder that you type, leave the collection. The "
         "files are not touched, and adding the folder again brings them back."
     )
 
     def accept() -> None:
-        if text := folder.currentText().strip():
-            then(real.get(text, Path(text)))
+        if folder.path:
+            then(folder.path, offline.isChecked())
 
-    _ask(parent, "Forget a folder", intro, {"&Folder": folder}, "Forget", accept)
+    _ask(parent, "Forget a folder", intro, {"&Folder": folder, "": offline}, "Forget", accept)
+
+
+def ask_new_place(
+    parent: QWidget, roots: Sequence[Path], then: Callable[[Path, Path], object]
+) -> None:
+    old, new = _FolderChooser(roots), PathField("Where it is now")
+    intro = (
+        "If a folder has moved, or its drive has another letter, say where it is now. Its photos "
+        "need no indexing again. A drive that is only unplugged needs nothing from you."
+    )
+
+    def accept() -> None:
+        if old.path and new.path:
+            then(old.path, new.path)
+
+    _ask(
+        parent, "Find a moved folder", intro, {"It &was": old, "It is &now": new}, "Relink", accept
+    )
+
+
+def ask_import_to_undo(
+    parent: QWidget, imports: Sequence[Import], then: Callable[[int], object]
+) -> None:
+    chooser = QComboBox()
+    for each in reversed(imports):
+        about = f"{each.kind}, {wording.count(each.photos, 'photo')}, {each.imported_at[:10]}"
+        chooser.addItem(wording.printable(f"{each.path.name} ({about})"), each.id)
+    intro = "What this file said of the photos is taken back, and their own values return."
+    fields = {"&Import": chooser}
+    _ask(parent, "Undo an import", intro, fields, "Undo", lambda: then(chooser.currentData()))
+
+
+def ask_event_gap(parent: QWidget, then: Callable[[float], object], seconds: float) -> None:
+    gap = QSpinBox(maximum=10**6, value=round(seconds), suffix=" s")
+    intro = "Photos from one site or folder and one camera are one event, until a longer pause:"
+    _ask(parent, "Events", intro, {"&Longest pause": gap}, "Set", lambda: then(gap.value()))
+
+
+def show_unmatched(parent: QWidget, unmatched: Sequence[Unmatched]) -> None:
+    table = Table("Not matched", sortable=True)
+    table.fill(("Name", "Why"), [(each.name, each.reason) for each in unmatched], wide=(0, 1))
+    _show_table(parent, "Not matched", "Nothing was imported for these names.", table)
 
 
 def model_chooser(current: str) -> QComboBox:

@@ -3,16 +3,21 @@
 import os
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QGridLayout, QLineEdit, QScrollArea, QWidget
 
 from fieldsearch import wording
-from fieldsearch.search.filters import MONTHS, Box, Filters, parse_date
+from fieldsearch.index.labels import KINDS
+from fieldsearch.search.filters import MONTHS, Box, Filters, parse_date, parse_hours
 from fieldsearch.search.selection import Counts
 from fieldsearch.ui.choice_tree import Choices, ChoiceTree
 from fieldsearch.ui.widgets import Action, Label, button, column, field, holder, row
 
+# The fields of `Filters` that are chosen from a list.
+_TREES = {"taxa": "taxon", **KINDS, "folders": "folder", "licences": "licence"}
+_GROUPS = {"event_of": "The event of", "similar_to": "Near-duplicates of"}
 _EDGES = ("West", "South", "East", "North")
 
 
@@ -21,9 +26,7 @@ class Offer:
     """Counts, arranged for the panel. Making one is work for a background thread."""
 
     counts: Counts
-    taxa: Choices
-    folders: Choices
-    licences: Choices
+    choices: dict[str, Choices]
 
     @classmethod
     def of(cls, counts: Counts) -> "Offer":
@@ -39,21 +42,22 @@ class Offer:
             folder_children.setdefault("" if path in roots else os.path.dirname(path), []).append(
                 path
             )
-        licences = sorted(counts.licences)
-        return cls(
-            counts,
-            Choices(
-                {n: t.label for n, t in taxa.items()},
+        choices = {
+            "taxa": Choices(
+                {name: taxon.label for name, taxon in taxa.items()},
                 taxon_children,
-                lambda n: counts.of_taxon(taxa[n]),
+                lambda name: counts.of_taxon(taxa[name]),
             ),
-            Choices(
-                {p: os.path.basename(p) or p for p in folders},
+            "folders": Choices(
+                {path: os.path.basename(path) or path for path in folders},
                 folder_children,
                 counts.folders.__getitem__,
             ),
-            Choices({name: name for name in licences}, {"": licences}, counts.licences.__getitem__),
-        )
+        }
+        flat = {"licences": dict(sorted(counts.licences.items())), **counts.labels}
+        for kind, numbers in flat.items():
+            choices[kind] = Choices({n: n for n in numbers}, {"": [*numbers]}, numbers.__getitem__)
+        return cls(counts, choices)
 
 
 class FilterPanel(QScrollArea):
@@ -67,18 +71,22 @@ class FilterPanel(QScrollArea):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setMinimumWidth(240)
         self.passing = Label(role="quiet")
-        self.taxa = ChoiceTree("Taxa", "Find a taxon")
-        self.folders = ChoiceTree("Folders", "Find a folder")
-        self.licences = ChoiceTree("Licences", "Find a licence")
-        for tree in (self.taxa, self.folders, self.licences):
+        self.trees = {n: ChoiceTree(n.capitalize(), f"Find a {noun}") for n, noun in _TREES.items()}
+        self.taxa, self.folders = self.trees["taxa"], self.trees["folders"]
+        self._sections = {n: _section(_TREES[n].capitalize(), t) for n, t in self.trees.items()}
+        for name, tree in self.trees.items():
             tree.changed.connect(self.changed)
+            self._sections[name].hide()
+        # The field of `Filters`, and the id and name of the photo whose group is kept to.
+        self.group: tuple[str, int, str] | None = None
+        self.hours = field("Time of day", "Such as 18:30-6")
         self.first, self.last = field("From date", "From"), field("To date", "To")
         self.edges = [field(f"{edge} edge", edge) for edge in _EDGES]
         for edit in (self.first, self.last):
             edit.setToolTip("A year, month or day: 2023, 2023-11 or 2023-11-02")
         for edit in self.edges:
             edit.setToolTip("In decimal degrees. West 170 and east -170 span the date line.")
-        for edit in (self.first, self.last, *self.edges):
+        for edit in (self.first, self.last, self.hours, *self.edges):
             edit.editingFinished.connect(partial(self._edited, edit))
         self.months = [button(name[:3], self.changed.emit, "cell") for name in MONTHS]
         calendar = QGridLayout()
@@ -87,27 +95,22 @@ class FilterPanel(QScrollArea):
         for number, month in enumerate(self.months):
             month.setCheckable(True)
             calendar.addWidget(month, *divmod(number, 4))
-        self._dated, self._placed = Label(role="quiet"), Label(role="quiet")
+        self._dated, self._timed, self._placed = (Label(role="quiet") for _ in range(3))
         west, south, east, north = self.edges
-        self._taxon_section = _section("Taxon", self.taxa)
-        self._folder_section = _section("Folder", self.folders)
-        self._licence_section = _section("Licence", self.licences)
         self._clear = button("Clear", self.clear, "link")
         sections = (
-            self._taxon_section,
+            *(self._sections[name] for name in ("taxa", "subjects", "species", "sites")),
             _section("Date", holder(row(self.first, self.last, spacing=4)), self._dated),
             _section("Month", holder(calendar)),
+            _section("Time of day", self.hours, self._timed),
             _section(
                 "Place",
                 holder(row(west, east, spacing=4)),
                 holder(row(south, north, spacing=4)),
                 self._placed,
             ),
-            self._folder_section,
-            self._licence_section,
+            *(self._sections[name] for name in ("folders", "cameras", "keywords", "licences")),
         )
-        for section in (self._taxon_section, self._folder_section, self._licence_section):
-            section.hide()
         self._clear.setEnabled(False)
         self.changed.connect(lambda: self._clear.setEnabled(bool(self.in_force())))
         title = row(Label("Filters", "heading"), None, self._clear)
@@ -121,14 +124,15 @@ class FilterPanel(QScrollArea):
         edges = " ".join(
             edge or widest for edge, widest in zip(box, ("-180", "-90", "180", "90"), strict=True)
         )
+        chosen: dict[str, Any] = {name: tree.chosen for name, tree in self.trees.items()}
+        chosen |= {self.group[0]: self.group[1]} if self.group else {}
         return Filters(
-            taxa=self.taxa.chosen,
             date_from=parse_date(first) if first else None,
             date_to=parse_date(last, last=True) if last else None,
             months=[number for number, month in enumerate(self.months, 1) if month.isChecked()],
             box=Box.parse(edges) if any(box) else None,
-            folders=self.folders.chosen,
-            licences=self.licences.chosen,
+            hours=parse_hours(hours) if (hours := self.hours.text().strip()) else None,
+            **chosen,
         )
 
     def in_force(self) -> list[Action]:
@@ -139,7 +143,7 @@ class FilterPanel(QScrollArea):
         ]
         kinds: list[tuple[str, list[QWidget]]] = [
             (", ".join(tree.choices.labels.get(key, key) for key in tree.chosen), [tree])
-            for tree in (self.taxa, self.folders, self.licences)
+            for tree in self.trees.values()
         ]
         kinds += [
             (
@@ -147,6 +151,8 @@ class FilterPanel(QScrollArea):
                 [self.first, self.last],
             ),
             (", ".join(months), [*self.months]),
+            (self.hours.text().strip(), [self.hours]),
+            (f"{_GROUPS[self.group[0]]} {self.group[2]}" if self.group else "", [self]),
             ("Inside the box" * any(edit.text().strip() for edit in self.edges), [*self.edges]),
         ]
         return [(text, partial(self._lift, controls)) for text, controls in kinds if text]
@@ -155,31 +161,22 @@ class FilterPanel(QScrollArea):
         self.taxa.choose([name])
         self.changed.emit()
 
+    def keep_to_group(self, kind: str, photo_id: int, name: str) -> None:
+        self.group = (kind, photo_id, name)
+        self.changed.emit()
+
     def clear(self) -> None:
-        self._lift(
-            [
-                self.taxa,
-                self.folders,
-                self.licences,
-                self.first,
-                self.last,
-                *self.months,
-                *self.edges,
-            ]
-        )
+        edits = (self.first, self.last, self.hours, *self.edges)
+        self._lift([self, *self.trees.values(), *edits, *self.months])
 
     def offer(self, offer: Offer) -> None:
         counts = offer.counts
         self.passing.setText(wording.count(counts.passing, "photo"))
-        for tree, choices in (
-            (self.taxa, offer.taxa),
-            (self.folders, offer.folders),
-            (self.licences, offer.licences),
-        ):
-            tree.offer(choices)
-        self._taxon_section.setVisible(bool(offer.taxa.labels))
-        self._folder_section.setVisible(bool(offer.folders.labels))
-        self._licence_section.setVisible(bool(offer.licences.labels))
+        for name, tree in self.trees.items():
+            tree.offer(offer.choices[name])
+            self._sections[name].setVisible(bool(offer.choices[name].labels))
+        self._timed.setText(f"{sum(counts.hours.values()):,} with a time")
+        self._timed.setToolTip("\n".join(f"{h:02}:00  {n:,}" for h, n in counts.hours.items() if n))
         for name, month, count in zip(MONTHS, self.months, counts.months.values(), strict=True):
             month.setText(
                 f"{name[:3]}\n{f'{count:,}' if count < 100_000 else f'{count // 1000:,}k'}"
@@ -198,7 +195,9 @@ class FilterPanel(QScrollArea):
 
     def _lift(self, controls: list[QWidget]) -> None:
         for control in controls:
-            if isinstance(control, ChoiceTree):
+            if control is self:
+                self.group = None
+            elif isinstance(control, ChoiceTree):
                 control.choose([])
             elif isinstance(control, QLineEdit):
                 control.clear()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu
 
-from fieldsearch.ui import dialogs
+from fieldsearch.ui import archive, dialogs
 
 if TYPE_CHECKING:
     from fieldsearch.ui.window import MainWindow
@@ -23,6 +23,9 @@ _MENUS: dict[str, list[Command | None]] = {
         ("open", "&Open a collection…", "Ctrl+O", lambda w: w.choose_collection()),
         ("recent", "&Recent collections", "", None),
         None,
+        ("labels", "Import &labels…", "", lambda w: archive.import_labels(w.work)),
+        ("sites", "Import &sites…", "", lambda w: archive.import_labels(w.work, sites=True)),
+        ("undo_import", "&Undo an import…", "", lambda w: archive.undo_import(w.work)),
         ("inat24", "Import i&Nat24…", "", lambda w: w.show_inat24_wizard()),
         (
             "embeddings",
@@ -39,23 +42,17 @@ _MENUS: dict[str, list[Command | None]] = {
         ("pause", "&Pause or resume", "Ctrl+P", lambda w: w.work.jobs.toggle_pause()),
         ("stop", "S&top", "Ctrl+.", lambda w: w.work.jobs.stop()),
         None,
-        (
-            "skipped",
-            "&Skipped files…",
-            "",
-            lambda w: dialogs.show_skipped(w, w.work.status.skipped),
-        ),
-        (
-            "forget",
-            "&Forget a folder…",
-            "",
-            lambda w: dialogs.ask_folder_to_forget(w, w.work.status.folders, w.work.forget),
-        ),
+        ("skipped", "&Skipped files…", "", lambda w: archive.show_files(w.work)),
+        ("relink", "Find a moved fo&lder…", "", lambda w: archive.relink(w.work)),
+        ("forget", "&Forget a folder…", "", lambda w: archive.forget(w.work)),
         None,
         ("model", "Search &with", "", None),
         ("precision", "Index in pr&ecision", "", None),
         ("models", "&Models…", "Ctrl+Shift+M", lambda w: w.show_models()),
-        ("optimise", "&Check the search indexes", "", lambda w: w.work.optimise()),
+        None,
+        ("backup", "&Back up…", "", lambda w: archive.back_up(w.work)),
+        ("check", "&Check and repair", "", lambda w: archive.check(w.work)),
+        ("optimise", "Check the search &indexes", "", lambda w: w.work.optimise()),
     ],
     "&Search": [
         ("find", "&Find", "Ctrl+F", lambda w: w.focus_search()),
@@ -65,11 +62,19 @@ _MENUS: dict[str, list[Command | None]] = {
         ("unfilter", "&Clear the filters", "Ctrl+Shift+X", lambda w: w.work.page.filters.clear()),
         None,
         ("index", "&Index", "", None),
+        ("gap", "&Pause between events…", "", lambda w: archive.set_event_gap(w.work)),
         ("history", "Clear the &history", "", lambda w: w.work.page.bar.clear_history()),
     ],
     "&Photo": [
         ("view", "&View full size", "Ctrl+Return", lambda w: w.work.page.viewer.view()),
         ("similar", "Find &similar", "Ctrl+L", lambda w: w.work.page.find_similar()),
+        ("event", "Show its &event", "Ctrl+Shift+E", lambda w: w.work.page.open_group("event_of")),
+        (
+            "alike",
+            "Show its near-&duplicates",
+            "Ctrl+Shift+D",
+            lambda w: w.work.page.open_group("similar_to"),
+        ),
         ("reveal", "Show in the file &manager", "Ctrl+R", lambda w: w.work.reveal()),
         ("copy", "&Copy the path", "Ctrl+Shift+C", lambda w: w.work.copy_path()),
     ],

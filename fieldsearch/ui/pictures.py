@@ -6,7 +6,7 @@ from PIL import Image
 from PySide6.QtGui import QImage
 
 from fieldsearch.collection import Collection
-from fieldsearch.photos import decode
+from fieldsearch.photos import decode, pictures
 from fieldsearch.store.photos import Photo
 
 # Qt cannot paint a picture with a side of over 32,767 pixels, and a huge one would stall it.
@@ -25,13 +25,13 @@ def small(collection: Collection, photo: Photo, box: tuple[int, int]) -> QImage 
 def sharp(photo: Photo, box: tuple[int, int]) -> QImage | None:
     """From the original, for a box larger than a thumbnail."""
     try:
-        return _fitted(decode.load(photo.path, min(box)).picture, box)
+        return _fitted(pictures.picture(photo.path, min(box), 2 * max(box)), box)
     except decode.UnreadablePhoto:
         return None
 
 
 def full(photo: Photo) -> QImage:
-    return _to_qt(decode.shrink(decode.load(photo.path).picture, _LONGEST_SIDE))
+    return _to_qt(pictures.picture(photo.path, longest=_LONGEST_SIDE))
 
 
 def _fitted(picture: Image.Image, box: tuple[int, int]) -> QImage:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QSlider, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QSlider, QSplitter, QStackedWidget, QWidget
 
 from fieldsearch import wording
 from fieldsearch.collection import Collection
@@ -40,6 +40,7 @@ from fieldsearch.ui.widgets import (
 
 MOST_EXAMPLES = 100
 _SUGGESTIONS = 3
+_COLLAPSES = {"Every photo": None, "One per event": "events", "No near-duplicates": "similar"}
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class SearchPage(QWidget):
         self.bar, self.filters = SearchBar(preferences), FilterPanel()
         self.grid, self.empty = Grid(collection, background), EmptyState()
         self.viewer = Viewer(self.grid, background)
-        self.details = Details(collection, background, photo_actions)
+        self.details = Details(collection, background, photo_actions[:4])
         self.summary, self.notes = Line("quiet"), Label(role="quiet")
         self.update_button = button("Show newly indexed photos", self.run, "link")
         self.cancel_button = button("Cancel", self._cancel, "link")
@@ -82,6 +83,7 @@ class SearchPage(QWidget):
         self._slow.timeout.connect(partial(self._show_progress, Progress("Searching…")))
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setRange(grid.SMALLEST, grid.LARGEST)
+        self.collapse = QComboBox()
         self._lay_out()
         self.grid.addActions(photo_actions)
         self.viewer.addActions(photo_actions)
@@ -100,6 +102,12 @@ class SearchPage(QWidget):
         if photos:
             self.viewer.reject()
             self.bar.start_over({photo.id: describing.title(photo) for photo in photos})
+
+    def open_group(self, kind: str) -> None:
+        """Keep to the current photo's event or near-duplicates, and show every one of them."""
+        if photo := self.grid.current:
+            self.viewer.reject()
+            self.filters.keep_to_group(kind, photo.id, describing.title(photo))
 
     def catch_up(self) -> None:
         """The collection has changed. Show that, unless it would move what the user is at."""
@@ -122,7 +130,11 @@ class SearchPage(QWidget):
             self._fail(error)
             return
         rows = self.grid.visible_rows() if keep_place else range(PAGE)
-        work = partial(_answer, self._collection, self._request, filters, self.index, rows)
+        collapse = None if self.filters.group else self.collapse.currentData()
+        self.collapse.setEnabled(not self.filters.group)
+        work = partial(
+            _answer, self._collection, self._request, filters, self.index, collapse, rows
+        )
         self._searches.request(work, partial(self._show, keep_place))
         if not keep_place:
             self._slow.start()
@@ -134,6 +146,11 @@ class SearchPage(QWidget):
         self._preferences.set("tile", self.slider.value())
 
     def _lay_out(self) -> None:
+        self.collapse.setAccessibleName("Collapse")
+        self.collapse.setToolTip("Show only the best photo of each burst, or of each alike set")
+        for text, kind in _COLLAPSES.items():
+            self.collapse.addItem(text, kind)
+        self.collapse.currentIndexChanged.connect(lambda: self.run())
         self.slider.setAccessibleName("Thumbnail size")
         self.slider.setToolTip("Thumbnail size")
         self.slider.setFixedWidth(110)
@@ -150,7 +167,12 @@ class SearchPage(QWidget):
         deeper.hide()
         self.grid.photos.slow.connect(deeper.setVisible)
         heading = row(
-            (self.summary, 1), deeper, self.cancel_button, self.update_button, self.slider
+            (self.summary, 1),
+            deeper,
+            self.cancel_button,
+            self.update_button,
+            self.collapse,
+            self.slider,
         )
         middle = column(
             column(heading, self.notes, margin=8, spacing=2), (self._stack, 1), spacing=0
@@ -273,15 +295,21 @@ class SearchPage(QWidget):
 
 
 def _answer(
-    collection: Collection, request: _Request, filters: Filters, index: str, rows: range, job: Job
+    collection: Collection,
+    request: _Request,
+    filters: Filters,
+    index: str,
+    collapse: str | None,
+    rows: range,
+    job: Job,
 ) -> tuple[Source, Pages]:
     """Runs on a background thread."""
     source: Source
     if request == _Request():
-        source = collection.browse(filters, job=job)
+        source = collection.browse(filters, collapse=collapse, job=job)
     else:
         source = collection.search(
-            **vars(request), filters=filters, index=index, depth=PAGE, job=job
+            **vars(request), filters=filters, index=index, depth=PAGE, collapse=collapse, job=job
         )
     return source, read_pages(source, rows)
 

@@ -56,6 +56,8 @@ def paint(
     _paint_caption(painter, palette, cell, frame, photo)
     if describing.is_relevant(photo):
         _paint_badge(painter, frame, "✓ Relevant", _HIT, top=True)
+    if photo.group_size > 1:
+        _paint_badge(painter, frame, f"+{photo.group_size - 1:,} more", _OFFLINE, top=True)
     if photo.offline:
         _paint_badge(painter, frame, "Offline", _OFFLINE, top=False)
 

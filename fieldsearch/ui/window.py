@@ -51,7 +51,7 @@ _ALWAYS = (
     "models",
     "doctor",
 )
-_FOR_A_PHOTO = ("view", "similar", "reveal", "copy")
+_FOR_A_PHOTO = ("view", "similar", "reveal", "event", "alike", "copy")
 _INDEXES = {
     "auto": "&Automatic",
     "exact": "&Exact",
@@ -97,9 +97,11 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(holder(column(self.banner, (self._pages, 1), spacing=0)))
         self.holdings, self.model_and_device = Line("quiet"), Label(role="quiet", wrap=False)
         self.skipped_link = button("", self.commands["skipped"].trigger, "link")
+        self.offline_link = button("Find a moved folder", self.commands["relink"].trigger, "link")
         self.statusBar().setContentsMargins(8, 0, 8, 0)
         self.statusBar().setSizeGripEnabled(False)
         self.statusBar().addWidget(self.holdings)
+        self.statusBar().addWidget(self.offline_link)
         self.statusBar().addWidget(self.skipped_link)
         self.statusBar().addPermanentWidget(self.model_and_device)
         self.resize(QSize(1400, 880).boundedTo(self.screen().availableSize() - QSize(8, 40)))
@@ -137,10 +139,11 @@ class MainWindow(QMainWindow):
         def show(opened: tuple[Collection, Status]) -> None:
             self._put_away()
             self.banner.hide()
-            actions = [self.commands[name] for name in _FOR_A_PHOTO[:3]]
+            actions = [self.commands[name] for name in _FOR_A_PHOTO]
             self.workspace = work = Workspace(*opened, self.preferences, actions, self.banner)
             self._pages.addWidget(work)
             work.changed.connect(self._update)
+            work.files_wanted.connect(self.commands["skipped"].trigger)
             self.preferences.add_recent("collections", str(work.collection.folder), 10)
             self.update_panes()
             self._update()
@@ -326,9 +329,10 @@ class MainWindow(QMainWindow):
         enabled |= dict.fromkeys(("pause", "stop"), bool(work and work.jobs.task))
         enabled["reveal"] = bool(photo and describing.can_be_opened(photo))
         enabled["export"] = bool(work and work.page.results)
-        enabled["forget"] = enabled["refresh"] = bool(status and status.folders)
+        enabled |= dict.fromkeys(("forget", "refresh", "relink"), bool(status and status.folders))
         for name, action in self.commands.items():
             action.setEnabled(enabled[name])
+        self.offline_link.setVisible(bool(status and status.offline_folders))
         self.skipped_link.setVisible(bool(status and status.skipped))
         self.statusBar().setVisible(work is not None)
         if not (work and status):

@@ -15,7 +15,7 @@ from fieldsearch.collection import Collection, Status
 from fieldsearch.encoders.install import describe_download, install_model
 from fieldsearch.encoders.pack import find_spec, is_installed
 from fieldsearch.ingest.embeddings import ImportReport
-from fieldsearch.ingest.pipeline import IndexReport
+from fieldsearch.ingest.report import IndexReport
 from fieldsearch.jobs import Progress
 from fieldsearch.search.export import export_csv
 from fieldsearch.ui import desktop, dialogs
@@ -33,6 +33,7 @@ _WITHOUT_GRAPH = "without_graph"
 
 class Workspace(QWidget):
     changed = Signal()
+    files_wanted = Signal()
 
     def __init__(
         self,
@@ -43,7 +44,7 @@ class Workspace(QWidget):
         banner: Banner,
     ) -> None:
         super().__init__()
-        self.collection, self.status, self._banner = collection, status, banner
+        self.collection, self.status, self.banner = collection, status, banner
         self.spec, self.device = find_spec(status.model), ""
         self.precision = "auto"
         self._device_note: str | None = None
@@ -55,7 +56,7 @@ class Workspace(QWidget):
         self.jobs, self.errands = JobBar(background), JobBar(background)
         self.setLayout(column((self.page, 1), self.errands, self.jobs, spacing=0))
         self.setFocusProxy(self.page)
-        self._looks = Latest(background, self._warn)
+        self._looks = Latest(background, self.warn)
         self._warmed: str | None = None
         # Upkeep that was stopped or has failed waits to be asked for.
         self._upkeep_declined = False
@@ -97,7 +98,7 @@ class Workspace(QWidget):
         if is_installed(key):
             then()
         elif (spec := find_spec(key)).source.needs_export:
-            self._banner.warn(f"{spec.name} is not installed. See Collection › Models.")
+            self.banner.warn(f"{spec.name} is not installed. See Collection › Models.")
         else:
             ask(
                 self,
@@ -109,12 +110,12 @@ class Workspace(QWidget):
     def add_folders(self, folders: Sequence[Path]) -> None:
         def start() -> None:
             for folder in folders:
-                self._index("Indexing", self._indexed, Collection.add, folder)
+                self._index("Indexing", self.indexed, Collection.add, folder)
 
         self.with_model(self.status.model, start)
 
     def refresh(self) -> None:
-        start = partial(self._index, "Refreshing", self._indexed, Collection.refresh)
+        start = partial(self._index, "Refreshing", self.indexed, Collection.refresh)
         self.with_model(self.status.model, start)
 
     def use_model(self, key: str) -> None:
@@ -123,8 +124,8 @@ class Workspace(QWidget):
 
         def change_over(_: object = None) -> None:
             change = partial(setattr, self.collection, "model", key)
-            self.background.run(change, lambda _: self.look(changed=True), self._warn)
-            self._banner.tell(f"Searches now use {name}.")
+            self.background.run(change, lambda _: self.look(changed=True), self.warn)
+            self.banner.tell(f"Searches now use {name}.")
 
         def start() -> None:
             if status.unindexed(key) <= status.unindexed(status.model):
@@ -132,30 +133,22 @@ class Workspace(QWidget):
                 return
             self._index("Indexing", change_over, Collection.refresh, model=key)
             self._resume = partial(self.use_model, key)
-            self._banner.tell(f"Indexing with {name}. Searches use {self.spec.name} meanwhile.")
+            self.banner.tell(f"Indexing with {name}. Searches use {self.spec.name} meanwhile.")
 
         self.with_model(key, start)
 
-    def forget(self, folder: Path) -> None:
-        def done(count: int) -> None:
-            self._banner.tell(f"Forgot {wording.count(count, 'photo')}.")
-            self.page.filters.clear()
-            self.look()
-
-        self.errands.add(Task("Forgetting", lambda _: self.collection.forget(folder), done))
-
     def import_embeddings(self, source: Path, model: str) -> None:
-        self._queue("Importing", self._imported, Collection.import_embeddings, source, model=model)
+        self.queue("Importing", self._imported, Collection.import_embeddings, source, model=model)
 
     def import_inat24(self, folder: Path, model: str, choices: dict[str, Any]) -> None:
         method = Collection.import_inat24
-        self._queue("Importing iNat24", self._imported, method, folder, model=model, **choices)
+        self.queue("Importing iNat24", self._imported, method, folder, model=model, **choices)
 
     def optimise(self) -> None:
         def done(obstacle: str | None) -> None:
-            self._banner.tell(obstacle or "The search indexes are up to date.")
+            self.banner.tell(obstacle or "The search indexes are up to date.")
 
-        self._queue("Checking the search indexes", done, Collection.optimise)
+        self.queue("Checking the search indexes", done, Collection.optimise)
 
     def export(self) -> None:
         if not (results := self.page.results):
@@ -167,7 +160,7 @@ class Workspace(QWidget):
                 work = partial(export_csv, results, path, count)
                 self.errands.add(
                     Task(
-                        "Exporting", lambda job: work(job=job), lambda _: self._banner.tell(message)
+                        "Exporting", lambda job: work(job=job), lambda _: self.banner.tell(message)
                     )
                 )
 
@@ -179,9 +172,9 @@ class Workspace(QWidget):
 
             def fall_back(shown: bool) -> None:
                 if not (shown or QDesktopServices.openUrl(folder)):
-                    self._banner.warn(f"No file manager answered. The photo is {photo.path}")
+                    self.banner.warn(f"No file manager answered. The photo is {photo.path}")
 
-            self.background.run(partial(desktop.reveal, photo.path), fall_back, self._warn)
+            self.background.run(partial(desktop.reveal, photo.path), fall_back, self.warn)
 
     def copy_path(self) -> None:
         if photo := self.page.grid.current:
@@ -214,7 +207,7 @@ class Workspace(QWidget):
         self._timer.start(round(1000 * max(_LOOK_SECONDS, 10 * seconds)))
         if self._warmed != self.status.model and is_installed(self.status.model):
             self._warmed = self.status.model
-            self.background.run(self.collection.warm_up, self._warmed_up, self._warn)
+            self.background.run(self.collection.warm_up, self._warmed_up, self.warn)
         self.changed.emit()
 
     def _warmed_up(self, device: str) -> None:
@@ -232,15 +225,15 @@ class Workspace(QWidget):
                 self.jobs.add(Task("Preparing the search indexes", work, is_upkeep=True))
 
         check = partial(self.collection.needs_optimising, large_graph=large_graph)
-        self.background.run(check, start, self._warn)
+        self.background.run(check, start, self.warn)
 
     def _index(
         self, title: str, on_done: Callable[[Any], object], *call: Any, model: str | None = None
     ) -> None:
         self._resume, self._device_note = self.refresh, None
-        self._queue(title, on_done, *call, model=model, precision=self.precision, live=True)
+        self.queue(title, on_done, *call, model=model, precision=self.precision, live=True)
 
-    def _queue(
+    def queue(
         self,
         title: str,
         on_done: Callable[[Any], object],
@@ -249,7 +242,7 @@ class Workspace(QWidget):
         live: bool = False,
         **named: object,
     ) -> None:
-        self._banner.hide()
+        self.banner.hide()
         work = on_collection(self.collection.folder, method, *arguments, **named)
         self.jobs.add(Task(title, work, on_done, live=live))
         self.changed.emit()
@@ -265,15 +258,15 @@ class Workspace(QWidget):
             self._upkeep_declined = False
             self._keep_up()
         elif task.live:
-            self._banner.tell("Indexing stopped. What was done is kept.", ("Resume", self._resume))
+            self.banner.tell("Indexing stopped. What was done is kept.", ("Resume", self._resume))
 
-    def _indexed(self, report: IndexReport) -> None:
-        show = ("Show skipped files", lambda: dialogs.show_skipped(self, self.status.skipped))
+    def indexed(self, report: IndexReport) -> None:
+        show = ("Show skipped files", self.files_wanted.emit)
         text = " ".join(filter(None, (report.describe(), report.device_note)))
-        self._banner.tell(text, show if report.skipped else None)
+        self.banner.tell(text, show if report.skipped else None)
 
     def _imported(self, report: ImportReport) -> None:
-        self._banner.tell(" ".join(report.describe().splitlines()))
+        self.banner.tell(" ".join(report.describe().splitlines()))
 
     def _note_device(self, progress: Progress) -> None:
         if progress.device and progress.device != self.device:
@@ -281,7 +274,7 @@ class Workspace(QWidget):
             self.changed.emit()
         if progress.device_note and progress.device_note != self._device_note:
             self._device_note = progress.device_note
-            self._banner.tell(progress.device_note)
+            self.banner.tell(progress.device_note)
 
-    def _warn(self, error: Exception) -> None:
-        self._banner.warn(message_for(error))
+    def warn(self, error: Exception) -> None:
+        self.banner.warn(message_for(error))

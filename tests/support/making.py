@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import struct
 import tarfile
 import zlib
 from pathlib import Path
@@ -10,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow
 import pyarrow.parquet
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, TiffImagePlugin
 
 from fieldsearch.encoders.image import prepare
 from fieldsearch.encoders.model import Model
@@ -192,3 +193,39 @@ class Inat24:
 
     def archive(self, path):
         return tar(path, self.folder / "train")
+
+
+def raw(path, colour="red", *, seed=0, taken=None):
+    """A real DNG without a preview, which LibRaw has to develop."""
+    blocks = np.random.default_rng(seed).normal(0, 25, (4, 4, 3)) + COLOURS[colour]
+    pixels = blocks.clip(0, 255).repeat(16, axis=0).repeat(16, axis=1)
+    mosaic = np.zeros((64, 64), np.uint16)
+    for (y, x), channel in {(0, 0): 0, (0, 1): 1, (1, 0): 1, (1, 1): 2}.items():
+        mosaic[y::2, x::2] = 65535 * (pixels[y::2, x::2, channel] / 255) ** 2.2
+    tags = TiffImagePlugin.ImageFileDirectory_v2()
+    values = {262: 32803, 271: "Test", 272: "Trap", 33421: (2, 2), 33422: b"\0\1\1\2"}
+    for tag, value in (values | {50706: b"\1\4\0\0"} | ({36867: taken} if taken else {})).items():
+        tags.tagtype[tag] = 1 if isinstance(value, bytes) else 2 if isinstance(value, str) else 3
+        tags[tag] = value
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(mosaic).save(buffer := io.BytesIO(), "TIFF", tiffinfo=tags)
+    # Pillow insists on calling the picture greyscale.
+    grey, mosaiced = (struct.pack("<HHIH", 262, 3, 1, kind) for kind in (1, 32803))
+    path.write_bytes(buffer.getvalue().replace(grey, mosaiced))
+    return path
+
+
+def sidecar(path, taken="", keywords=()):
+    items = "".join(f"<rdf:li>{word}</rdf:li>" for word in keywords)
+    path.write_text(
+        '<rdf:RDF xmlns:rdf="r" xmlns:dc="d" xmlns:exif="e">'
+        f'<rdf:Description exif:DateTimeOriginal="{taken}"><dc:subject><rdf:Bag>{items}</rdf:Bag>'
+        "</dc:subject></rdf:Description></rdf:RDF>",
+        "utf-8",
+    )
+
+
+def retag(path, comment=b"tagged"):
+    """Change a JPEG's bytes and size, and not its picture."""
+    data = path.read_bytes()
+    path.write_bytes(data[:2] + b"\xff\xfe" + (len(comment) + 2).to_bytes(2) + comment + data[2:])

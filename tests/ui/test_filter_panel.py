@@ -36,7 +36,7 @@ def test_filters_combine_and_the_counts_follow(user, panel):
     assert list(counts(panel.taxa).values()) == ["4", "2"]
     user.qtbot.keyClicks(panel.taxa.find_field, "aves")
     user.press(panel.taxa.find_field, Qt.Key.Key_Return)
-    panel.licences.tree.topLevelItem(0).setCheckState(0, Qt.CheckState.Checked)
+    panel.trees["licences"].tree.topLevelItem(0).setCheckState(0, Qt.CheckState.Checked)
     user.wait_for_photos(2)
     assert sorted(photo.inat_id for photo in user.shown()) == [1001, 1009]
     user.qtbot.keyClicks(panel.edges[1], "50,5")

@@ -81,7 +81,8 @@ def test_wildclips_file_and_a_bare_state_give_one_model(state, tmp_path):
 
 def test_installing_exports_what_a_hub_has_only_for_torch(cli, state, server, tmp_path):
     torch.save(state, tmp_path / "saved")
-    server.files["/tests/hosted/resolve/main/hosted.pth"] = (tmp_path / "saved").read_bytes()
+    content = (tmp_path / "saved").read_bytes()
+    server.files |= {f"/tests/hosted/resolve/{r}/hosted.pth": content for r in ("main", "c0ffee")}
     cli("models", "install", "hosted")
     assert is_installed("hosted")
     remove_model("hosted")

@@ -1,0 +1,225 @@
+"""Files to vectors: some threads decode ahead and others encode, while this one commits."""
+
+import hashlib
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
+
+import numpy as np
+
+from fieldsearch.arrays import Ints, narrow
+from fieldsearch.encoders.model import Model
+from fieldsearch.encoders.runtime import physical_cores
+from fieldsearch.errors import Cancelled, InputError
+from fieldsearch.ingest import identity, pairs
+from fieldsearch.ingest.encoding import Encoding
+from fieldsearch.ingest.reading import Reading, examine
+from fieldsearch.ingest.report import IndexReport
+from fieldsearch.ingest.scanning import sidecar_name
+from fieldsearch.jobs import Job
+from fieldsearch.photos import decode
+from fieldsearch.photos.isolation import isolated
+from fieldsearch.photos.metadata import read_sidecar
+from fieldsearch.store import datasets, files
+from fieldsearch.store.database import LISTED, listed
+from fieldsearch.store.knowledge import Settler
+from fieldsearch.store.vectors import Writer
+
+COMMIT_SECONDS = 2.0
+_COMMIT_FILES = 2000
+_POLL_SECONDS = 0.2
+_MAX_DECODERS = 8
+_PAGE = 5000
+
+
+class DriveGone(InputError):
+    """The folder that was being indexed has vanished."""
+
+
+class Run:
+    def __init__(
+        self, writer: Writer, model: Model, precision: str, report: IndexReport, job: Job
+    ) -> None:
+        self._writer, self._model, self._precision = writer, model, precision
+        self._report, self._job = report, job
+        self._store, self._db = writer.space.store, writer.space.store.db
+        at_start = writer.space.snapshot()
+        ids = np.arange(len(at_start.kept))
+        wanting = writer.space.wanting(at_start, precision)(ids)
+        self._had_vector = at_start.kept & ~(wanting & (at_start.rows_of(ids) >= 0))
+        # The photos that this run has committed a vector for.
+        self._encoded: set[int | None] = set()
+        # What is read and not yet committed, in order: first the finished, then the rest.
+        self._finished: list[Reading] = []
+        self._held: deque[Reading] = deque()
+        self._identities: set[object] = set()
+        self._encoding: Encoding | None = None
+        self._committed_at = time.monotonic()
+        self._raws, self._partners = set[int](), dict[int, int]()
+        self._stop = threading.Event()
+
+    def process(self, file_ids: Ints) -> None:
+        """A RAW file follows its JPEG, whose photo has to be committed by then."""
+        jpegs = pairs.candidates(self._db, file_ids.tolist())
+        is_due = np.isin(list(jpegs), file_ids) | np.isin(list(jpegs.values()), file_ids)
+        raws = np.sort(np.array(list(jpegs), np.int64)[is_due])
+        self._raws, self._partners = set(jpegs), {n: raw for raw, n in jpegs.items()} | jpegs
+        others = np.setdiff1d(file_ids, raws)
+        self._job.begin("Indexing", len(others) + len(raws), "files")
+        decoders = min(_MAX_DECODERS, max(2, physical_cores()))
+        pool = ThreadPoolExecutor(decoders, "fieldsearch-decode")
+        try:
+            for readings in (self._readings(others), self._readings(raws)):
+                ahead: deque[Future[Reading]] = deque()
+                while True:
+                    while len(ahead) < 4 * decoders and (reading := next(readings, None)):
+                        ahead.append(pool.submit(self._read, reading))
+                    if not (ahead or self._held):
+                        break
+                    self._step(ahead)
+                self._commit()
+        except (Cancelled, DriveGone):
+            self._commit()
+            raise
+        finally:
+            self._stop.set()
+            if self._encoding:
+                self._encoding.close()
+            pool.shutdown(cancel_futures=True)
+
+    def _step(self, ahead: deque[Future[Reading]]) -> None:
+        encoding, done = self._encoding, bool(self._held) and self._held[0].pixels is None
+        due = time.monotonic() - self._committed_at >= COMMIT_SECONDS
+        starved = not ahead or len(self._held) >= _COMMIT_FILES
+        if encoding and (due or starved):
+            encoding.flush()
+        if done:
+            self._finished.append(self._held.popleft())
+        elif encoding and (starved or not encoding.has_room):
+            encoding.collect(_POLL_SECONDS)
+        elif wait([ahead[0]], _POLL_SECONDS).done:
+            self._take(ahead.popleft().result())
+        elif encoding:
+            encoding.collect(0)
+        if due or self._job.paused or len(self._finished) >= _COMMIT_FILES:
+            self._commit()
+        self._job.advance(done)
+
+    def _readings(self, file_ids: Ints) -> Iterator[Reading]:
+        for first in range(0, len(file_ids), _PAGE):
+            for file_id, photo_id, sidecar, *place in self._db.rows(
+                f"SELECT f.id, f.photo_id, f.sidecar, r.path, d.path, f.name "
+                f"FROM files f {files.PLACES} WHERE f.id IN {LISTED} ORDER BY f.id",
+                listed(file_ids[first : first + _PAGE].tolist()),
+            ):
+                path = files.full_path(*place)
+                reading = Reading(file_id, Path(files.unpack(place[0])), path, photo_id)
+                reading.partner_id, reading.is_raw = (
+                    self._partners.get(file_id),
+                    file_id in self._raws,
+                )
+                reading.sidecar_name = sidecar_name(sidecar)
+                if datasets.species_in(path.parent.name):
+                    reading.inat_key = datasets.path_key(path.as_posix())
+                yield reading
+
+    def _has_vector(self, photo_id: int | None) -> bool:
+        kept, number = self._had_vector, photo_id or 0
+        return number in self._encoded or (number < len(kept) and bool(kept[number]))
+
+    def _read(self, reading: Reading) -> Reading:
+        """Runs in a decoding thread."""
+        if reading.sidecar_name:
+            _read_sidecar(reading, reading.sidecar_name)
+        try:
+            data = decode.read_bytes(reading.path)
+            reading.file_hash = hashlib.sha256(data).digest()[:16]
+            known = None if reading.inat_key else identity.by_hash(self._db, reading.file_hash)
+            if (
+                known
+                and self._has_vector(known[0])
+                and not self._has_left_its_jpeg(reading, known[0])
+            ):
+                reading.metadata = known[1]
+                return reading
+            found = isolated(examine, reading.path, data, self._model.spec.image, stop=self._stop)
+        except decode.UnreadablePhoto as problem:
+            if problem.may_pass and not _holds_anything(reading.root):
+                raise DriveGone(
+                    f"{reading.root} vanished while it was being indexed. Plug its drive in again "
+                    "and refresh. What was finished is kept."
+                ) from None
+            reading.problem = problem.with_traceback(None)
+            return reading
+        reading.picture, reading.size, reading.metadata, reading.thumbnail, reading.pixels = found
+        reading.paired_with = pairs.partners_photo(self._store, reading)
+        return reading
+
+    def _has_left_its_jpeg(self, reading: Reading, photo_id: int) -> bool:
+        sql = "SELECT photo_id FROM files WHERE id = ?"
+        return reading.is_raw and self._db.value(sql, reading.partner_id) != photo_id
+
+    def _take(self, reading: Reading) -> None:
+        self._held.append(reading)
+        if reading.pixels is None or not self._needs_vector(reading):
+            reading.pixels = None
+            return
+        self._identities.add(reading.identity)
+        self._encoding = self._encoding or self._start_encoding()
+        self._encoding.add(reading)
+
+    def _needs_vector(self, reading: Reading) -> bool:
+        if reading.identity in self._identities:
+            return False
+        photo_id = identity.recognise(self._db, reading)
+        # An iNat24 photo is the same photo whatever its file holds, but its vector is not.
+        picture = self._db.value("SELECT picture FROM photos WHERE id = ?", photo_id)
+        edited = reading.inat_key and picture not in (None, reading.picture)
+        return bool(edited) or not self._has_vector(photo_id)
+
+    def _start_encoding(self) -> Encoding:
+        encoder = self._model.start_indexer(self._precision, Job())
+        report, device = self._report, encoder.device
+        report.device, report.precision = device.name, device.precision
+        report.device_note = self._job.device_note = device.note
+        self._job.device = str(device)
+        return Encoding(encoder, self._model.spec.key)
+
+    def _commit(self) -> None:
+        held, self._finished = self._finished, []
+        self._identities -= {each.identity for each in held if each.vector is not None}
+        self._committed_at = time.monotonic()
+        if not held:
+            return
+        self._store.thumbnails.put(
+            (r.picture, r.thumbnail) for r in held if r.picture and r.thumbnail
+        )
+        vectors = np.array([r.vector for r in held if r.vector is not None], np.float32)
+        with self._writer.appending(narrow(vectors), self._report.precision or "") as photo_ids:
+            recorded = [(n, r) for r in held if (n := identity.record(self._db, r)) is not None]
+            photo_ids += [number for number, reading in recorded if reading.vector is not None]
+            if self._db.value("SELECT 1 FROM imports"):
+                Settler(self._db).settle(number for number, _ in recorded)
+        self._encoded.update(photo_ids)
+        self._report.encoded += len(photo_ids)
+        self._report.recognised += sum(not r.problem for r in held) - len(photo_ids)
+
+
+def _read_sidecar(reading: Reading, name: str) -> None:
+    try:
+        reading.sidecar = read_sidecar(reading.path.with_name(name))
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        reading.sidecar_problem = f"The sidecar cannot be read ({cause}). Save it again."
+
+
+def _holds_anything(folder: Path) -> bool:
+    try:
+        with os.scandir(folder) as entries:
+            return any(entries)
+    except OSError:
+        return False
