@@ -94,12 +94,7 @@ def test_a_model_is_downloaded_only_when_asked_for(cli, server, no_model, folder
     cli("index", folder, "--yes")
     cli("models", "install", "other")
     installed = {entry["key"]: entry["installed"] for entry in cli("models", "list", "--json")}
-    assert installed == {
-        "siglip2-b-16-224": False,
-        "siglip-so400m-14-384": False,
-        "tiny": True,
-        "other": True,
-    }
+    assert {key for key, state in installed.items() if state} == {"tiny", "other"}
 
 
 def test_inat24_filters_and_the_taxon_suggestion(cli, inat, tmp_path):

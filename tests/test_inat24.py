@@ -10,7 +10,7 @@ import pytest
 from fieldsearch import Filters, bench, disk
 from fieldsearch.errors import InputError, QueryError
 from fieldsearch.ingest import inat24_plan
-from fieldsearch.photos import decode
+from fieldsearch.photos import decode, pictures
 from tests.support import making
 
 
@@ -60,6 +60,7 @@ def test_photos_with_vectors_are_attached_without_being_read(
     inat.give_photos(tmp_path / "parts")
     read, real = [], decode.read_bytes
     monkeypatch.setattr(decode, "read_bytes", lambda path: read.append(path) or real(path))
+    monkeypatch.setattr(pictures, "isolated", lambda function, *given: function(*given))
     report = collection.import_inat24(tmp_path / "parts")
     assert (report.photos_attached, report.photos_encoded, len(read)) == (12, 0, 3)
 

@@ -170,16 +170,16 @@ def test_both_forms_of_megadetector(traps, given, form):
 
 
 def test_camtrap_dp_links_an_events_observation_by_time(traps, given):
-    given("deploymentID,locationName,latitude,longitude\nd,Ford,51.5,4.7\n", "dp/deployments.csv")
+    given("deploymentID,locationName,latitude,longitude\n7,Ford,51.5,4.7\n", "dp/deployments.csv")
     given(
         "mediaID,deploymentID,timestamp,filePath,fileName\n"
-        "a,d,2023-06-01T23:30:00+02:00,https://example.org/a/file,2.jpg\n"
-        "b,d,2023-06-01T23:40:00+02:00,DCIM/3.jpg,NA\n",
+        "a,7,2023-06-01T23:30:00+02:00,https://example.org/a/file,2.jpg\n"
+        "b,7,2023-06-01T23:40:00+02:00,DCIM/3.jpg,NA\n",
         "dp/media.csv",
     )
     path = given(
         "deploymentID,mediaID,eventID,eventStart,eventEnd,observationType,scientificName\n"
-        "d,,e,2023-06-01T21:29:00Z,2023-06-01T21:31:00Z,animal,Ardea cinerea\n",
+        "7.0,,e,2023-06-01T21:29:00Z,2023-06-01T21:31:00Z,animal,Ardea cinerea\n",
         "dp/observations.csv",
     )
     traps.import_labels(path.parent)
@@ -286,7 +286,9 @@ def test_a_date_is_read_one_way_or_refused(written, others, expected):
         assert times.parse(written) == expected
 
 
-@pytest.mark.parametrize("written", ["-2.5", "−2,5", "2.5 S", "S 2° 30′", "2°30'0\"S", "-2 30"])  # noqa: RUF001
+@pytest.mark.parametrize(
+    "written", ["-2.5", "−2,5", "2.5 S", "S 2° 30\u2032", "2°30'0\"S", "-2 30", "-2.5E+00", "(2.5)"]
+)
 def test_a_latitude_as_people_write_it(written):
     assert cells.position(Record("t", 1, {"latitude": written, "longitude": "1"})) == (-2.5, 1)
 

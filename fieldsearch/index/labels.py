@@ -25,7 +25,7 @@ Label = tuple[str, str]
 
 def plain(name: str) -> str:
     """One spelling, whatever the letter case, spaces and underscores."""
-    return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
 
 
 def read_block(db: Database, first: int, size: int) -> dict[str, Array]:

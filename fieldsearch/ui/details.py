@@ -3,7 +3,7 @@
 import html
 from collections.abc import Sequence
 
-from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QPainter, QPaintEvent, QTextOption
 from PySide6.QtWidgets import QFrame, QStackedWidget, QTextBrowser, QWidget
 
@@ -41,6 +41,8 @@ class _Preview(QWidget):
 
 
 class Details(QStackedWidget):
+    group_wanted = Signal()
+
     def __init__(
         self, collection: Collection, background: Background, actions: Sequence[QAction]
     ) -> None:
@@ -56,6 +58,8 @@ class Details(QStackedWidget):
         page = column(
             self._preview, self._title, self._absence, (self.facts, 1), margin=12, spacing=6
         )
+        self._group = button("", self.group_wanted.emit, "primary")
+        page.addWidget(self._group)
         for action in actions:
             page.addWidget(control := button(action.text().replace("&", ""), action.trigger))
             action.enabledChanged.connect(control.setEnabled)
@@ -72,6 +76,8 @@ class Details(QStackedWidget):
             return
         self._preview.setVisible(photo.has_file)
         self._preview.update()
+        self._group.setText(f"Show all {photo.group_size:,}")
+        self._group.setVisible(photo.group_size > 1)
         self._title.setText(describing.title(photo))
         self._absence.show_if_any(describing.absence(photo))
         rows = "".join(

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
@@ -59,6 +59,9 @@ class ImportDialog(QDialog):
         self.outcome, self.problem = Label(), Label(role="problem")
         self.preview, self.unmatched = Table("Preview"), Table("Not matched", sortable=True)
         self.go = button("&Import", self.accept, "primary")
+        # Each preview starts a process, so none is made for a path that is half typed.
+        self._pause = QTimer(self, singleShot=True, interval=300)
+        self._pause.timeout.connect(self._preview)
         self._lay_out()
         self.source.edit.textChanged.connect(self._file_changed)
         for changed in (
@@ -103,7 +106,7 @@ class ImportDialog(QDialog):
             form.addRow(name, widget)
         form.setRowVisible(self.inside, not self._sites)
         self._tabs = QTabWidget()
-        self._tabs.addTab(self.preview, "First rows")
+        self._tabs.addTab(self.preview, "Some rows")
         self._tabs.addTab(self.unmatched, "Not matched")
         ends = row(None, button("Cancel", self.reject), self.go)
         parts = (
@@ -142,7 +145,10 @@ class ImportDialog(QDialog):
         self._previews.cancel()
         for each in (self.preview, self.unmatched):
             each.fill((), ())
-        if not (path := self.source.path):
+        self._pause.start()
+
+    def _preview(self) -> None:
+        if not (path := self.source.path) or not self.isVisible():
             return
         chosen = dict(self._chosen)
 

@@ -92,12 +92,12 @@ class ModelManager(QDialog):
             spec, left = each.spec, status.unindexed(each.key) if status else _TYPICAL_PHOTOS
             state = each.state.capitalize() + ", in use" * (each.key == in_use)
             if not spec:
-                return each.key, state, None, "", "", ""
+                return each.key, state, "", "", "", None
             size = wording.size(spec.download_bytes)
-            return spec.name, state, spec.published_ap, each.time_for(left), size, spec.licence
+            return spec.name, state, each.time_for(left), size, spec.licence, spec.published_ap
 
         keys, chosen = [each.key for each in listings], self._key or in_use
-        header = ("Model", "State", "Accuracy", "Time to index", "Download", "Licence")
+        header = ("Model", "State", "Time to index", "Download", "Licence", "Accuracy")
         self.table.fill(
             header, [*map(cells, listings)], bold=[n for n, key in enumerate(keys) if key == in_use]
         )

@@ -74,7 +74,7 @@ class SearchPage(QWidget):
         self.bar, self.filters = SearchBar(preferences), FilterPanel()
         self.grid, self.empty = Grid(collection, background), EmptyState()
         self.viewer = Viewer(self.grid, background)
-        self.details = Details(collection, background, photo_actions[:4])
+        self.details = Details(collection, background, photo_actions[:3])
         self.summary, self.notes = Line("quiet"), Label(role="quiet")
         self.update_button = button("Show newly indexed photos", self.run, "link")
         self.cancel_button = button("Cancel", self._cancel, "link")
@@ -89,6 +89,7 @@ class SearchPage(QWidget):
         self.viewer.addActions(photo_actions)
         self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.grid.current_changed.connect(self.details.show_photo)
+        self.details.group_wanted.connect(self._open_collapsed)
         self.bar.submitted.connect(self._submit)
         self.filters.changed.connect(self._filters_changed)
 
@@ -189,6 +190,9 @@ class SearchPage(QWidget):
         top = column(self.bar, self._chip_row, margin=12)
         self.setLayout(column(top, (self._splitter, 1), spacing=0))
         self.setFocusProxy(self.bar)
+
+    def _open_collapsed(self) -> None:
+        self.open_group("event_of" if self.collapse.currentData() == "events" else "similar_to")
 
     def _submit(self) -> None:
         text, terms = self.bar.text.text().strip(), self.bar.without.text().split(";")

@@ -12,6 +12,7 @@ from fieldsearch.ui.widgets import tip
 from fieldsearch.wording import printable
 
 Cell = str | int | float | None
+_GUTTER = 14
 _TOP = QModelIndex()
 _Role = Qt.ItemDataRole
 
@@ -30,6 +31,11 @@ class _Rows(QAbstractTableModel):
         return len(self.header)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        if role == _Role.TextAlignmentRole and orientation == Qt.Orientation.Horizontal:
+            has_text = any(isinstance(row[section], str) for row in self.rows[:20]) or not self.rows
+            return Qt.AlignmentFlag.AlignVCenter | (
+                Qt.AlignmentFlag.AlignLeft if has_text else Qt.AlignmentFlag.AlignRight
+            )
         wanted = role == _Role.DisplayRole and orientation == Qt.Orientation.Horizontal
         return self.header[section] if wanted else None
 
@@ -99,7 +105,9 @@ class Table(QTableView):
         top, modes = self.horizontalHeader(), QHeaderView.ResizeMode
         top.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.resizeColumnsToContents()
+        top.setStretchLastSection(not wide)
         for column in range(len(header)):
+            self.setColumnWidth(column, self.columnWidth(column) + _GUTTER)
             top.setSectionResizeMode(column, modes.Stretch if column in wide else modes.Interactive)
 
     def _announce(self, index: QModelIndex) -> None:

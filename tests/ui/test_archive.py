@@ -45,7 +45,7 @@ def test_an_event_collapses_and_opens(user, window):
     user.page.collapse.setCurrentText("One per event")
     assert [(p.path.stem, p.group_size) for p in user.search("blue")] == [("blue1", 3), ("red3", 1)]
     user.page.grid.go_to(0)
-    window.commands["event"].trigger()
+    user.click("Show all 3")
     user.wait_for_photos(3)
     user.click("The event of blue1.jpg")
     user.wait_for_photos(2)

@@ -5,14 +5,15 @@ import json
 import numpy as np
 import open_clip
 import pytest
+import tokenizers
 import torch
 import transformers
 from safetensors.torch import save_file
 
-from fieldsearch import export_model, remove_model
+from fieldsearch import export_model, install_model, remove_model
 from fieldsearch.encoders.exporting.reference import randomise
 from fieldsearch.encoders.model import Model
-from fieldsearch.encoders.pack import find_spec, is_installed
+from fieldsearch.encoders.pack import find_spec, is_installed, read_pack
 from fieldsearch.errors import ModelError
 
 TINY = {
@@ -68,6 +69,41 @@ def test_a_folder_of_transformers_clip(tmp_path):
     transformers.CLIPImageProcessor(size=32, crop_size=32).save_pretrained(source)
     assert export_model(source).text_cosine > 0.9999
     assert Model("clip").text.tokens("A heron")[:4] == (49406, *tokenizer.encode("a heron"), 49407)
+
+
+def test_a_siglip_in_open_clips_format_brings_its_own_tokenizer(tmp_path):
+    (source := tmp_path / "siglip").mkdir()
+    words = {word: n for n, word in enumerate(("?", "</s>", "a", "heron", "moth", "redtailed"))}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel(words, "?"))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    tokenizer.post_processor = tokenizers.processors.TemplateProcessing(
+        "$A </s>", special_tokens=[("</s>", 1)]
+    )
+    fast = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="</s>")
+    fast.save_pretrained(source)
+    config = open_clip.get_model_config("ViT-B-16-SigLIP")
+    config["text_cfg"] |= {"layers": 1, "vocab_size": len(words)}
+    recipe = {"mean": [0.5] * 3, "std": [0.5] * 3, "resize_mode": "squash"}
+    (source / "open_clip_config.json").write_text(
+        json.dumps({"model_cfg": config, "preprocess_cfg": recipe})
+    )
+    randomise(model := open_clip.create_model(f"local-dir:{source}"))
+    save_file(model.state_dict(), source / "open_clip_model.safetensors")
+    assert export_model(source).image_cosine > 0.9999
+    assert Model("siglip").text.tokens("A red-tailed heron")[:5] == (2, 5, 3, 1, 1)
+    assert find_spec("siglip").image.resize == "squash"
+
+
+def test_a_hub_id_gives_the_vectors_that_installing_does(users_environment):
+    install_model(key := "siglip-b-16-224")
+    made = export_model(find_spec(key).source.repository, key="exported-by-a-test")
+    try:
+        assert read_pack(made.key).known_vector == pytest.approx(
+            read_pack(key).known_vector, abs=1e-5
+        )
+        assert Model(made.key).text.encode("A heron!") @ Model(key).text.encode("A heron!") > 0.9999
+    finally:
+        remove_model(made.key)
 
 
 def test_wildclips_file_and_a_bare_state_give_one_model(state, tmp_path):

@@ -1,7 +1,9 @@
 """A Camtrap DP package: deployments, media and observations."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -58,8 +60,9 @@ def read(folder: Path, date_order: str | None) -> Statements:
             )
     for timeline in timelines.values():
         timeline.sort()
-    _observe(tables["observations"], by_id, timelines, times)
+    loose = _observe(tables["observations"], by_id, timelines, times)
     notes = [f"Left out {wording.count(others, 'video or sound')}."] * bool(others)
+    notes += [f"Observations that fit none of its photos: {loose:,}."] * bool(loose)
     return Statements("Camtrap DP", folder, list(by_id.values()), notes)
 
 
@@ -81,8 +84,15 @@ def _tables(folder: Path) -> dict[str, list[Record]]:
                 "it, and name that file in it."
             )
         columns = (required.split(), optional.split())
-        tables[name] = [row for part in parts for row in read_table(folder / part, *columns)]
+        rows = (row for part in parts for row in read_table(folder / part, *columns))
+        tables[name] = [_with_plain_ids(row) for row in rows]
     return tables
+
+
+def _with_plain_ids(row: Record) -> Record:
+    """A table that has been through a spreadsheet may say 7.0 where the others say 7."""
+    ids = {n: re.sub(r"^(\d+)[.,]0+$", r"\1", v) for n, v in row.cells.items() if n.endswith("ID")}
+    return replace(row, cells={**row.cells, **ids})
 
 
 def _statement(row: Record, deployment: Record, times: cells.Times) -> Statement:
@@ -103,9 +113,12 @@ def _observe(
     by_id: dict[str, Statement],
     timelines: dict[str, list[tuple[datetime, str]]],
     times: cells.Times,
-) -> None:
-    """An event's observation holds for those of its photos that have none of their own."""
-    named = {row.text("mediaID") for row in observations}
+) -> int:
+    """An event's observation holds for those of its photos that have none of their own.
+
+    Returns how many observations hold for no photo.
+    """
+    named, loose = {row.text("mediaID") for row in observations}, 0
     for row in observations:
         if (subject := subject_of(row.required("observationType"))) is None:
             raise row.error(f"the type is “{row.text('observationType')}”", "Export it again.")
@@ -117,6 +130,7 @@ def _observe(
             first = bisect_left(timeline, _instant(start), key=lambda each: each[0])
             last = bisect_right(timeline, _instant(end), key=lambda each: each[0])
             ids = [number for _, number in timeline[first:last]]
+        loose += not ids
         for number in filter(None, ids):
             said = by_id[number]
             if event := row.optional("eventID"):
@@ -124,6 +138,7 @@ def _observe(
             if own or number not in named:
                 said.subjects += [subject] * bool(subject)
                 said.label(row.optional("scientificName") or "", of_an_animal=False)
+    return loose
 
 
 def _instant(time: str) -> datetime:

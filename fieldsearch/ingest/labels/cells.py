@@ -16,7 +16,7 @@ _YEAR_FIRST = re.compile(
 )
 _YEAR_LAST = re.compile(r"(?:[^\W\d]+,? )?(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b(.*)")
 _DEGREES = re.compile(
-    r"([NSEW]?) ?([-+]?)(\d*\.?\d+(?:E-?\d)?) ?°?"
+    r"([NSEW]?) ?([-+]?)(\d*\.?\d+(?:E[-+]?\d\d?)?) ?°?"
     r"(?:(?<=[° ]) ?(\d+\.?\d*) ?'?(?:(?<=[' ]) ?(\d+\.?\d*) ?(?:\"|'')?)?)? ?([NSEW]?)"
 )
 _MARKS = str.maketrans({",": ".", "\u2032": "'", "’": "'", "”": '"'})
@@ -125,10 +125,14 @@ def position(record: Record) -> tuple[float, float] | None:
     return valid_position(_degrees(record, "latitude", "NS"), _degrees(record, "longitude", "EW"))
 
 
+def _signed(written: str) -> str:
+    """With the minus in front, where a spreadsheet put brackets or put it last."""
+    return re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", tidy(written[:_LONGEST]).lstrip("'"))
+
+
 def _degrees(record: Record, column: str, sides: str) -> float:
     written = record.text(column)
-    text = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", tidy(written[:_LONGEST]).lstrip("'"))
-    if match := _DEGREES.fullmatch(text.upper().translate(_MARKS)):
+    if match := _DEGREES.fullmatch(_signed(written).upper().translate(_MARKS)):
         before, sign, degrees, minutes, seconds, after = match.groups()
         parts, side = [float(degrees), float(minutes or 0), float(seconds or 0)], before + after
         angle = parts[0] + parts[1] / 60 + parts[2] / 3600
@@ -144,13 +148,13 @@ def _degrees(record: Record, column: str, sides: str) -> float:
 def duration(record: Record, column: str, unit: str = "") -> int:
     """Seconds, from +1:30, -01:00:00 or "2 days 3 h". A bare number needs its column's `unit`."""
     written = record.optional(column) or "0"
-    text = tidy(written[:_LONGEST]).lower().lstrip("'")
+    text = _signed(written).lower()
     sign, text = -1 if text.startswith("-") else 1, text.lstrip("+- ")
     text = re.sub(r"(?<=\d),(?=\d\d?(?!\d))", ".", text)
     seconds = None
     if match := re.fullmatch(r"(\d+):([0-5]\d)(?::([0-5]\d))?", text):
         seconds = 3600.0 * int(match[1]) + 60 * int(match[2]) + int(match[3] or 0)
-    elif re.fullmatch(r"\d+\.?\d*", text) and (unit or not float(text)):
+    elif re.fullmatch(r"\d+\.?\d*(e[-+]?\d\d?)?", text) and (unit or not float(text)):
         seconds = float(text) * _SECONDS.get(unit, 0)
     elif re.fullmatch(f"({_UNIT},? ?)+", text):
         seconds = sum(float(n) * _SECONDS[name[0]] for n, name in re.findall(_UNIT, text))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from heapq import nsmallest
 from pathlib import Path
 
 from fieldsearch import wording
@@ -38,7 +39,7 @@ class LabelReport:
     # For a table: its headings, and the one that each field was read from.
     header: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
-    # The first few rows, as they were understood.
+    # A few rows as they were understood, those that matched first.
     preview: list[Facts] = field(default_factory=list)
 
     def preview_table(self) -> tuple[list[str], list[list[str]]]:
@@ -113,7 +114,7 @@ def import_labels(
     report.unmentioned = max(0, photos.count(db) - len(facts))
     report.preview = [
         {"name": each.name, "matched": each.name in found.photo_ids, **each.facts()}
-        for each in read.items[:_PREVIEW_ROWS]
+        for each in nsmallest(_PREVIEW_ROWS, read.items, lambda s: s.name not in found.photo_ids)
     ]
     if facts and not preview:
         source = read.base / camtrap.PACKAGE if read.kind == "Camtrap DP" else path

@@ -58,6 +58,5 @@ class Statements:
 
 def subject_of(text: str) -> str | None:
     """animal, blank, person or vehicle; "" for a word that says nothing; None for any other."""
-    return next(
-        (name for name, words in _SUBJECTS.items() if re.fullmatch(words, plain(text))), None
-    )
+    word = plain(text).rstrip(".")
+    return next((name for name, words in _SUBJECTS.items() if re.fullmatch(words, word)), None)
