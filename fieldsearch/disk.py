@@ -55,6 +55,16 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
+def blamed_on(path: Path) -> Iterator[None]:
+    """A failed write does not say which file it was for, so say it."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise
+
+
+@contextmanager
 def exclusive(path: Path, when_taken: FieldsearchError) -> Iterator[None]:
     """Hold a lock that dies with its process, or raise `when_taken` at once."""
     path.parent.mkdir(parents=True, exist_ok=True)

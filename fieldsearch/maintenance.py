@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from fieldsearch import wording
 from fieldsearch.disk import require_space, sync_file, sync_folder
 from fieldsearch.errors import CollectionError, InputError, ModelError
@@ -42,7 +44,9 @@ def check(store: Store, spaces: Spaces, encode: Callable[[str], object], job: Jo
     _check_thumbnails(store, report, job)
     for space in spaces.all():
         _check_caches(space, report)
-        _check_vectors(space, encode, report, job)
+        # Those that an earlier job found damaged and could not encode again are owed too.
+        owed = _without_vectors(store, spaces) if space.model == store.model() else []
+        _check_vectors(space, owed, encode, report, job)
     return report
 
 
@@ -74,10 +78,17 @@ def _check_caches(space: Space, report: CheckReport) -> None:
             )
 
 
+def _without_vectors(store: Store, spaces: Spaces) -> list[int]:
+    ids = np.array(store.db.column("SELECT id FROM photos WHERE picture NOT NULL"), np.int64)
+    for space in spaces.all():
+        ids = ids[space.snapshot().rows_of(ids) < 0]
+    return list(ids.tolist())
+
+
 def _check_vectors(
-    space: Space, encode: Callable[[str], object], report: CheckReport, job: Job
+    space: Space, owed: list[int], encode: Callable[[str], object], report: CheckReport, job: Job
 ) -> None:
-    committed = space.committed_photos()
+    committed = np.union1d(space.committed_photos(), np.array(owed, np.int64))
     job.begin(f"Checking the vectors of {space.model}", space.snapshot().rows)
     with space.writer() as writer:
         writer.drop_torn_batches(job)

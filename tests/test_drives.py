@@ -177,7 +177,8 @@ def test_check_says_what_it_cannot_repair(cli, folder, tmp_path):
     cli("-c", place := tmp_path / "checked", "index", folder)
     next(place.glob("vectors/*/*.f16")).write_bytes(b"")
     shutil.rmtree(folder)
-    assert "12 photos had damaged vectors" in cli("-c", place, "check", status=1).output
+    for _ in range(2):
+        assert "12 photos had damaged vectors" in cli("-c", place, "check", status=1).output
 
 
 def test_a_backup_made_during_indexing_is_whole(collection, folder, tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fieldsearch import download, wording
-from fieldsearch.disk import exclusive, require_space, sync_file, sync_folder
+from fieldsearch.disk import blamed_on, exclusive, require_space, sync_file, sync_folder
 from fieldsearch.encoders import pack as packs
 from fieldsearch.encoders.catalogue import load_catalogue
 from fieldsearch.encoders.filling import fill_pack
@@ -66,7 +66,8 @@ def staging(key: str) -> Iterator[Path]:
         shutil.rmtree(new, ignore_errors=True)
         new.mkdir()
         try:
-            yield new
+            with blamed_on(new):
+                yield new
             for path in new.iterdir():
                 sync_file(path)
             _discard(folder)

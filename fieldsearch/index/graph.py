@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from fieldsearch.arrays import Array, Floats, Mask
+from fieldsearch.disk import blamed_on
 from fieldsearch.encoders.runtime import physical_cores
 from fieldsearch.errors import Cancelled, CollectionError
 from fieldsearch.index import exact
@@ -48,7 +49,8 @@ def update(folder: Path, space: tuple[str, str, int], probes: Floats | None, *, 
     manifest = cache.sound_manifest()
     if manifest is None or needs_new_projection(manifest, snapshot.rows, probes is not None):
         path = cache.new_file(".npz")
-        for_graph(snapshot, probes).save(path)
+        with blamed_on(path):
+            for_graph(snapshot, probes).save(path)
         manifest = {"projection": path.name, "graph": None, "rows": 0}
         manifest |= {"fitted_rows": snapshot.rows, "probed": probes is not None}
     projection = Projection.load(cache.folder / manifest["projection"])

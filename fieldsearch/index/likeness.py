@@ -12,7 +12,7 @@ import numpy as np
 
 from fieldsearch import wording
 from fieldsearch.arrays import Array, Floats, widen
-from fieldsearch.disk import exclusive
+from fieldsearch.disk import blamed_on, exclusive
 from fieldsearch.errors import Cancelled, CollectionBusy, CollectionError
 from fieldsearch.index import graph as graphs
 from fieldsearch.index.cache import Cache
@@ -120,6 +120,7 @@ def _nearest(graph: Any, projected: Floats) -> Array:
 
 
 def _save(cache: Cache, graph: Any, leaders: Array) -> None:
-    np.save(listed := cache.new_file(".npy"), leaders)
+    with blamed_on(listed := cache.new_file(".npy")):
+        np.save(listed, leaders)
     names = {"leaders": listed.name, "graph": graphs.save(graph, cache)}
     cache.publish(names | {"rows": len(leaders)}, list(names.values()))

@@ -1,7 +1,7 @@
 """Deciding which of a space's caches need work, and doing it."""
 
 from fieldsearch import wording
-from fieldsearch.disk import exclusive, free_space, require_space
+from fieldsearch.disk import blamed_on, exclusive, free_space, require_space
 from fieldsearch.encoders.model import Model
 from fieldsearch.errors import CollectionBusy, CollectionError
 from fieldsearch.index import graph, scan
@@ -55,7 +55,7 @@ class Upkeep:
             f"Another job is building the {kind} index of {space.store.folder}. Wait for it to "
             "finish. Searching with the index set to auto works meanwhile."
         )
-        with exclusive(cache.folder / f"{kind}.lock", busy):
+        with exclusive(cache.folder / f"{kind}.lock", busy), blamed_on(cache.folder):
             probes = probe_vectors(space, self._model, job) if self._can_probe() else None
             if kind == scan.KIND:
                 rows = space.snapshot().rows

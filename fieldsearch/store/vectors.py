@@ -18,7 +18,7 @@ import numpy as np
 import xxhash
 
 from fieldsearch.arrays import Array, Halves, Ints, Mask
-from fieldsearch.disk import exclusive, sync_folder
+from fieldsearch.disk import blamed_on, exclusive, sync_folder
 from fieldsearch.errors import CollectionBusy
 from fieldsearch.jobs import Job
 from fieldsearch.store.database import LISTED, listed
@@ -302,15 +302,11 @@ class Writer:
     def _write(self, first: int, data: memoryview) -> None:
         for path, offset, length in self._spans(first, len(data) // self._row_bytes):
             self._grow(path)
-            try:
-                with open(path, "r+b") as file:
-                    file.seek(offset)
-                    file.write(data[:length])
-                    file.flush()
-                    os.fsync(file.fileno())
-            except OSError as error:
-                error.filename = str(path)
-                raise
+            with blamed_on(path), open(path, "r+b") as file:
+                file.seek(offset)
+                file.write(data[:length])
+                file.flush()
+                os.fsync(file.fileno())
             data = data[length:]
 
     def _grow(self, path: Path) -> None:

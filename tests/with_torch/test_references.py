@@ -10,8 +10,11 @@ import torch
 
 from fieldsearch import Job, install_model
 from fieldsearch.encoders.catalogue import load_catalogue
+from fieldsearch.encoders.devices import Device
 from fieldsearch.encoders.exporting import checking, from_transformers, packing
+from fieldsearch.encoders.image import ImageEncoder, prepare
 from fieldsearch.encoders.pack import open_pack
+from fieldsearch.encoders.runtime import CPU
 from fieldsearch.encoders.text import TextEncoder
 from fieldsearch.encoders.tokenizing import write_tokenizer
 from fieldsearch.photos import decode
@@ -23,6 +26,8 @@ REAL = {spec.key: spec for spec in SPECS if spec.met_real_weights}
 RANDOM = {spec.key: spec for spec in SPECS if not spec.met_real_weights}
 # Entries that differ from an earlier one in nothing but their weights.
 TWINS = {"bioclip": "vit-b-16-dfn", "wildclip-t1t7-lwf": "wildclip-t1"}
+# One of each kind of tower that no real weights can be had for.
+HALVED = ("vit-b-32", "rn50")
 
 
 @pytest.fixture
@@ -71,6 +76,14 @@ def test_random_weights_match_the_reference(key, users_environment, tmp_path, pi
     pack = packing.fill(reference, spec, graphs, folder, Job())
     try:
         require_agreement(reference, pack, pictures, queries)
+        if key in HALVED:
+            prepared = [prepare(pictures[0], spec.image)]
+            [half], [full] = (
+                ImageEncoder.for_many(pack, [Device(CPU, p)]).encode(prepared)
+                for p in ("fp16", "fp32")
+            )
+            print(key, "float16", half @ full)
+            assert half @ full >= 0.999
     finally:
         for path in folder.iterdir():
             path.unlink()
