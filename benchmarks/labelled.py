@@ -55,7 +55,7 @@ def kills(work: Path, unbroken: Collection, photos: list[Path]) -> dict:
     )
     for _ in range(_KILLS):
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as job:
-            time.sleep(moments.uniform(0.5, 7))
+            time.sleep(moments.uniform(0.5, 10))
             assert job.poll() is None, "the job ended before it could be killed"
             job.kill()
         with Collection(work / "killed") as killed:
@@ -106,7 +106,7 @@ def main() -> None:
         work = {
             "fidelity": partial(fidelity, collection, wild),
             "cold": partial(cold_search, collection.folder),
-            "kills": partial(kills, options.work, collection, sorted(wild.glob("train/*/*"))[:200]),
+            "kills": partial(kills, options.work, collection, sorted(wild.glob("train/*/*"))[:300]),
         }
         for step in options.steps:
             print(json.dumps({step: work[step]()}), flush=True)
