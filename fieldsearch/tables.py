@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import os
 import re
 import unicodedata
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
@@ -150,7 +151,7 @@ def plain_name(name: str) -> str:
 
 
 def _decode(path: Path) -> str:
-    if not path.is_file():
+    if not os.path.isfile(path):  # Unlike the path's own test, it takes an over-long name.
         raise InputError(f"There is no file {path}. Check the spelling.")
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise InputError(f"{path} is over {wording.size(MAX_TABLE_BYTES)}. Is it the right file?")

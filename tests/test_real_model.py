@@ -61,6 +61,17 @@ def test_faster_paths_stay_close_to_float32(key, precision, least, data):
 
 
 def test_the_eight_orientations_look_alike(data):
-    vectors = making.encode(sorted(data.glob("formats/orientation/landscape_[1-8].jpg")), KEY)
-    print("least cosine", least := (vectors @ vectors.T).min())
-    assert len(vectors) == 8 and least >= 0.95
+    """Each file has its own large digit, which the model reads, so it is also tried covered."""
+    paths, model = sorted(data.glob("formats/orientation/landscape_[1-8].jpg")), Model(KEY)
+    pictures = [decode.load(path).picture for path in paths]
+
+    def cosines():
+        vectors = model.image.encode([prepare(each, model.spec.image) for each in pictures])
+        return (vectors @ vectors.T)[np.triu_indices(8, 1)]
+
+    with_digits = cosines()
+    for picture in pictures:
+        picture.paste("grey", (260, 175, 345, 275))
+    covered = cosines()
+    print("mean", with_digits.mean(), "least", with_digits.min(), "covered", covered.min())
+    assert with_digits.mean() >= 0.95 and covered.min() >= 0.95
