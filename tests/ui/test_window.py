@@ -185,6 +185,7 @@ def test_skipped_files_are_listed_with_reasons(user, folder):
     (folder / "empty.jpg").touch()
     window = user.start(folder=folder)
     user.click("1 skipped")
+    user.wait(lambda: window.findChild(QTableView))
     model = window.findChild(QTableView).model()
     assert [model.index(0, column).data()[:17] for column in (0, 1)] == [
         "empty.jpg",
