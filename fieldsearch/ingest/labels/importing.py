@@ -129,20 +129,11 @@ def import_sites(
     rows, unused = sites.read(path, choices.date_order)
     paths = {n: f"/{knowledge.folded(each)}/" for n, each in files.folder_paths(db).items()}
     report, kept, below = LabelReport("sites"), [], dict[str, list[int]]()
+    keys: dict[str, str] = {}
     for written, site in rows:
-        parts = site.folder.split("/")
-        # A full path may come from another computer, so only its end need be found.
-        is_full = written.startswith(("/", "\\")) or parts[0].endswith(":")
-        for start in range(max(1, len(parts) - 1) if is_full else 1):
-            key = "/".join(parts[start:])
-            if below.setdefault(written, []) or not (
-                found := [n for n, p in paths.items() if f"/{key}/" in p]
-            ):
-                continue
-            below[written] = found
-            kept += [replace(each, folder=key) for name, each in rows if name == written]
-        if not below[written]:
-            kept.append(site)  # Its photos may be indexed later.
+        if written not in below:
+            keys[written], below[written] = _locate(written, site.folder, paths)
+        kept.append(replace(site, folder=keys[written]))
         if len(report.preview) < _PREVIEW_ROWS:
             facts = {"name": written, "matched": bool(below[written]), "site": site.name}
             report.preview.append(
@@ -192,6 +183,18 @@ def _read(path: Path, choices: Choices, job: Job) -> tuple[Statements, LabelRepo
             read.notes.append(f"Columns that were not used: {', '.join(unused)[:300]}.")
         return read, LabelReport(read.kind, notes=read.notes, **vars(layout))
     return read, LabelReport(read.kind, notes=read.notes)
+
+
+def _locate(written: str, folder: str, paths: dict[int, str]) -> tuple[str, list[int]]:
+    """The key to keep for a site's folder, and the collection's folders at or below it."""
+    parts = folder.split("/")
+    # A full path may come from another computer, so only its end need be found.
+    is_full = written.startswith(("/", "\\")) or parts[0].endswith(":")
+    for start in range(max(1, len(parts) - 1) if is_full else 1):
+        key = "/".join(parts[start:])
+        if found := [number for number, path in paths.items() if f"/{key}/" in path]:
+            return key, found
+    return folder, []  # Its photos may be indexed later.
 
 
 def _record(
