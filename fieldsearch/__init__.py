@@ -15,6 +15,7 @@ from fieldsearch.errors import Cancelled, FieldsearchError
 from fieldsearch.jobs import Job, Progress
 from fieldsearch.search.export import export_csv
 from fieldsearch.search.filters import Box, Filters
+from fieldsearch.search.rerank.settings import Rerank
 from fieldsearch.search.results import Hit, Results
 from fieldsearch.store.photos import Photo
 
@@ -28,6 +29,7 @@ __all__ = [
     "Job",
     "Photo",
     "Progress",
+    "Rerank",
     "Results",
     "Status",
     "diagnose",

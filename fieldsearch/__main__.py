@@ -1,5 +1,6 @@
 """The program: the command line, which opens the window when it is given no command."""
 
+import sys
 from pathlib import Path
 
 from fieldsearch.cli.app import program
@@ -12,7 +13,16 @@ def _open_window(collection: Path | None, folder: Path | None) -> int:
 
 
 def main() -> None:
-    program.main(prog_name="fieldsearch", obj=_open_window, windows_expand_args=False)
+    try:
+        program.main(prog_name="fieldsearch", obj=_open_window, windows_expand_args=False)
+    except Exception as error:
+        from fieldsearch import logs
+
+        cause = logs.report(error).strip().rpartition("\n")[2]
+        sys.exit(
+            f"Something went wrong inside fieldsearch ({cause}). What was finished is kept. To "
+            f"report the fault, send {logs.path()}"
+        )
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -10,11 +10,12 @@ from typing import Self
 import numpy as np
 
 from fieldsearch import maintenance
+from fieldsearch.arrays import Array
 from fieldsearch.encoders.devices import preferred_device
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import find_spec
 from fieldsearch.errors import CollectionBusy, InputError, ModelError, QueryError
-from fieldsearch.ingest import drives, embeddings, inat24, pipeline
+from fieldsearch.ingest import drives, embeddings, inat24, pipeline, shard_writing
 from fieldsearch.ingest.embeddings import ImportReport
 from fieldsearch.ingest.labels import importing
 from fieldsearch.ingest.labels.importing import Choices, LabelReport
@@ -29,9 +30,12 @@ from fieldsearch.search.browsing import PhotoList
 from fieldsearch.search.filters import Filters
 from fieldsearch.search.grouping import Groups
 from fieldsearch.search.query import Example, Query
+from fieldsearch.search.rerank import refining
+from fieldsearch.search.rerank.reranker import Opinions, Reranker, opinions_of
+from fieldsearch.search.rerank.settings import Rerank
 from fieldsearch.search.results import Results
 from fieldsearch.search.searcher import Searcher
-from fieldsearch.search.selection import Counts, Selector
+from fieldsearch.search.selection import Counts, Selection, Selector
 from fieldsearch.store import files, knowledge, photos
 from fieldsearch.store.database import DamagedDatabase
 from fieldsearch.store.files import Skipped
@@ -39,7 +43,7 @@ from fieldsearch.store.knowledge import Import
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.store import Store
 from fieldsearch.store.taxonomy import Taxon
-from fieldsearch.store.vectors import Spaces
+from fieldsearch.store.vectors import Snapshot, Spaces
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,11 @@ class Collection:
 
     @model.setter
     def model(self, key: str) -> None:
+        space = self._searcher(find_spec(key).key).space
         self._store.set_setting("model", find_spec(key).key)
+        if space.only_reranks and space.snapshot().count >= len(self):
+            with space.writer():  # Reranking has seen every photo, which is as good as indexing.
+                pass
 
     @property
     def event_gap(self) -> float:
@@ -119,25 +127,35 @@ class Collection:
         *,
         model: str | None = None,
         precision: str = "auto",
+        scheduler: str | None = None,
         job: Job | None = None,
     ) -> IndexReport:
-        """Index the photos in a folder and below it. Only what is new or changed is encoded."""
+        """Index the photos in a folder and below it. Only what is new or changed is encoded.
+
+        With the address of a Dask `scheduler`, its workers decode and encode.
+        """
         require_folder(path := absolute(folder))
-        return self._index([path], model, precision, job or Job())
+        return self._index([path], model, precision, job or Job(), scheduler)
 
     def refresh(
-        self, *, model: str | None = None, precision: str = "auto", job: Job | None = None
+        self,
+        *,
+        model: str | None = None,
+        precision: str = "auto",
+        scheduler: str | None = None,
+        job: Job | None = None,
     ) -> IndexReport:
         """Look at every folder again. Photos on a drive that is away go offline, and are kept."""
         self._store.db.require_writable()
         present = [root.path for root in drives.present_roots(self._store.db)]
-        return self._index(present, model, precision, job or Job())
+        return self._index(present, model, precision, job or Job(), scheduler)
 
     def relink(self, old: StrPath, new: StrPath, *, job: Job | None = None) -> IndexReport:
         """Follow a folder, or a drive, to its new path. No known photo is encoded again."""
         require_folder(path := absolute(new))
         with self._searcher().space.writer():
             places, left_behind = drives.relink(self._store.db, absolute(old), path)
+        self._store.studies.relink(absolute(old), path)
         report = self._index(places, None, "auto", job or Job())
         files.drop_moved(self._store.db, left_behind, files.folders_under(self._store.db, places))
         report.offline = files.count_offline_photos(self._store.db, self._store.presence.away())
@@ -207,7 +225,7 @@ class Collection:
             self._store, self._spaces, lambda key: self.refresh(model=key, job=followed), followed
         )
         with suppress(ModelError, DamagedDatabase):  # Either is reported where it matters.
-            for space in self._spaces.all():
+            for space in (each for each in self._spaces.all() if not each.only_reranks):
                 self._keep_up(self._searcher(space.model), followed, large_graph=False)
         return report
 
@@ -225,6 +243,25 @@ class Collection:
         embeddings.import_embeddings(searcher.space, searcher.model, absolute(source), report, job)
         self._keep_up(searcher, job, large_graph=False)
         return report
+
+    def export_embeddings(
+        self,
+        folder: StrPath,
+        *,
+        model: str | None = None,
+        relative: bool = False,
+        job: Job | None = None,
+    ) -> int:
+        """Write the vectors to a new folder in the clip-retrieval layout. Returns their number.
+
+        With `relative`, the paths fit the same folders on another computer.
+        """
+        searcher = self._searcher(model)
+        if not (snapshot := self._searchable(searcher)).count:
+            raise QueryError(f"{self.folder} has no vectors yet. Index some photos first.")
+        return shard_writing.write(
+            searcher.space, snapshot, absolute(folder), relative, job or Job()
+        )
 
     def import_inat24(
         self,
@@ -277,41 +314,42 @@ class Collection:
         only the best photo of each.
         """
         query, searcher, job = Query.of(text, like, without), self._searcher(model), job or Job()
-        snapshot = searcher.space.snapshot()
-        if not snapshot.count and (others := self._spaces.counts()):
-            raise QueryError(
-                f"No photo here is indexed with {searcher.model.spec.key}. Search with "
-                f"{' or '.join(others)}, or index the photos with that model first."
-            )
+        snapshot = self._searchable(searcher)
         selection = self._selector.select(filters, job) if filters else None
         vector = searcher.queries.vector(query, snapshot)
-        groups = (collapse, self._selector.groups(collapse, job)) if collapse else None
         return searcher.search(
             snapshot,
             vector,
             selection,
-            query=query.describe(),
+            query=query,
             index=index,
             depth=depth,
-            groups=groups,
+            groups=self._groups(collapse, job),
             job=job,
         )
+
+    def refine(
+        self, results: Results, rerank: Rerank | None = None, *, job: Job | None = None
+    ) -> Results:
+        """The same results, with the best of them in the order of a stronger model's second look.
+
+        Scores are cached, so refining again after cancelling goes on from there.
+        """
+        rerank = rerank or Rerank()
+        if results.reranker:
+            raise QueryError("These results are refined already. Refine the search's own results.")
+        refining.require_another(rerank, results.model)
+        hits = results[: rerank.depth]
+        name, opinions = self._second_look(results.asked, hits, rerank, job=job or Job())
+        head = refining.reordered(hits, opinions, rerank.weight)
+        return refining.refined(results, head, opinions, refining.method_of(name, rerank.weight))
 
     def browse(
         self, filters: Filters | None = None, *, collapse: str | None = None, job: Job | None = None
     ) -> PhotoList:
         """The photos that pass, unranked. Slice the list to read it."""
-        selector, job = self._selector, job or Job()
-        found = PhotoList(self._store, selection := selector.select(filters or Filters(), job))
-        if collapse:
-            groups = Groups(
-                collapse, selector.groups(collapse, job), np.flatnonzero(selection.passing)
-            )
-            columns = selector.columns.current(job)
-            found.collapse(
-                groups, naming.having(columns, naming.matching(columns, "subjects", "animal"))
-            )
-        return found
+        job = job or Job()
+        return self._browse(self._selector.select(filters or Filters(), job), collapse, job)
 
     def warm_up(self) -> str:
         """Load what the first search would wait for. Returns the device that indexing will try."""
@@ -345,7 +383,7 @@ class Collection:
         digest = photos.picture_digest(self._store.db, photo.id)
         if stored := digest and self._store.thumbnails.get(digest):
             return stored
-        if not photo.has_file or photo.offline:
+        if not photo.can_be_opened:
             return None
         try:
             return pictures.thumbnail(photo.path)
@@ -394,11 +432,53 @@ class Collection:
                 self._searchers[key] = Searcher(self._spaces, Model(key))
             return self._searchers[key]
 
+    def _searchable(self, searcher: Searcher) -> Snapshot:
+        snapshot = searcher.space.snapshot()
+        if not snapshot.count and (others := self._spaces.counts()):
+            raise QueryError(
+                f"No photo here is indexed with {searcher.model.spec.key}. Search with "
+                f"{' or '.join(others)}, or index the photos with that model first."
+            )
+        return snapshot
+
+    def _browse(self, selection: Selection, collapse: str | None, job: Job) -> PhotoList:
+        selector, found = self._selector, PhotoList(self._store, selection)
+        if collapse:
+            groups = Groups(
+                collapse, selector.groups(collapse, job), np.flatnonzero(selection.passing)
+            )
+            columns = selector.columns.current(job)
+            found.collapse(
+                groups, naming.having(columns, naming.matching(columns, "subjects", "animal"))
+            )
+        return found
+
+    def _groups(self, collapse: str | None, job: Job) -> tuple[str, Array] | None:
+        return (collapse, self._selector.groups(collapse, job)) if collapse else None
+
+    def _reranker(self, rerank: Rerank, job: Job) -> closing[Reranker]:
+        return closing(refining.open_reranker(rerank, self._store.db, self._searcher, job))
+
+    def _second_look(
+        self, query: Query, hits: Sequence[Photo], rerank: Rerank, *, job: Job
+    ) -> tuple[str, Opinions]:
+        with self._reranker(rerank, job) as reranker:
+            return reranker.name, opinions_of(reranker, query, hits, job)
+
     def _index(
-        self, folders: list[Path], model: str | None, precision: str, job: Job
+        self,
+        folders: list[Path],
+        model: str | None,
+        precision: str,
+        job: Job,
+        scheduler: str | None = None,
     ) -> IndexReport:
         searcher = self._searcher(model)
-        report = pipeline.index_folders(searcher.space, searcher.model, folders, precision, job)
+        work = (searcher.space, searcher.model, folders, precision, job)
+        if scheduler is None:
+            report = pipeline.index_folders(*work)
+        else:
+            report = pipeline.index_on_cluster(*work, scheduler)
         report.offline = files.count_offline_photos(self._store.db, self._store.presence.away())
         self._keep_up(searcher, job, large_graph=False)
         return report

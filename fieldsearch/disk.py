@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -52,6 +52,34 @@ def replacing(path: Path) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def building(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder, which becomes `folder` only if the block finishes."""
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists and is not empty. Choose a new folder.")
+    scratch = folder.with_name(f".{folder.name}.part")
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    try:
+        with blamed_on(folder):
+            yield scratch
+        for path in scratch.rglob("*"):
+            sync_file(path) if path.is_file() else sync_folder(path)
+        with suppress(FileNotFoundError):
+            folder.rmdir()
+        scratch.rename(folder)
+        sync_folder(folder.parent)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def require_replaceable(path: Path, suffixes: tuple[str, ...]) -> None:
+    """A slip in naming an export must not cost a photo."""
+    if path.exists() and path.suffix.lower() not in suffixes:
+        ending = f"one that ends in {suffixes[0]}" if suffixes else "a new one"
+        raise InputError(f"{path} exists, and would be lost. For a name, choose {ending}.")
 
 
 @contextmanager

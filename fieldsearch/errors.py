@@ -27,6 +27,10 @@ class DownloadError(FieldsearchError):
     """A download failed. What arrived is kept for the next try."""
 
 
+class ServerError(FieldsearchError):
+    """A server that the user named cannot be used."""
+
+
 class CollectionError(FieldsearchError):
     """A collection cannot be read or written."""
 

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from fieldsearch import wording
 from fieldsearch.errors import Cancelled
@@ -43,7 +44,10 @@ class Progress:
         else:
             amounts = " of ".join(f"{n:,}" for n in (self.done, self.total) if n is not None)
             parts = [f"{amounts} {self.unit}"]
-            speed = f"{self.rate or 0:,.{1 if (self.rate or 0) < 100 else 0}f} a second"
+            rate = self.rate or 1
+            speed = f"{rate:,.{1 if rate < 100 else 0}f} a second"
+            if rate < 0.5:
+                speed = f"{wording.duration(1 / rate)} each"
         if self.rate:
             parts.append(speed)
         if self.seconds_left:
@@ -55,10 +59,16 @@ class Job:
     """A handle on long work.
 
     The work calls `begin`, `advance` and `check` from its own thread, where `on_progress` runs
-    too. Any thread may call `pause`, `resume` and `cancel`.
+    too. Any thread may call `pause`, `resume` and `cancel`. Work that has results before it ends
+    gives them to `on_share`.
     """
 
-    def __init__(self, on_progress: Callable[[Progress], None] | None = None) -> None:
+    def __init__(
+        self,
+        on_progress: Callable[[Progress], None] | None = None,
+        on_share: Callable[[Any], object] | None = None,
+    ) -> None:
+        self.share = on_share or (lambda _: None)
         self.device: str | None = None
         self.device_note: str | None = None
         self._on_progress = on_progress
@@ -108,6 +118,13 @@ class Job:
         self._samples = deque([(time.monotonic(), done)])
         self.report(self._stage)
         self.check()
+
+    def go_on(self, stage: str, total: int, done: int) -> None:
+        """Begin a stage, unless it is under way. Work that was skipped does not raise its rate."""
+        if (self._stage.stage, self._stage.total) != (stage, total):
+            self.begin(stage, total, done=done)
+        skipped, self._done = done - self._done, done
+        self._samples = deque((time, count + skipped) for time, count in self._samples)
 
     def advance(self, amount: int = 1) -> None:
         self._done += amount

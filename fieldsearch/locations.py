@@ -19,8 +19,11 @@ def default_collection() -> Path:
     return home() / "collection"
 
 
-def bundled(folder: Literal["models", "resources"]) -> Path:
-    """A folder of shipped data: inside the package when installed, beside it in a checkout."""
+def bundled(folder: Literal["models", "resources", "packs", "fonts"]) -> Path:
+    """A folder of shipped data: inside the package when installed, beside it in a checkout.
+
+    Only an installer has packs and fonts.
+    """
     package = Path(__file__).parent
     installed = package / "_bundled" / folder
     return installed if installed.is_dir() else package.parent / folder

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fieldsearch import wording
-from fieldsearch.disk import require_space, sync_file, sync_folder
+from fieldsearch.disk import building, require_space
 from fieldsearch.errors import CollectionError, InputError, ModelError
 from fieldsearch.index.cache import Cache
 from fieldsearch.jobs import Job
@@ -19,7 +19,7 @@ from fieldsearch.store.database import DamagedDatabase, Database
 from fieldsearch.store.store import DATABASE, Store
 from fieldsearch.store.vectors import Space, Spaces
 
-_RESTORE = "Open a backup instead, or index the photos into a new collection."
+_RESTORE = "Open a backup, or index the photos into a new collection and copy studies.db to it."
 
 
 @dataclass
@@ -39,7 +39,8 @@ def check(store: Store, spaces: Spaces, encode: Callable[[str], object], job: Jo
     report = CheckReport()
     store.db.require_writable()
     job.begin("Checking the database")
-    if not _check_database(store.db, report):
+    _check_studies(store, report)
+    if not _check_database(store.db, report, _RESTORE):
         return report
     _check_thumbnails(store, report, job)
     for space in spaces.all():
@@ -50,7 +51,15 @@ def check(store: Store, spaces: Spaces, encode: Callable[[str], object], job: Jo
     return report
 
 
-def _check_database(db: Database, report: CheckReport) -> bool:
+def _check_studies(store: Store, report: CheckReport) -> None:
+    try:
+        if store.studies.exists:
+            _check_database(store.studies.db, report, "Keep a copy of it, and restore a backup.")
+    except DamagedDatabase as error:
+        report.problems.append(str(error))
+
+
+def _check_database(db: Database, report: CheckReport, remedy: str) -> bool:
     def finding() -> str:
         try:
             return str(db.value("PRAGMA integrity_check(1)"))
@@ -62,9 +71,9 @@ def _check_database(db: Database, report: CheckReport) -> bool:
     with suppress(CollectionError):
         db.run("REINDEX")
     if (found := finding()) == "ok":
-        report.repaired.append(f"The indexes inside {DATABASE} were damaged, and are rebuilt.")
+        report.repaired.append(f"The indexes inside {db.path.name} were damaged, and are rebuilt.")
     else:
-        report.problems.append(f"{db.path} is damaged: {found.splitlines()[-1]}. {_RESTORE}")
+        report.problems.append(f"{db.path} is damaged: {found.splitlines()[-1]}. {remedy}")
     return found == "ok"
 
 
@@ -80,7 +89,7 @@ def _check_caches(space: Space, report: CheckReport) -> None:
 
 def _without_vectors(store: Store, spaces: Spaces) -> list[int]:
     ids = np.array(store.db.column("SELECT id FROM photos WHERE picture NOT NULL"), np.int64)
-    for space in spaces.all():
+    for space in (each for each in spaces.all() if not each.only_reranks):
         ids = ids[space.snapshot().rows_of(ids) < 0]
     return list(ids.tolist())
 
@@ -90,7 +99,7 @@ def _check_vectors(
 ) -> None:
     committed = np.union1d(space.committed_photos(), np.array(owed, np.int64))
     job.begin(f"Checking the vectors of {space.model}", space.snapshot().rows)
-    with space.writer() as writer:
+    with space.writer(indexing=False) as writer:
         writer.drop_torn_batches(job)
 
     def lacking() -> int:
@@ -98,7 +107,8 @@ def _check_vectors(
         ids = committed[after.rows_of(committed) < 0]
         return len(photos.visible_among(space.store.db, ids.tolist()))
 
-    if not (lost := lacking()):
+    # Encoding would take in the whole collection. Reranking makes its own again as it needs them.
+    if space.only_reranks or not (lost := lacking()):
         return
     remedy = "Plug in their drive and refresh, or import their vectors again."
     try:
@@ -121,7 +131,7 @@ def _check_thumbnails(store: Store, report: CheckReport, job: Job) -> None:
     for picture, number in lacking.items():
         photo = photos.by_id(store, [number])[number]
         with suppress(decode.UnreadablePhoto):
-            if photo.has_file and not photo.offline:
+            if photo.can_be_opened:
                 store.thumbnails.put([(picture, pictures.thumbnail(photo.path))])
                 made += 1
         job.advance()
@@ -135,32 +145,19 @@ def _check_thumbnails(store: Store, report: CheckReport, job: Job) -> None:
 
 
 def back_up(store: Store, destination: Path, job: Job) -> None:
-    """The database first. Vectors are only appended to, so a later copy holds all that it names."""
+    """The databases first. Vectors are only appended to, so a later copy holds all they name."""
     if destination.is_relative_to(store.folder):
         raise InputError(f"{destination} is inside the collection. Choose a folder outside it.")
-    if destination.exists() and (destination.is_file() or any(destination.iterdir())):
-        raise InputError(f"{destination} exists and is not empty. Choose a new folder.")
     parts = [*store.folder.glob("*.db"), *store.folder.glob("vectors/*/*.f16")]
     size = sum(path.stat().st_size for path in parts)
     require_space(destination, size, "The backup")
-    job.begin("Backing up", size, "bytes")
-    scratch = destination.with_name(f".{destination.name}.part")
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir(parents=True)
-    try:
+    with building(destination) as scratch:
+        job.begin("Backing up", size, "bytes")
+        store.studies.copy_to(scratch, job.advance)
         store.db.copy_to(scratch / DATABASE, job.advance)
         store.thumbnails.copy_to(scratch, job.advance)
         for path in sorted(store.folder.glob("vectors/*/*.f16")):
-            (copy := scratch / path.relative_to(store.folder)).parent.mkdir(
-                parents=True, exist_ok=True
-            )
+            copy = scratch / path.relative_to(store.folder)
+            copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, copy)
             job.advance(copy.stat().st_size)
-        for path in scratch.rglob("*"):
-            sync_file(path) if path.is_file() else sync_folder(path)
-        with suppress(FileNotFoundError):
-            destination.rmdir()
-        scratch.rename(destination)
-        sync_folder(destination.parent)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)

@@ -99,7 +99,7 @@ def read_table(
                     unused += [h for at, h in enumerate(header) if h and at not in columns.values()]
                 return list(_records(path, rows, header, columns, keys))
             nearest = max(nearest, list(columns), key=len)
-    if any_of:
+    if any_of and set(required) <= set(nearest):
         raise InputError(
             f"{path} needs a column named {' or '.join(any_of)}, and another of: "
             f"{', '.join(optional)}. Save it as a CSV with such a header row."
@@ -135,7 +135,7 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
         raise InputError(f"{path} exists and is not a table. Choose a name that ends in .csv.")
     with replacing(path) as scratch, open(scratch, "w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(header)
+        writer.writerow(map(_cell, header))
         writer.writerows([_cell(value) for value in row] for row in rows)
 
 

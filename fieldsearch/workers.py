@@ -14,12 +14,15 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 
 from fieldsearch.errors import Cancelled, FieldsearchError, explain
 from fieldsearch.jobs import Job, Progress
 
 T = TypeVar("T")
+# The first argument by which an installer's executable becomes a helper process.
+AS_HELPER = "--helper-process"
 
 
 class WorkerDied(FieldsearchError):
@@ -77,11 +80,17 @@ class Worker(Channel):
     """Runs `target(channel, *arguments)` in a new process, which dies with this one."""
 
     def __init__(self, target: Callable[..., None], *arguments: object) -> None:
+        command = [sys.executable, "-P", "-c", "from fieldsearch.workers import serve; serve()"]
+        settings = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        if getattr(sys, "frozen", False):
+            # On Windows the window's own executable has no standard streams.
+            program = Path(sys.executable).with_stem("fieldsearch")
+            command, settings = [str(program), AS_HELPER], {"PYINSTALLER_RESET_ENVIRONMENT": "1"}
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from fieldsearch.workers import serve; serve()"],
+            command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=os.environ | settings,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         assert self._process.stdout and self._process.stdin
@@ -125,6 +134,8 @@ def run_in_worker(function: Callable[..., T], *arguments: object, job: Job) -> T
             message = worker.receive(timeout=0.05)
             if isinstance(message, Progress):
                 job.report(message)
+            elif isinstance(message, list):
+                job.share(message[0])
             elif message is not None:
                 return cast(T, message[0])
             elif job.cancelled and (patience := patience - 1) == 0:
@@ -134,7 +145,7 @@ def run_in_worker(function: Callable[..., T], *arguments: object, job: Job) -> T
 
 
 def _run_job(channel: Channel, function: Callable[..., object], arguments: tuple[object]) -> None:
-    job = Job(channel.send)
+    job = Job(channel.send, lambda shared: channel.send([shared]))
 
     def obey() -> None:
         orders = {"pause": job.pause, "resume": job.resume, "cancel": job.cancel}

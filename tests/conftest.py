@@ -5,7 +5,10 @@ from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+# For helper processes, which must not open the user's keyring.
+os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.null.Keyring"
 
+import keyring
 import platformdirs
 import pytest
 from click.testing import CliRunner
@@ -15,7 +18,9 @@ from fieldsearch import Collection, download, install_model
 from fieldsearch.cli.app import program
 from fieldsearch.encoders import speed
 from fieldsearch.encoders.pack import is_installed
+from fieldsearch.search.rerank import chat
 from tests.support import making, tiny_model
+from tests.support.chat_server import ChatServer, MemoryKeyring
 from tests.support.server import Server, refusing_address
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -51,6 +56,10 @@ def home(published, tmp_path, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setattr(speed, "MEASURING_SECONDS", 0.05)
     monkeypatch.setattr(download, "RETRY_SECONDS", (0.01, 0.01))
+    monkeypatch.setattr(chat, "RETRY_SECONDS", (0.01, 0.01))
+    for name in ("FIELDSEARCH_API_KEY", "OPENAI_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    keyring.set_keyring(MemoryKeyring())
     with held:
         yield folder
 
@@ -76,6 +85,13 @@ def server(published, home, monkeypatch):
     started = Server()
     started.files |= published[1]
     monkeypatch.setenv("HF_ENDPOINT", started.address)
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def vlm():
+    started = ChatServer()
     yield started
     started.close()
 

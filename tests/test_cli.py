@@ -8,6 +8,7 @@ import click
 import pytest
 
 import fieldsearch
+from fieldsearch import review
 from fieldsearch.cli.app import program
 from tests.support import making
 
@@ -165,5 +166,5 @@ def test_every_command_flag_and_public_name_is_documented():
         ] == []
     api = (DOCS / "api.md").read_text("utf-8")
     methods = [name for name in vars(fieldsearch.Collection) if not name.startswith("_")]
-    names = [*fieldsearch.__all__, *fieldsearch.bench.__all__, *methods]
-    assert [name for name in names if not re.search(rf"`(bench\.)?{name}\b", api)] == []
+    names = [*fieldsearch.__all__, *fieldsearch.bench.__all__, *review.__all__, *methods]
+    assert [name for name in names if not re.search(rf"`(\w+\.)?{name}\b", api)] == []

@@ -191,7 +191,7 @@ def test_a_decoder_that_crashes_or_hangs_costs_one_file(collection, folder, monk
     for name in ("crash.jpg", "hang.jpg"):
         making.photo(folder / name)
     with monkeypatch.context() as patch:
-        patch.setattr("fieldsearch.ingest.run.examine", sabotage.examine)
+        patch.setattr("fieldsearch.ingest.reading.examine", sabotage.examine)
         patch.setattr(isolation, "PATIENCE_SECONDS", 8)
         assert collection.add(folder).encoded == 12
     assert (
@@ -203,7 +203,7 @@ def test_a_decoder_that_crashes_or_hangs_costs_one_file(collection, folder, monk
 
 def test_cancelling_does_not_wait_for_a_hung_decoder(collection, folder, monkeypatch):
     making.photo(folder / "hang.jpg")
-    monkeypatch.setattr("fieldsearch.ingest.run.examine", sabotage.examine)
+    monkeypatch.setattr("fieldsearch.ingest.reading.examine", sabotage.examine)
     monkeypatch.setattr(isolation, "PATIENCE_SECONDS", 10**6)
     job = Job(lambda progress: progress.stage == "Indexing" and progress.done == 8 and job.cancel())
     with pytest.raises(Cancelled):

@@ -27,21 +27,24 @@ class Plan:
     photos: int
     to_encode: int
     seconds: float
+    # At most, since some may have been scored before.
+    to_rerank: int = 0
 
     def describe(self) -> str:
         queries = wording.count(self.queries, "query", "queries")
         photos = f" over {wording.count(self.photos, 'photo')}" if self.photos else ""
         new = f" {self.to_encode:,} must be indexed into the collection first."
         time_needed = wording.duration(self.seconds)
-        return f"{queries}{photos}.{new if self.to_encode else ''} About {time_needed}."
+        second = f" Up to {self.to_rerank:,} will be reranked." * bool(self.to_rerank)
+        return f"{queries}{photos}.{new if self.to_encode else ''}{second} About {time_needed}."
 
 
 def plan(collection: Collection, settings: Settings, *, job: Job | None = None) -> Plan:
     """Work out the time needed. Nothing in the collection changes."""
     trial = Trial(collection, settings, job or Job())
     queries, photos = trial.benchmark.queries, len(trial.pool.photo_ids)
-    if settings.vectors:
-        source = Path(settings.vectors)
+    if settings.outside:
+        source = Path(settings.outside)
         size = sum(p.stat().st_size for p in [source, *source.rglob("*.npy")] if p.is_file())
         return Plan(len(queries), 0, 0, size / _HARD_DISK_BYTES_A_SECOND)
     if settings.is_random:
@@ -58,7 +61,16 @@ def plan(collection: Collection, settings: Settings, *, job: Job | None = None) 
         probes = np.ones((BATCH, snapshot.dimension), np.float32)
         segment = _second_try(lambda: exact.search_many(snapshot, probes, some, K, Job()))
         seconds += segment * photos / SEGMENT_ROWS * -(-len(queries) // BATCH)
-    return Plan(len(queries), photos, to_encode, seconds)
+    if not (rerank := trial.settings.rerank):
+        return Plan(len(queries), photos, to_encode, seconds)
+    to_rerank = sum(min(rerank.depth, len(query.candidates) or photos) for query in queries)
+    if rerank.is_server:
+        from fieldsearch.search.rerank.by_server import try_out
+
+        seconds += to_rerank * try_out(rerank, trial.job).seconds
+    elif known := speed.speeds(trial.job).get(rerank.using):
+        seconds += min(to_rerank, photos) / known.photos_a_second
+    return Plan(len(queries), photos, to_encode, seconds, to_rerank)
 
 
 def _second_try(work: Callable[[], object]) -> float:

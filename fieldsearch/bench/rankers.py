@@ -40,6 +40,9 @@ class Answer:
     # The share of exact search's top 50 that another index found.
     index_recall: float | None = None
     taxa: tuple[str, ...] = ()
+    # Photos that a second stage, or a table, had no score for, and those scored only 1 or 0.
+    unscored: int = 0
+    from_text: int = 0
 
 
 def at_random(queries: Sequence[BenchQuery], pool: Pool, seed: int) -> Iterator[list[Answer]]:
@@ -71,6 +74,7 @@ class ModelRanker:
     ) -> None:
         self._searcher, self._selector, self._pool = searcher, selector, pool
         self._settings, self._job = settings, job
+        self._depth = max(K, settings.rerank.depth if settings.rerank else 0)
         self._snapshot = snapshot = searcher.space.snapshot()
         rows = snapshot.rows_of(pool.photo_ids)
         self.allowed: Mask = np.zeros(snapshot.rows, bool)
@@ -91,7 +95,9 @@ class ModelRanker:
                 yield list(map(self._rerank, batch, vectors))
                 continue
             self._job.begin("Ranking the photos", int(np.count_nonzero(self.allowed)))
-            best = exact.search_many(self._snapshot, np.array(vectors), self.allowed, K, self._job)
+            best = exact.search_many(
+                self._snapshot, np.array(vectors), self.allowed, self._depth, self._job
+            )
             yield list(map(self._fullrank, batch, vectors, best))
 
     def _rerank(self, query: BenchQuery, vector: Floats) -> Answer:
@@ -109,10 +115,10 @@ class ModelRanker:
         if taxa:
             selection = self._selector.select(Filters(taxa), job)
             allowed = allowed & self._searcher.allowed_rows(snapshot, selection)
-            [best] = exact.search_many(snapshot, vector[None], allowed, K, Job())
+            [best] = exact.search_many(snapshot, vector[None], allowed, self._depth, Job())
         if (index := self._settings.index) != "exact":
-            found = self._searcher.finder.search(snapshot, vector, allowed, K, index, job)
-            best, recall = found, exact.recall(found.rows, best.rows)
+            found = self._searcher.finder.search(snapshot, vector, allowed, self._depth, index, job)
+            best, recall = found, exact.recall(found.rows[:K], best.rows[:K])
         job.check()
         ids, scores = snapshot.photo_ids[best.rows].tolist(), best.scores.tolist()
-        return Answer(query, list(map(Ranked, ids, [None] * K, scores)), recall, taxa)
+        return Answer(query, list(map(Ranked, ids, [None] * len(ids), scores)), recall, taxa)

@@ -47,6 +47,8 @@ class QueryResult:
     missed: list[Entry]
     index_recall: float | None
     taxa: list[str]
+    unscored: int = 0
+    from_text: int = 0
 
     @property
     def hits(self) -> int:
@@ -77,7 +79,11 @@ class Run:
         settings = self.settings
         index = "" if settings.index == "exact" else f", {settings.index} index"
         metadata = " + taxon filter (uses metadata)" if settings.taxon_filter else ""
-        return f"{settings.model}{index}{metadata}"
+        second = ""
+        if rerank := settings.rerank:
+            protocol = f"blend {rerank.weight:g}" if rerank.weight else "unblended, as in the paper"
+            second = f" top {rerank.depth} → {rerank.server_model or rerank.using} ({protocol})"
+        return f"{settings.model}{index}{metadata}{second}"
 
     @property
     def title(self) -> str:
@@ -101,6 +107,11 @@ class Run:
         lines = [self.record["standing"], *self.record["notes"]]
         if (recall := self.summary["index_recall"]) is not None:
             lines.append(f"The index recalled {recall:.3f} of the exact top 50.")
+        if unscored := sum(result.unscored for result in self.results):
+            fate = "came last" if self.settings.scores else "kept their first-stage place"
+            lines.append(f"Photos that got no score, and so {fate}: {unscored:,}.")
+        if plain := sum(result.from_text for result in self.results):
+            lines.append(f"Photos scored only 1 or 0, for want of log-probabilities: {plain:,}.")
         precisions = self.record.get("vector_precisions", {})
         if set(precisions) - {self.settings.precision}:
             counts = ", ".join(f"{count:,} {name}" for name, count in precisions.items())
@@ -115,6 +126,7 @@ class Run:
             **_totals(self.results),
             "ap_interval": bootstrap_interval([100 * r.scores.ap for r in self.results]),
             "index_recall": sum(recalls) / len(recalls) if recalls else None,
+            "unscored": sum(result.unscored for result in self.results),
             "breakdowns": {
                 grouping: groups for grouping in GROUPINGS if (groups := self._breakdown(grouping))
             },
@@ -125,6 +137,9 @@ class Run:
         settings = record.pop("settings")
         described = {
             "run": self.id,
+            "method": self.method,
+            "rerank": None,
+            "scores": None,
             **settings,
             "uses_metadata": settings["taxon_filter"],
             **record,
@@ -178,7 +193,7 @@ def export_run(run: Run, path: StrPath) -> None:
         with replacing(path) as scratch:
             scratch.write_text(json.dumps(document, indent=1) + "\n", "utf-8")
         return
-    about = {name: document[name] for name in (*_RUN_COLUMNS, "numeric_precision")}
+    about = {name: document[name] for name in (*_RUN_COLUMNS, "numeric_precision", "method")}
     rows = [query | about for query in document["per_query"]]
     write_table(path, list(rows[0]), (list(row.values()) for row in rows))
 

@@ -6,18 +6,23 @@ from typing import Any, Self
 from fieldsearch.errors import QueryError
 from fieldsearch.index.finder import INDEXES
 from fieldsearch.locations import StrPath, absolute
+from fieldsearch.search.rerank.settings import Rerank
 
 TASKS = ("fullrank", "rerank")
 SPLITS = ("test", "val", "all")
 RANDOM = "random"
-_PATHS = ("data", "vectors", "query_vectors")
+_PATHS = ("data", "vectors", "query_vectors", "scores")
+USUAL_DEPTH = 100
+# How a reranker is run, which has no bearing on its scores.
+_NOT_RECORDED = ("parallel", "timeout", "send_photos", "criteria")
 
 
 @dataclass(frozen=True)
 class Settings:
     """Without `data`, INQUIRE's own files are used, and with `download` fetched if need be.
 
-    `model` is a key or "random". With `vectors` it only names the model that made them.
+    `model` is a key or "random". With `vectors` or `scores` it only names the model that made
+    them. `rerank` adds a second stage.
     """
 
     task: str = "fullrank"
@@ -31,6 +36,8 @@ class Settings:
     query_vectors: StrPath | None = None
     seed: int = 0
     download: bool = False
+    rerank: Rerank | None = None
+    scores: StrPath | None = None
 
     def __post_init__(self) -> None:
         for name, choices in (("task", TASKS), ("split", SPLITS), ("index", INDEXES)):
@@ -38,6 +45,12 @@ class Settings:
                 raise QueryError(f"There is no {name} {value!r}. Choose: {', '.join(choices)}.")
         for name in _PATHS:
             object.__setattr__(self, name, getattr(self, name) and absolute(getattr(self, name)))
+        if isinstance(self.rerank, dict):  # From a saved run.
+            object.__setattr__(self, "rerank", Rerank(**self.rerank))
+        if self.vectors and self.scores:
+            raise QueryError("Give another model's vectors or its scores, and not both.")
+        if self.rerank and not self.runs_a_model:
+            raise QueryError("Reranking needs an installed model as its first stage. Choose one.")
         if self.query_vectors and not self.vectors:
             raise QueryError("Query vectors need the same model's image vectors. Give both.")
         if (self.taxon_filter or self.index != "exact") and not (
@@ -49,16 +62,25 @@ class Settings:
             )
 
     @property
+    def outside(self) -> StrPath | None:
+        """The file of a model that is not run here."""
+        return self.vectors or self.scores
+
+    @property
     def is_random(self) -> bool:
-        return not self.vectors and (self.model or "").strip().lower() == RANDOM
+        return not self.outside and (self.model or "").strip().lower() == RANDOM
 
     @property
     def runs_a_model(self) -> bool:
-        return not (self.vectors or self.is_random)
+        return not (self.outside or self.is_random)
 
     def with_model(self, model: str) -> Self:
         return replace(self, model=model)
 
     def to_json(self) -> dict[str, Any]:
         paths = {name: str(path) for name in _PATHS if (path := getattr(self, name))}
-        return {name: value for name, value in vars(self).items() if name != "download"} | paths
+        given = {n: v for n, v in vars(self).items() if n not in ("download", "rerank", "scores")}
+        if self.rerank:
+            rerank = vars(replace(self.rerank, blend=self.rerank.weight))
+            given["rerank"] = {name: rerank[name] for name in rerank if name not in _NOT_RECORDED}
+        return given | paths

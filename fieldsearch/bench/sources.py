@@ -33,4 +33,10 @@ def load(settings: Settings, job: Job) -> Benchmark:
     else:
         folder = fullrank_files.fetch(job) if fullrank else rerank_hub.fetch(settings.split, job)
     job.begin("Reading the benchmark")
-    return (fullrank_files.read if fullrank else rerank_files.read)(folder, settings.split)
+    benchmark = (fullrank_files.read if fullrank else rerank_files.read)(folder, settings.split)
+    if (folder / "PARTLY_LABELLED.txt").exists():
+        benchmark.notes.append(
+            "It is partly labelled: it holds only the photos that one review judged, so the score "
+            "compares models on those alone."
+        )
+    return benchmark

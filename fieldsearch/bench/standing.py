@@ -13,6 +13,8 @@ SUPERCATEGORIES = ("Appearance", "Behavior", "Context", "Species")
 # iNat24's size is known only second-hand, as 4,813,543, and a few photos may lack a vector.
 WHOLE_INAT24 = 4_800_000
 _NEARLY_ALL = 0.999
+# A hosted model refuses a photo now and then.
+_FEW_UNSCORED = 0.01
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,14 @@ class Coverage:
     unranked: int
 
 
-def judge(settings: Settings, official_labels: bool, coverage: Coverage) -> tuple[bool, str]:
+def judge(
+    settings: Settings, official_labels: bool, coverage: Coverage, unscored: int = 0
+) -> tuple[bool, str]:
     """Whether the run is INQUIRE as published, and a statement of what it is."""
     fullrank, gaps = settings.task == "fullrank", []
     complete = coverage.found >= (_NEARLY_ALL if fullrank else 1) * coverage.labelled
     whole = not fullrank or coverage.inat_photos >= WHOLE_INAT24
-    if official_labels and not whole:
+    if official_labels and not whole and not settings.scores:
         share = coverage.inat_photos / WHOLE_INAT24
         gaps.append(f"{coverage.inat_photos:,} of iNat24's 4.8 million photos ({share:.1%})")
     elif coverage.unranked and not official_labels:
@@ -44,8 +48,12 @@ def judge(settings: Settings, official_labels: bool, coverage: Coverage) -> tupl
     apart = "so it is not ranked beside the published scores."
     if not official_labels:
         verdict = f"These are not INQUIRE's labels, {apart}"
+    elif fullrank and settings.scores:
+        verdict = f"A table of scores does not show that all of iNat24 was ranked, {apart}"
     elif not (whole and complete):
         verdict = f"It is not the whole benchmark, {apart}"
+    elif unscored > _FEW_UNSCORED * coverage.labelled or (unscored and settings.scores):
+        verdict = f"Some of its photos have no score, {apart}"
     elif settings.taxon_filter:
         verdict = f"It uses metadata, {apart}"
     elif settings.split != "test":

@@ -14,8 +14,10 @@ from fieldsearch.arrays import Ints
 from fieldsearch.bench import data, metrics, rankers, runs, standing
 from fieldsearch.bench.metrics import K
 from fieldsearch.bench.outside import OutsideVectors
+from fieldsearch.bench.outside_scores import OutsideScores
 from fieldsearch.bench.rankers import Answer, ModelRanker
 from fieldsearch.bench.runs import Entry, QueryResult, Run
+from fieldsearch.bench.second_stage import rerank_all
 from fieldsearch.bench.settings import Settings
 from fieldsearch.bench.standing import Coverage
 from fieldsearch.bench.trial import Trial
@@ -37,6 +39,8 @@ def run(collection: Collection, settings: Settings, *, job: Job | None = None) -
         try:
             if settings.vectors:
                 coverage = _from_outside(trial, run_id, Path(settings.vectors))
+            elif settings.scores:
+                coverage = _from_scores(trial, run_id, Path(settings.scores), record)
             elif settings.is_random:
                 coverage = _at_random(trial, run_id)
             else:
@@ -44,9 +48,11 @@ def run(collection: Collection, settings: Settings, *, job: Job | None = None) -
         except InputError:
             runs.delete(db, run_id)  # Resuming it could not help.
             raise
-    verdict = standing.judge(settings, trial.benchmark.official, coverage)
+    results = runs.saved_results(db, run_id)
+    unscored = sum(result.unscored for result in results)
+    verdict = standing.judge(settings, trial.benchmark.official, coverage, unscored)
     record["official"], record["standing"], record["coverage"] = *verdict, asdict(coverage)
-    record["ap"] = 100 * metrics.mean([r.scores for r in runs.saved_results(db, run_id)]).ap
+    record["ap"] = 100 * metrics.mean([r.scores for r in results]).ap
     runs.save_record(db, run_id, record, finished=True)
     return runs.load_run(collection, run_id)
 
@@ -76,7 +82,12 @@ def _with_model(trial: Trial, run_id: int, record: dict[str, Any]) -> Coverage:
     record |= {"state": state, "vector_precisions": space.precisions(ranker.allowed)}
     runs.save_record(db, run_id, record, finished=False)
     done = {result.id for result in runs.saved_results(db, run_id)}
-    _save(trial, run_id, ranker.answers([q for q in trial.benchmark.queries if q.id not in done]))
+    answers = ranker.answers([q for q in trial.benchmark.queries if q.id not in done])
+    if rerank := trial.settings.rerank:
+        with trial.collection._reranker(rerank, trial.job) as reranker:
+            _save(trial, run_id, rerank_all(trial, reranker, rerank, answers))
+    else:
+        _save(trial, run_id, answers)
     ranked, wanted = ranker.photo_ids, trial.pool.distinct_ids()
     return Coverage(
         len(ranked), _from_inat24(trial, ranked), len(names), found, len(wanted) - len(ranked)
@@ -105,6 +116,15 @@ def _from_outside(trial: Trial, run_id: int, vectors: Path) -> Coverage:
     return Coverage(photos, outside.inat_photos, len(names), len(outside.found), unranked)
 
 
+def _from_scores(trial: Trial, run_id: int, table: Path, record: dict[str, Any]) -> Coverage:
+    outside, labelled = OutsideScores(table, trial.benchmark), len(trial.benchmark.names)
+    _save(trial, run_id, outside.answers(trial.benchmark.queries, trial.pool))
+    record["notes"] = [*trial.benchmark.notes, *outside.notes]
+    # Fullrank's table holds each query's best, so it is no gap that relevant photos are absent.
+    found = labelled if trial.settings.task == "fullrank" else len(outside.found)
+    return Coverage(len(outside.photos), 0, labelled, found, 0)
+
+
 def _from_inat24(trial: Trial, photo_ids: Ints) -> int:
     if not any(map(datasets.species_of, trial.benchmark.names)):
         return 0
@@ -120,7 +140,7 @@ def _save(trial: Trial, run_id: int, batches: Iterator[list[Answer]]) -> None:
 
 def _judged(answer: Answer, trial: Trial) -> QueryResult:
     query, pool, files = answer.query, trial.pool, trial.benchmark.files
-    ranked = sorted(answer.ranked, key=lambda each: -each.score)
+    ranked = sorted(answer.ranked, key=lambda each: -each.score)[: len(query.candidates) or K]
     if query.candidates:
         unmet: dict[object, str] = {name: name for name in sorted(query.relevant)}
         identities: list[object] = [each.name for each in ranked]
@@ -141,4 +161,6 @@ def _judged(answer: Answer, trial: Trial) -> QueryResult:
     return QueryResult(
         *(query.id, query.text, query.groups, scores, total),
         *(entries[:K], missed, answer.index_recall, list(answer.taxa)),
+        unscored=answer.unscored,
+        from_text=answer.from_text,
     )

@@ -1,5 +1,6 @@
 """A run's settings, joined to its benchmark and to the photos of a collection."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from fieldsearch.encoders.devices import require_precision
 from fieldsearch.encoders.pack import find_spec, open_pack
 from fieldsearch.errors import InputError
 from fieldsearch.jobs import Job
+from fieldsearch.search.rerank.refining import require_another
 
 
 class Trial:
@@ -25,7 +27,7 @@ class Trial:
         self.searcher = collection._searcher(settings.model if settings.runs_a_model else None)
         self.benchmark = sources.load(settings, job)
         self.pool = self._find_pool()
-        if not self.pool.places and not settings.vectors:
+        if not self.pool.places and not settings.outside:
             raise self.nothing_found()
         if settings.runs_a_model:
             open_pack(self.searcher.model.spec.key)
@@ -54,8 +56,8 @@ class Trial:
         )
 
     def _completed(self, settings: Settings) -> Settings:
-        if settings.vectors:
-            return settings.with_model(f"{settings.model or Path(settings.vectors).stem} (outside)")
+        if settings.outside:
+            return settings.with_model(f"{settings.model or Path(settings.outside).stem} (outside)")
         if settings.is_random:
             return settings.with_model(RANDOM)
         spec = find_spec(settings.model or self.collection.model)
@@ -65,6 +67,14 @@ class Trial:
                 f"The photos in {self.collection.folder} carry no species, so there is no taxon "
                 "to filter by. Import iNat24 first, or leave the filter out."
             )
+        if rerank := settings.rerank:
+            require_another(rerank, spec.key)
+            if rerank.is_server:
+                with self.collection._reranker(rerank, self.job) as reranker:
+                    named = replace(rerank, server_model=reranker.model or None)
+                settings = replace(settings, rerank=named)
+            else:
+                open_pack(find_spec(rerank.using).key)
         return settings.with_model(spec.key)
 
     def _find_pool(self) -> Pool:

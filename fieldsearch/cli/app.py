@@ -9,7 +9,17 @@ from typing import Any
 
 import click
 
-from fieldsearch.cli import benchmarks, importing, indexing, labels, models, options, searching
+from fieldsearch.cli import (
+    benchmarks,
+    importing,
+    indexing,
+    labels,
+    models,
+    options,
+    refining,
+    searching,
+    studies,
+)
 from fieldsearch.errors import Cancelled, explain
 from fieldsearch.ingest.scanning import require_folder
 from fieldsearch.locations import absolute
@@ -84,9 +94,10 @@ def window(context: click.Context, folder: Path | None) -> None:
 
 for _command in (
     *(indexing.index, indexing.refresh, indexing.forget, indexing.optimise),
-    *(indexing.relink, indexing.check, indexing.backup, indexing.events),
+    *(indexing.relink, indexing.check, indexing.backup, indexing.events, indexing.export),
     *(searching.search, searching.list_files, searching.status, searching.counts),
     *(models.models, models.doctor, importing.import_group, benchmarks.bench),
+    *(refining.server, studies.judge, studies.study, studies.overview),
 ):
     program.add_command(_command)
 for _command in (labels.labels, labels.sites, labels.list_imports, labels.undo):

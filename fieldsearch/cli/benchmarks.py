@@ -9,8 +9,8 @@ import click
 from fieldsearch import bench as library
 from fieldsearch.bench import review, sources, standing
 from fieldsearch.bench.runs import Run
-from fieldsearch.bench.settings import SPLITS, Settings
-from fieldsearch.cli import options, output
+from fieldsearch.bench.settings import SPLITS, USUAL_DEPTH, Settings
+from fieldsearch.cli import options, output, refining
 from fieldsearch.cli.models import require_model
 from fieldsearch.errors import QueryError
 from fieldsearch.index.finder import INDEXES
@@ -37,6 +37,8 @@ def _add_task(name: str, summary: str) -> None:
     @click.option("--taxon-filter", is_flag=True, help="Keep to the taxa that each query names.")
     @click.option("--vectors", type=Path, help="Another model's image vectors: .npz, or shards.")
     @click.option("--query-vectors", type=Path, help="Its query vectors, if in another .npz.")
+    @click.option("--scores", type=Path, help="Another model's CSV of query, image and score.")
+    @refining.with_rerank(USUAL_DEPTH)
     @click.option("--seed", type=click.IntRange(0), default=0, help="For the Random baseline.")
     @click.option("--estimate", is_flag=True, help="Only say how long it would take.")
     @_export
@@ -54,6 +56,8 @@ def _add_task(name: str, summary: str) -> None:
         collection = options.open_collection(create=True)
         if settings.runs_a_model:
             require_model(settings.model or collection.model, yes)
+        if settings.rerank:
+            refining.make_ready(settings.rerank, yes)
         with output.job() as job:
             plan = library.plan(collection, settings, job=job)
         if estimate:

@@ -13,13 +13,24 @@ from fieldsearch.ingest.report import IndexReport
 from fieldsearch.ingest.scanning import require_folder
 from fieldsearch.locations import absolute
 
+_scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Have a Dask cluster's workers encode."
+)
+
 
 def add_folder(
-    collection: Collection, folder: Path, model: str | None, precision: str, yes: bool
+    collection: Collection,
+    folder: Path,
+    model: str | None,
+    precision: str,
+    yes: bool,
+    scheduler: str | None = None,
 ) -> IndexReport:
     require_model(model or collection.model, yes)
     with output.job() as job:
-        return collection.add(folder, model=model, precision=precision, job=job)
+        return collection.add(
+            folder, model=model, precision=precision, scheduler=scheduler, job=job
+        )
 
 
 def mention_graph(collection: Collection, model: str | None) -> None:
@@ -43,30 +54,37 @@ def _print(collection: Collection, report: IndexReport, model: str | None, as_js
 @options.collection
 @options.model
 @options.precision("auto")
+@_scheduler
 @options.yes
 @options.as_json
-def index(folder: Path, model: str | None, precision: str, yes: bool, as_json: bool) -> None:
+def index(
+    folder: Path, model: str | None, precision: str, scheduler: str | None, yes: bool, as_json: bool
+) -> None:
     """Add the photos in FOLDER and below it.
 
     Only what is new is encoded, so running it again resumes or updates.
     """
     require_folder(absolute(folder))
     collection = options.open_collection(create=True)
-    _print(collection, add_folder(collection, folder, model, precision, yes), model, as_json)
+    report = add_folder(collection, folder, model, precision, yes, scheduler)
+    _print(collection, report, model, as_json)
 
 
 @click.command()
 @options.collection
 @options.model
 @options.precision("auto")
+@_scheduler
 @options.yes
 @options.as_json
-def refresh(model: str | None, precision: str, yes: bool, as_json: bool) -> None:
+def refresh(
+    model: str | None, precision: str, scheduler: str | None, yes: bool, as_json: bool
+) -> None:
     """Look for new and changed photos in every folder. Nothing is deleted."""
     collection = options.open_collection()
     require_model(model or collection.model, yes)
     with output.job() as job:
-        report = collection.refresh(model=model, precision=precision, job=job)
+        report = collection.refresh(model=model, precision=precision, scheduler=scheduler, job=job)
     _print(collection, report, model, as_json)
 
 
@@ -151,3 +169,24 @@ def events(gap: float | None, as_json: bool) -> None:
     count, gap = len(collection.browse(collapse="events")), collection.event_gap
     text = f"{wording.count(count, 'event')}, with pauses of at most {gap:g} s within each."
     output.print_json({"events": count, "gap": gap}) if as_json else output.say(text)
+
+
+@click.group()
+def export() -> None:
+    """Write the collection's vectors for other tools. `study export` writes a study."""
+
+
+@export.command()
+@click.argument("folder", metavar="DIR", type=Path)
+@options.collection
+@options.model
+@click.option("--relative", is_flag=True, help="Paths that fit the photos on another computer.")
+@options.as_json
+def embeddings(folder: Path, model: str | None, relative: bool, as_json: bool) -> None:
+    """Write them to a new folder, in the layout that `import embeddings` reads."""
+    collection = options.open_collection()
+    with output.job() as job:
+        count = collection.export_embeddings(folder, model=model, relative=relative, job=job)
+    key = model or collection.model
+    text = f"Saved {wording.count(count, 'vector')} of {key} to {absolute(folder)}"
+    output.print_json({"vectors": count, "model": key}) if as_json else output.say(text)

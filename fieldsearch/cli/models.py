@@ -12,7 +12,7 @@ from fieldsearch.encoders.carrying import load_model, save_model
 from fieldsearch.encoders.doctor import diagnose
 from fieldsearch.encoders.install import describe_download, install_model, remove_model
 from fieldsearch.encoders.listing import list_models
-from fieldsearch.encoders.pack import find_spec, is_installed, open_pack, pack_folder
+from fieldsearch.encoders.pack import find_spec, installed_folder, is_installed, open_pack
 
 
 def require_model(key: str | None, yes: bool) -> None:
@@ -63,9 +63,9 @@ def list_all(estimate: bool, as_json: bool) -> None:
 
 def _installed(key: str, as_json: bool) -> None:
     if as_json:
-        output.print_json({"key": key, "installed": True, "folder": pack_folder(key)})
+        output.print_json({"key": key, "installed": True, "folder": installed_folder(key)})
     else:
-        output.say(f"{find_spec(key).name} is installed in {pack_folder(key)}")
+        output.say(f"{find_spec(key).name} is installed in {installed_folder(key)}")
 
 
 @models.command()

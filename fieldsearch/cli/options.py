@@ -47,6 +47,11 @@ def precision(default: str) -> Callable[[Callable[..., None]], Callable[..., Non
     return click.option("--precision", type=choices, default=default, show_default=True, help=about)
 
 
+def photo(name: str) -> int | str:
+    """An id, unless there is a file of that name."""
+    return int(name) if name.isdecimal() and len(name) < 19 and not Path(name).exists() else name
+
+
 def collection_folder() -> Path | None:
     """What `-c` named, before the command or after it."""
     folder: Path | None = click.get_current_context().meta.get(_COLLECTION)

@@ -2,22 +2,29 @@
 
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 import click
 
 from fieldsearch import wording
-from fieldsearch.cli import options, output
+from fieldsearch.cli import options, output, refining, studies
 from fieldsearch.cli.indexing import add_folder
 from fieldsearch.cli.models import require_model
 from fieldsearch.collection import Collection
+from fieldsearch.encoders.pack import find_spec
 from fieldsearch.errors import FieldsearchError, QueryError
 from fieldsearch.index.finder import INDEXES
 from fieldsearch.ingest.scanning import require_folder
 from fieldsearch.locations import absolute
+from fieldsearch.review import Study
+from fieldsearch.review.study import ALL, SHOWS
+from fieldsearch.review.verdicts import UNSEEN
 from fieldsearch.search.export import export_csv
 from fieldsearch.search.filters import MONTHS, Filters
 from fieldsearch.search.query import Example, Query
+from fieldsearch.search.rerank.refining import RefinedHit, require_another
+from fieldsearch.search.rerank.settings import USUAL_DEPTH, Rerank
 from fieldsearch.search.results import Hit, Results
 from fieldsearch.store.taxonomy import Taxon
 
@@ -35,6 +42,14 @@ _SKIPPED_SHOWN, _PAGE = 50, 1000
 @options.with_filters
 @options.collapse
 @options.model
+@refining.with_rerank(USUAL_DEPTH)
+@refining.criteria
+@click.option(
+    "--study", "study_name", metavar="NAME", help="Rank its unseen photos, by its verdicts."
+)
+@click.option(
+    "--show", type=click.Choice(SHOWS, False), help="Which of them. By default the unseen."
+)
 @click.option("--csv", type=Path, metavar="FILE", help="Also write the results as a table.")
 @options.yes
 @options.as_json
@@ -48,6 +63,9 @@ def search(
     filters: Filters,
     collapse: str | None,
     model: str | None,
+    rerank: Rerank | None,
+    study_name: str | None,
+    show: str | None,
     csv: Path | None,
     yes: bool,
     as_json: bool,
@@ -58,13 +76,15 @@ def search(
       fieldsearch search "a male lion" --in ~/Pictures/survey
       fieldsearch search "a bird at a nest" --without "a nest box" --month apr-jun
       fieldsearch search --like otter.jpg -k 200 --csv otters.csv
+      fieldsearch search "a heron with a fish" --rerank siglip-so400m-14-384 --depth 30
     """
     words = " ".join(text)
-    examples: list[Example] = [
-        int(e) if e.isdecimal() and not Path(e).exists() else e for e in like
-    ]
+    examples: list[Example] = [*map(options.photo, like)]
+    if show and not study_name:
+        raise click.UsageError("--show needs --study.")
     try:
-        query = Query.of(words, examples, without)
+        own = study_name and not (words.strip() or examples or without)
+        query = Query() if own else Query.of(words, examples, without)
     except QueryError as error:
         raise click.UsageError(str(error)) from None
     if inside:
@@ -73,51 +93,84 @@ def search(
             raise click.UsageError(f"With --in, each --folder has to lie inside {inside}.")
         filters = replace(filters, folders=filters.folders or [inside])
     collection = options.open_collection(create=bool(inside))
+    study = studies.open_or_start(collection, study_name) if study_name else None
+    model = model or (study.model if study else None)
     require_model(model or collection.model, yes)
+    if rerank:
+        require_another(rerank, find_spec(model or collection.model).key)
+        refining.make_ready(rerank, yes)
     if inside:
         collection._searcher(model).check(query)  # Before hours of indexing, not after.
         report = add_folder(collection, inside, model, "auto", yes)
         if report.encoded or report.skipped or not report.unchanged:
             output.note(report.describe())
     with output.job() as job:
-        results = collection.search(
+        find = partial(study.search, show=show or UNSEEN) if study else collection.search
+        results = find(
             words,
             like=examples,
             without=without,
-            filters=filters,
+            filters=filters or None,
             model=model,
             index=index,
             depth=max(k, 50),
             collapse=collapse,
             job=job,
         )
+        if study:
+            _record_search(study, results, filters)
+        if rerank:
+            results = collection.refine(results, rerank, job=job)
         if csv:
             export_csv(results, csv, k, job=job)
+    said = {n: each.verdict for n, each in study.verdicts().items()} if study else {}
     if as_json:
-        output.print_json_array(results.to_json(k))
+        hits = results.to_json(k)
+        output.print_json_array(
+            h | {"verdict": said.get(h["id"], UNSEEN)} if study else h for h in hits
+        )
     elif len(results):
-        output.print_table(("Rank", "Score", "Id", "Photo"), map(_row, results[:k]), {3})
-    _explain(collection, results, words, filters)
+        second = ("Was", "Reranker", *rerank.criteria) if rerank else ()
+        rows = (_row(hit, len(second), said.get(hit.id)) for hit in results[:k])
+        output.print_table(("Rank", "Score", *second, "Id", "Photo"), rows, {3 + len(second)})
+    _explain(collection, results, words, filters, (show or UNSEEN) if study else ALL)
     if not results.coverage.waiting:
         with suppress(FieldsearchError, OSError), output.job() as job:  # It may be read-only.
             if collection.needs_optimising(model=model, large_graph=False):
                 collection.optimise(model=model, large_graph=False, job=job)
 
 
-def _row(hit: Hit) -> tuple[object, ...]:
+def _record_search(study: Study, results: Results, filters: Filters) -> None:
+    """The first search says which photos the study is about."""
+    if study.collection._store.db.writable:
+        if filters and not (study.queries or study.filters):
+            study.change(filters=filters)
+        study.remember(results)
+
+
+def _row(hit: Hit, more_columns: int, verdict: str | None) -> tuple[object, ...]:
     group = f"best of {hit.group_size:,}" * (hit.group_size > 1)
     names = (hit.common_name or hit.taxon, *hit.species)
-    remarks = "; ".join(filter(None, (*names, group, "offline" * hit.offline)))
-    return hit.rank, f"{hit.score:.4f}", hit.id, f"{hit.path}{f'  ({remarks})' if remarks else ''}"
+    marks, second = [verdict, *names, group, "offline" * hit.offline], [""] * more_columns
+    if isinstance(hit, RefinedHit):
+        scores = (hit.rerank_score, *hit.criteria.values())
+        second = [str(hit.first_rank), *("-" if each is None else f"{each:.3f}" for each in scores)]
+        marks.append("not reranked" * (hit.rerank_score is None))
+    remarks = "; ".join(filter(None, marks))
+    photo = f"{hit.path}{f'  ({remarks})' if remarks else ''}"
+    return hit.rank, f"{hit.score:.4f}", *second, hit.id, photo
 
 
-def _explain(collection: Collection, results: Results, text: str, filters: Filters) -> None:
+def _explain(
+    collection: Collection, results: Results, text: str, filters: Filters, show: str
+) -> None:
     output.note(f"{results.coverage.describe()} Model: {results.model}. Index: {results.index}.")
     for note in results.notes:
         output.note(note)
     if not len(results) and not results.coverage.waiting:
+        unseen = f" and is marked {show}" * (show != ALL)
         empty = "The collection is empty. Add photos with: fieldsearch index FOLDER"
-        output.note("No photo passes the filters." if len(collection) else empty)
+        output.note(f"No photo passes the filters{unseen}." if len(collection) else empty)
     for taxon in () if filters.taxa else collection.taxa_named_in(text):
         output.note(f'The query names {taxon.label}. To keep to it: --taxon "{taxon.unique_name}"')
 

@@ -27,7 +27,7 @@ def install_model(key: str | None = None, *, job: Job | None = None) -> Path:
     if packs.is_installed(key):
         with suppress(packs.DamagedPack):
             packs.open_pack(key).verify(job)
-            return packs.pack_folder(key)
+            return packs.installed_folder(key)
     if (spec := packs.find_spec(key)) != catalogue.specs.get(key):
         raise ModelError(
             f"{packs.pack_folder(key)} is damaged, and not in the catalogue. "
@@ -50,6 +50,11 @@ def remove_model(key: str) -> None:
     """Delete a model's pack and any part of its download. Collections keep their vectors."""
     key = key.strip().lower()
     folder = packs.pack_folder(key if packs.is_installed(key) else packs.find_spec(key).key)
+    if packs.installed_folder(folder.name) != folder:
+        raise ModelError(
+            f"The model {key} came with the installer, and is removed with it. Another installer "
+            "comes without a model."
+        )
     if not (folder.exists() or download_folder(folder.name).exists()):
         raise ModelError(f"The model {key} is not installed, so there is nothing to remove.")
     with _locked(folder):

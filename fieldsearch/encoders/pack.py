@@ -12,7 +12,7 @@ from fieldsearch.encoders.catalogue import load_catalogue
 from fieldsearch.encoders.spec import KEY, ModelSpec
 from fieldsearch.errors import ModelError, ModelNotInstalled
 from fieldsearch.jobs import Job
-from fieldsearch.locations import home
+from fieldsearch.locations import bundled, home
 
 PACK_FORMAT = 1
 MANIFEST = "manifest.json"
@@ -30,7 +30,7 @@ class DamagedPack(ModelError):
 
 def damaged(place: Path, cause: object) -> DamagedPack:
     remedy = "Copy it again from the computer that saved it."
-    if place.parent == pack_folder(""):
+    if place.parent in (pack_folder(""), bundled("packs")):
         remedy = f"Repair it under Models, or with: fieldsearch models install {place.name}"
     return DamagedPack(f"The model pack {place} is damaged: {cause}. {remedy}")
 
@@ -89,7 +89,7 @@ class Pack:
 
     def note_verified(self) -> None:
         with suppress(OSError):
-            self._stamp_path().parent.mkdir(exist_ok=True)
+            self._stamp_path().parent.mkdir(parents=True, exist_ok=True)
             self._stamp_path().write_text(self._stamp())
 
     def verify_if_touched(self) -> None:
@@ -124,15 +124,21 @@ def pack_folder(key: str) -> Path:
     return home() / "models" / (variant.pack if variant else key)
 
 
+def installed_folder(key: str) -> Path:
+    """The user's own pack, or else one that came with the installer."""
+    own, shipped = pack_folder(key), bundled("packs") / pack_folder(key).name
+    return shipped if (shipped / MANIFEST).is_file() and not (own / MANIFEST).is_file() else own
+
+
 def is_installed(key: str) -> bool:
-    return bool(KEY.fullmatch(key)) and (pack_folder(key) / MANIFEST).is_file()
+    return bool(KEY.fullmatch(key)) and (installed_folder(key) / MANIFEST).is_file()
 
 
 def read_pack(key: str) -> Pack:
     """The pack as its manifest describes it. No other file is looked at."""
     if not is_installed(key):
         raise ModelNotInstalled(f"The model {key} is not installed. {how_to_get(find_spec(key))}")
-    with open((folder := pack_folder(key)) / MANIFEST, "rb") as file:
+    with open((folder := installed_folder(key)) / MANIFEST, "rb") as file:
         pack = Pack.parse(folder, file.read(MAX_MANIFEST_BYTES))
     # The catalogue may have a newer text recipe, or this key may be a variant.
     specs = load_catalogue().specs

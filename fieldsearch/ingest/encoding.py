@@ -13,7 +13,7 @@ class Encoding:
     """One thread calls it. A reading is finished once its `pixels` have become None."""
 
     def __init__(self, encoder: ImageEncoder, key: str) -> None:
-        self._encoder, self._key, self.device = encoder, key, encoder.device
+        self._encoder, self._key = encoder, key
         self._pool = ThreadPoolExecutor(encoder.streams, "fieldsearch-encode")
         self._batch: list[Reading] = []
         self._running: set[Future[None]] = set()
@@ -30,7 +30,7 @@ class Encoding:
 
     def flush(self) -> None:
         if self._batch:
-            self._running.add(self._pool.submit(self._encode, self._batch))
+            self._running.add(self._pool.submit(encode, self._encoder, self._batch, self._key))
             self._batch = []
 
     def collect(self, seconds: float) -> None:
@@ -43,13 +43,14 @@ class Encoding:
         self._encoder.abandon()
         self._pool.shutdown(cancel_futures=True)
 
-    def _encode(self, batch: list[Reading]) -> None:
-        vectors = self._encoder.encode([each.pixels for each in batch if each.pixels is not None])
-        if not np.isfinite(vectors).all():
-            raise ModelError(
-                f"{self._key} gave no usable result ({self.device}). Choose the precision fp32, "
-                f"or check the model with: fieldsearch doctor --model {self._key}"
-            )
-        for reading, vector in zip(batch, vectors, strict=True):
-            reading.vector = vector
-            reading.pixels = None
+
+def encode(encoder: ImageEncoder, batch: list[Reading], key: str) -> None:
+    vectors = encoder.encode([each.pixels for each in batch if each.pixels is not None])
+    if not np.isfinite(vectors).all():
+        raise ModelError(
+            f"{key} gave no usable result ({encoder.device}). Choose the precision fp32, "
+            f"or check the model with: fieldsearch doctor --model {key}"
+        )
+    for reading, vector in zip(batch, vectors, strict=True):
+        reading.vector, reading.device = vector, encoder.device
+        reading.pixels = None

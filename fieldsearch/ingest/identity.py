@@ -119,9 +119,9 @@ def _describe(db: Database, photo_id: int, file_id: int, *, keep_known: bool) ->
 def _retire(db: Database, reading: Reading, new_id: int) -> None:
     """The file shows another picture now.
 
-    If both were taken at the same time it was edited: the old version leaves the results, and what
-    was imported about it goes to the new. Otherwise a camera has used the name again, and the old
-    photo stays, offline.
+    If both were taken at the same time it was edited: the old version leaves the results, and its
+    verdicts and what was imported about it go to the new. Otherwise a camera has used the name
+    again, and the old photo stays, offline.
     """
     old_id = reading.earlier_id
     times = db.column("SELECT camera_time FROM photos WHERE id IN (?, ?)", old_id, new_id)
@@ -135,6 +135,7 @@ def _retire(db: Database, reading: Reading, new_id: int) -> None:
         return
     if edited:
         db.run("UPDATE photos SET hidden = 1 WHERE id = ?", old_id)
+        db.run("INSERT OR REPLACE INTO successors VALUES (?, ?)", old_id, new_id)
     else:
         db.run(
             "INSERT INTO files (folder_id, name, size, mtime_ns, photo_id, state) "

@@ -1,5 +1,6 @@
 """Bringing folders up to date: look at them, work out what is to do, and do it."""
 
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from fieldsearch.encoders.devices import require_precision
 from fieldsearch.encoders.model import Model
 from fieldsearch.ingest import drives, scanning
 from fieldsearch.ingest.awake import awake
+from fieldsearch.ingest.reading import Readers
 from fieldsearch.ingest.report import IndexReport
 from fieldsearch.ingest.run import Run
 from fieldsearch.jobs import Job
@@ -27,6 +29,7 @@ def index_folders(
     job: Job,
     *,
     encode: bool = True,
+    readers: Readers | None = None,
 ) -> IndexReport:
     """Bring these folders up to date. Without `encode`, only attach files to iNat24's photos."""
     db, report = space.store.db, IndexReport()
@@ -38,7 +41,7 @@ def index_folders(
             _attach_by_path(space, folder_ids, report, job)
             if encode and len(work := _work(space, folder_ids, precision)):
                 with awake():
-                    Run(writer, model, precision, report, job).process(work)
+                    Run(writer, model, precision, report, job, readers).process(work)
             files.drop_old_names(db, root)
             states = db.mapping(
                 f"SELECT state, count(*) FROM files WHERE folder_id IN {LISTED} GROUP BY 1",
@@ -49,6 +52,18 @@ def index_folders(
             report.skipped += states.get("skipped", 0)
             report.unchanged += states.get("indexed", 0)
     report.unchanged = max(0, report.unchanged - report.encoded - report.recognised)
+    return report
+
+
+def index_on_cluster(
+    space: Space, model: Model, folders: list[Path], precision: str, job: Job, scheduler: str
+) -> IndexReport:
+    from fieldsearch.ingest.cluster.client import Cluster
+
+    require_precision(model.spec, precision)
+    with closing(Cluster(scheduler, model.spec, precision, folders, job)) as cluster:
+        report = index_folders(space, model, folders, precision, job, readers=cluster)
+        report.device_note = cluster.note
     return report
 
 

@@ -1,14 +1,23 @@
-"""One file on its way through the pipeline, and the part of its reading that needs a decoder."""
+"""One file on its way through the pipeline, and the reading of it, here or on another computer."""
 
+import hashlib
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from fieldsearch.arrays import Array, Floats
+from fieldsearch.encoders.devices import Device
 from fieldsearch.encoders.image import prepare
+from fieldsearch.encoders.runtime import physical_cores
 from fieldsearch.encoders.spec import ImageRecipe
 from fieldsearch.photos import decode
 from fieldsearch.photos.decode import UnreadablePhoto
+from fieldsearch.photos.isolation import isolated
 from fieldsearch.photos.metadata import Metadata
+
+_MAX_DECODERS = 8
 
 
 @dataclass
@@ -36,6 +45,9 @@ class Reading:
     thumbnail: bytes | None = None
     pixels: Array | None = None
     vector: Floats | None = None
+    device: Device | None = None
+    # The earlier photo's picture, if that needs no new vector.
+    encoded_picture: bytes | None = None
 
     @property
     def identity(self) -> object:
@@ -50,3 +62,49 @@ def examine(
     decoded = decode.decode(data, path, at_least=2 * recipe.size)
     small = (decode.thumbnail(decoded.picture), prepare(decoded.picture, recipe))
     return decoded.digest, decoded.size, decoded.metadata, *small
+
+
+# Whether the file's hash is enough, so that it need not be decoded.
+Recognise = Callable[[Reading], bool]
+
+
+def read(
+    reading: Reading, recipe: ImageRecipe, recognise: Recognise, stop: threading.Event | None = None
+) -> None:
+    try:
+        data = decode.read_bytes(reading.path)
+        reading.file_hash = hashlib.sha256(data).digest()[:16]
+        if not recognise(reading):
+            found = isolated(examine, reading.path, data, recipe, stop=stop)
+            reading.picture, reading.size, reading.metadata, reading.thumbnail, reading.pixels = (
+                found
+            )
+    except UnreadablePhoto as problem:
+        reading.problem = problem.with_traceback(None)
+
+
+class Readers(Protocol):
+    """`threads` threads call `read`, each with `batch` files, and `ahead` batches are under way."""
+
+    threads: int
+
+    @property
+    def batch(self) -> int: ...
+
+    @property
+    def ahead(self) -> int: ...
+
+    def read(self, readings: list[Reading], recognise: Recognise, stop: threading.Event) -> None:
+        """Leaves each with a problem, or recognised, or decoded and with pixels or a vector."""
+
+
+class LocalReaders:
+    batch = 1
+
+    def __init__(self, recipe: ImageRecipe) -> None:
+        self._recipe, self.threads = recipe, min(_MAX_DECODERS, max(2, physical_cores()))
+        self.ahead = 4 * self.threads
+
+    def read(self, readings: list[Reading], recognise: Recognise, stop: threading.Event) -> None:
+        for reading in readings:
+            read(reading, self._recipe, recognise, stop)

@@ -1,30 +1,28 @@
 """Files to vectors: some threads decode ahead and others encode, while this one commits."""
 
-import hashlib
 import os
 import threading
 import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from fieldsearch.arrays import Ints, narrow
+from fieldsearch.encoders.devices import PRECISIONS
 from fieldsearch.encoders.model import Model
-from fieldsearch.encoders.runtime import physical_cores
-from fieldsearch.errors import Cancelled, InputError
+from fieldsearch.errors import Cancelled, InputError, ServerError
 from fieldsearch.ingest import identity, pairs
 from fieldsearch.ingest.encoding import Encoding
-from fieldsearch.ingest.reading import Reading, examine
+from fieldsearch.ingest.reading import LocalReaders, Readers, Reading, read
 from fieldsearch.ingest.report import IndexReport
 from fieldsearch.ingest.scanning import sidecar_name
 from fieldsearch.jobs import Job
-from fieldsearch.photos import decode
-from fieldsearch.photos.isolation import isolated
 from fieldsearch.photos.metadata import read_sidecar
-from fieldsearch.store import datasets, files
+from fieldsearch.store import datasets, files, photos
 from fieldsearch.store.database import LISTED, listed
 from fieldsearch.store.knowledge import Settler
 from fieldsearch.store.vectors import Writer
@@ -32,7 +30,6 @@ from fieldsearch.store.vectors import Writer
 COMMIT_SECONDS = 2.0
 _COMMIT_FILES = 2000
 _POLL_SECONDS = 0.2
-_MAX_DECODERS = 8
 _PAGE = 5000
 
 
@@ -42,8 +39,15 @@ class DriveGone(InputError):
 
 class Run:
     def __init__(
-        self, writer: Writer, model: Model, precision: str, report: IndexReport, job: Job
+        self,
+        writer: Writer,
+        model: Model,
+        precision: str,
+        report: IndexReport,
+        job: Job,
+        readers: Readers | None = None,
     ) -> None:
+        self._readers: Readers = readers or LocalReaders(model.spec.image)
         self._writer, self._model, self._precision = writer, model, precision
         self._report, self._job = report, job
         self._store, self._db = writer.space.store, writer.space.store.db
@@ -70,19 +74,21 @@ class Run:
         self._raws, self._partners = set(jpegs), {n: raw for raw, n in jpegs.items()} | jpegs
         others = np.setdiff1d(file_ids, raws)
         self._job.begin("Indexing", len(others) + len(raws), "files")
-        decoders = min(_MAX_DECODERS, max(2, physical_cores()))
-        pool = ThreadPoolExecutor(decoders, "fieldsearch-decode")
+        readers = self._readers
+        pool = ThreadPoolExecutor(readers.threads, "fieldsearch-decode")
         try:
             for readings in (self._readings(others), self._readings(raws)):
-                ahead: deque[Future[Reading]] = deque()
+                ahead: deque[Future[list[Reading]]] = deque()
                 while True:
-                    while len(ahead) < 4 * decoders and (reading := next(readings, None)):
-                        ahead.append(pool.submit(self._read, reading))
+                    while len(ahead) < readers.ahead and (
+                        batch := [*islice(readings, readers.batch)]
+                    ):
+                        ahead.append(pool.submit(self._read, batch))
                     if not (ahead or self._held):
                         break
                     self._step(ahead)
                 self._commit()
-        except (Cancelled, DriveGone):
+        except (Cancelled, DriveGone, ServerError):
             self._commit()
             raise
         finally:
@@ -91,7 +97,7 @@ class Run:
                 self._encoding.close()
             pool.shutdown(cancel_futures=True)
 
-    def _step(self, ahead: deque[Future[Reading]]) -> None:
+    def _step(self, ahead: deque[Future[list[Reading]]]) -> None:
         encoding, done = self._encoding, bool(self._held) and self._held[0].pixels is None
         due = time.monotonic() - self._committed_at >= COMMIT_SECONDS
         starved = not ahead or len(self._held) >= _COMMIT_FILES
@@ -102,7 +108,8 @@ class Run:
         elif encoding and (starved or not encoding.has_room):
             encoding.collect(_POLL_SECONDS)
         elif wait([ahead[0]], _POLL_SECONDS).done:
-            self._take(ahead.popleft().result())
+            for reading in ahead.popleft().result():
+                self._take(reading)
         elif encoding:
             encoding.collect(0)
         if due or self._job.paused or len(self._finished) >= _COMMIT_FILES:
@@ -131,33 +138,31 @@ class Run:
         kept, number = self._had_vector, photo_id or 0
         return number in self._encoded or (number < len(kept) and bool(kept[number]))
 
-    def _read(self, reading: Reading) -> Reading:
-        """Runs in a decoding thread."""
-        if reading.sidecar_name:
-            _read_sidecar(reading, reading.sidecar_name)
-        try:
-            data = decode.read_bytes(reading.path)
-            reading.file_hash = hashlib.sha256(data).digest()[:16]
-            known = None if reading.inat_key else identity.by_hash(self._db, reading.file_hash)
-            if (
-                known
-                and self._has_vector(known[0])
-                and not self._has_left_its_jpeg(reading, known[0])
-            ):
-                reading.metadata = known[1]
-                return reading
-            found = isolated(examine, reading.path, data, self._model.spec.image, stop=self._stop)
-        except decode.UnreadablePhoto as problem:
-            if problem.may_pass and not _holds_anything(reading.root):
+    def _read(self, batch: list[Reading]) -> list[Reading]:
+        """Runs in a reading thread."""
+        for reading in batch:
+            if reading.sidecar_name:
+                _read_sidecar(reading, reading.sidecar_name)
+        self._readers.read(batch, self._recognise, self._stop)
+        for reading in batch:
+            if reading.problem and reading.problem.may_pass and not _holds_anything(reading.root):
                 raise DriveGone(
                     f"{reading.root} vanished while it was being indexed. Plug its drive in again "
                     "and refresh. What was finished is kept."
-                ) from None
-            reading.problem = problem.with_traceback(None)
-            return reading
-        reading.picture, reading.size, reading.metadata, reading.thumbnail, reading.pixels = found
-        reading.paired_with = pairs.partners_photo(self._store, reading)
-        return reading
+                )
+            if reading.picture:
+                reading.paired_with = pairs.partners_photo(self._store, reading)
+        return batch
+
+    def _recognise(self, reading: Reading) -> bool:
+        assert reading.file_hash
+        known = None if reading.inat_key else identity.by_hash(self._db, reading.file_hash)
+        if known and self._has_vector(known[0]) and not self._has_left_its_jpeg(reading, known[0]):
+            reading.metadata = known[1]
+            return True
+        if self._has_vector(reading.earlier_id) and not (known or reading.is_raw):
+            reading.encoded_picture = photos.picture_digest(self._db, reading.earlier_id or 0)
+        return False
 
     def _has_left_its_jpeg(self, reading: Reading, photo_id: int) -> bool:
         sql = "SELECT photo_id FROM files WHERE id = ?"
@@ -165,12 +170,15 @@ class Run:
 
     def _take(self, reading: Reading) -> None:
         self._held.append(reading)
-        if reading.pixels is None or not self._needs_vector(reading):
-            reading.pixels = None
+        if reading.picture is None or not self._needs_vector(reading):
+            reading.pixels = reading.vector = None
             return
         self._identities.add(reading.identity)
-        self._encoding = self._encoding or self._start_encoding()
-        self._encoding.add(reading)
+        if reading.vector is None:
+            if reading.pixels is None:  # A worker took it for a picture that had its vector.
+                read(reading, self._model.spec.image, lambda _: False, self._stop)
+            self._encoding = self._encoding or self._start_encoding()
+            self._encoding.add(reading)
 
     def _needs_vector(self, reading: Reading) -> bool:
         if reading.identity in self._identities:
@@ -183,10 +191,8 @@ class Run:
 
     def _start_encoding(self) -> Encoding:
         encoder = self._model.start_indexer(self._precision, Job())
-        report, device = self._report, encoder.device
-        report.device, report.precision = device.name, device.precision
-        report.device_note = self._job.device_note = device.note
-        self._job.device = str(device)
+        self._report.device_note = self._job.device_note = encoder.device.note
+        self._job.device = str(encoder.device)
         return Encoding(encoder, self._model.spec.key)
 
     def _commit(self) -> None:
@@ -199,7 +205,13 @@ class Run:
             (r.picture, r.thumbnail) for r in held if r.picture and r.thumbnail
         )
         vectors = np.array([r.vector for r in held if r.vector is not None], np.float32)
-        with self._writer.appending(narrow(vectors), self._report.precision or "") as photo_ids:
+        # Workers may differ, and a batch is recorded as its coarsest.
+        used = (r.device for r in held if r.device and r.vector is not None)
+        if device := max(used, key=lambda each: PRECISIONS.index(each.precision), default=None):
+            self._report.device, self._report.precision = device.name, device.precision
+        with self._writer.appending(
+            narrow(vectors), device.precision if device else ""
+        ) as photo_ids:
             recorded = [(n, r) for r in held if (n := identity.record(self._db, r)) is not None]
             photo_ids += [number for number, reading in recorded if reading.vector is not None]
             if self._db.value("SELECT 1 FROM imports"):

@@ -21,6 +21,7 @@ from fieldsearch.photos.metadata import Metadata, merged, read_metadata
 MAX_PIXELS = 500_000_000
 MAX_FILE_BYTES = 2_000_000_000
 THUMBNAIL_SIDE = 256
+CANNOT_BE_READ = "The file cannot be read"
 
 # Pillow knows more, but some of those run outside programs, and none comes from a camera.
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "JPEG2000")
@@ -82,7 +83,7 @@ def read_bytes(path: Path) -> bytes:
             file.seek(0)
             data, after = file.read(), os.fstat(file.fileno())
     except OSError as error:
-        reason = f"The file cannot be read: {error.strerror}. Check its drive and permissions."
+        reason = f"{CANNOT_BE_READ}: {error.strerror}. Check its drive and permissions."
         raise UnreadablePhoto(path, reason, may_pass=True) from None
     if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
         raise UnreadablePhoto(path, _UNFINISHED, may_pass=True)
@@ -187,7 +188,7 @@ def _finish(
     if not is_jpeg:
         size = image.size
     # Pillow has turned a TIFF by now, and libheif a HEIC. Both then clear the tag.
-    turn = _orientation(image) or turn
+    turn = orientation(image) or turn
     digest = hashlib.sha256(f"{size} {turn if turn in _TURNS else 1} ".encode())
     picture = _to_rgb(image)
     digest.update(_jpeg_without_tags(data) if is_jpeg else picture.tobytes())
@@ -197,7 +198,7 @@ def _finish(
     return Decoded(picture, size, metadata, digest.digest()[:16])
 
 
-def _orientation(image: Image.Image) -> int:
+def orientation(image: Image.Image) -> int:
     try:
         return int(image.getexif().get(_ORIENTATION_TAG, 0))
     except Exception:  # Broken tags must not cost the picture.

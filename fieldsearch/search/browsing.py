@@ -17,20 +17,20 @@ class PhotoList:
 
     def __init__(self, store: Store, selection: Selection) -> None:
         self._store, self._folder_ids = store, selection.folder_ids
-        self._ids, self.notes = np.flatnonzero(selection.passing), list(selection.notes)
+        self.ids, self.notes = np.flatnonzero(selection.passing), list(selection.notes)
         self._groups: Groups | None = None
 
     def collapse(self, groups: Groups, preferred: Mask) -> None:
         """Keep the first photo of each group, or its first preferred one."""
-        ordered = self._ids[np.argsort(~preferred[self._ids], kind="stable")]
-        self._ids, self._groups = np.sort(ordered[groups.firsts(ordered)]), groups
+        ordered = self.ids[np.argsort(~preferred[self.ids], kind="stable")]
+        self.ids, self._groups = np.sort(ordered[groups.firsts(ordered)]), groups
         self.notes.append(groups.describe())
 
     def __len__(self) -> int:
-        return len(self._ids)
+        return len(self.ids)
 
     def __getitem__(self, place: slice) -> list[Photo]:
-        ids, groups = self._ids[place].tolist(), self._groups
+        ids, groups = self.ids[place].tolist(), self._groups
         found = photos.by_id(self._store, ids, self._folder_ids)
         if groups:
             return [replace(found[n], group_size=int(groups.sizes[groups.of[n]])) for n in ids]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from fieldsearch.jobs import Job
 from fieldsearch.locations import StrPath
@@ -25,6 +26,7 @@ _COLUMNS = (
         "index",
     ),
 )
+_RERANKED = ("reranker", "rerank_score", "first_rank", "first_score", "rerank_problem")
 
 
 def export_csv(results: Results, path: StrPath, k: int, *, job: Job | None = None) -> int:
@@ -33,11 +35,16 @@ def export_csv(results: Results, path: StrPath, k: int, *, job: Job | None = Non
     job.begin("Exporting", count)
     search = {"query": results.query, "model": results.model, "index": results.index}
 
+    criteria = [*getattr(results[0], "criteria", ())] if count else []
+    columns = (*_COLUMNS, *(_RERANKED if results.reranker else ()))
+    search["reranker"] = results.reranker or ""
+
     def rows() -> Iterator[list[object]]:
         for hit in islice(results, count):
-            values = map((hit.to_json() | search).get, _COLUMNS)
+            facts: dict[str, Any] = hit.to_json() | search
+            values = [*map(facts.get, columns), *map(facts.get("criteria", {}).get, criteria)]
             yield ["; ".join(value) if isinstance(value, list) else value for value in values]
             job.advance()
 
-    write_table(Path(path), _COLUMNS, rows())
+    write_table(Path(path), [*columns, *criteria], rows())
     return count

@@ -28,6 +28,8 @@ class Query:
     text: str = ""
     like: tuple[int | Path, ...] = ()
     without: tuple[str, ...] = ()
+    # Whether text past the model's limit is cut short, rather than refused.
+    truncate: bool = False
 
     @classmethod
     def of(
@@ -64,7 +66,7 @@ class QueryEncoder:
     def vector(self, query: Query, snapshot: Snapshot) -> Floats:
         parts: list[tuple[float, Floats]] = []
         if query.text:
-            parts.append((1, self._model.text.encode(query.text)))
+            parts.append((1, self._model.text.encode(query.text, truncate=query.truncate)))
         if query.like:
             parts.append(
                 (1, unit(np.sum([self._example(e, snapshot) for e in query.like], axis=0)))

@@ -1,5 +1,6 @@
 """A ranking that deepens as it is read."""
 
+import copy
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from fieldsearch import wording
 from fieldsearch.arrays import Array
 from fieldsearch.index.exact import Ranking
 from fieldsearch.search.grouping import Groups
+from fieldsearch.search.query import Query
 from fieldsearch.store.photos import Photo
 
 _PAGE = 1000
@@ -55,7 +57,7 @@ class Results:
         describe: Callable[[list[int]], dict[int, Photo]],
         *,
         depth: int,
-        query: str,
+        query: Query,
         model: str,
         coverage: Coverage,
         notes: Sequence[str],
@@ -64,7 +66,13 @@ class Results:
         if groups:
             rank, notes = partial(groups.rank, rank, photo_ids), [*notes, groups.describe()]
         self._groups = groups
-        self.query, self.model, self.coverage, self.notes = query, model, coverage, list(notes)
+        self.asked, self.query = query, query.describe()
+        self.model, self.coverage, self.notes = model, coverage, list(notes)
+        # What reranked the first places, if anything did.
+        self.reranker: str | None = None
+        # How many of a study's verdicts shaped the ranking.
+        self.verdicts_learned = 0
+        self.head: Sequence[Hit] = ()
         self._rank, self._photo_ids, self._describe = rank, photo_ids, describe
         self._lock = threading.Lock()
         self._ranking = rank(min(depth, len(self)) or 1)
@@ -93,6 +101,7 @@ class Results:
             Hit(**vars(photos[number]), rank=at + 1, score=round(float(ranking.scores[at]), 6))
             for at, number in zip(places, ids, strict=True)
         ]
+        hits = [self.head[hit.rank - 1] if hit.rank <= len(self.head) else hit for hit in hits]
         return hits[0] if isinstance(chosen, int) else hits
 
     def __iter__(self) -> Iterator[Hit]:
@@ -103,6 +112,19 @@ class Results:
 
     def to_json(self, k: int) -> list[dict[str, Any]]:
         return [hit.to_json() | {"index": self.index} for hit in self[:k]]
+
+    def scored_ids(self, count: int) -> tuple[Array, Array]:
+        """The ids and scores of the best, without reading anything else about them."""
+        ranking, head = self._deepened(min(count, len(self))), self.head[:count]
+        ids, scores = self._photo_ids[ranking.rows[:count]], ranking.scores[:count].copy()
+        ids[: len(head)], scores[: len(head)] = [h.id for h in head], [h.score for h in head]
+        return ids, scores
+
+    def with_head(self, head: Sequence[Hit], notes: Sequence[str], reranker: str) -> "Results":
+        """A copy in which the photos of the first places stand in another order."""
+        other = copy.copy(self)
+        other.head, other.notes, other.reranker = head, [*self.notes, *notes], reranker
+        return other
 
     def _deepened(self, depth: int) -> Ranking:
         with self._lock:

@@ -10,6 +10,7 @@ from fieldsearch.encoders.model import Model
 from fieldsearch.index.finder import Finder
 from fieldsearch.index.likeness import Likeness
 from fieldsearch.jobs import Job
+from fieldsearch.search.feedback import Learner
 from fieldsearch.search.grouping import Groups
 from fieldsearch.search.query import Query, QueryEncoder
 from fieldsearch.search.results import Coverage, Results
@@ -24,7 +25,7 @@ class Searcher:
         self.model, self.queries = model, QueryEncoder(model)
         self.space = spaces.get(spec.space_id, spec.key, spec.dimension)
         self.finder = Finder(self.space, model)
-        self._likeness = Likeness(self.space)
+        self._likeness, self.learner = Likeness(self.space), Learner()
         self._last: tuple[Snapshot, Selection, Mask] | None = None
 
     def check(self, query: Query) -> None:
@@ -59,7 +60,7 @@ class Searcher:
         vector: Floats,
         selection: Selection | None,
         *,
-        query: str,
+        query: Query,
         index: str,
         depth: int,
         groups: tuple[str, Array] | None,

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial, reduce
 from operator import or_
@@ -34,6 +34,12 @@ class Selection:
     count: int
     folder_ids: frozenset[int] = frozenset()
     notes: tuple[str, ...] = ()
+
+    def narrowed(self, photo_ids: Sequence[int], *, keep: bool) -> "Selection":
+        """To these photos alone, or to all but them."""
+        named = _lookup(photo_ids, len(self.passing))[: len(self.passing)]
+        passing = self.passing & (named == keep)
+        return replace(self, passing=passing, count=_count(passing))
 
 
 @dataclass(frozen=True)
@@ -114,20 +120,20 @@ class Selector:
         taxonomy, columns = self.taxonomy(job), self.columns.current(job)
         masks = self._masks(columns, filters, self._folder_ids(filters), job)
 
-        def tally(values: Array, kind: str, least: int = 0) -> Array:
-            return _tally(values[_all_but(columns, masks, kind)], least)
+        def others(values: Array, kind: str, least: int = 0) -> Array:
+            return tally(values[_all_but(columns, masks, kind)], least)
 
         licences, paths = datasets.all_licences(self._db), files.folder_paths(self._db)
-        by_licence = tally(columns.licence, "licences", max(licences, default=0) + 1)
+        by_licence = others(columns.licence, "licences", max(licences, default=0) + 1)
         linked = _all_but(columns, masks, "folders")[columns.linked_photo]
-        by_folder = _tally(columns.linked_folder[linked], max(paths, default=0) + 1)
+        by_folder = tally(columns.linked_folder[linked], max(paths, default=0) + 1)
         roots = list(dict.fromkeys(root.path for root in files.roots(self._db)))
-        years = tally(columns.day // 10_000, "dates")
+        years = others(columns.day // 10_000, "dates")
         return Counts(
             _count(_all_but(columns, masks)),
             taxonomy,
-            tally(columns.taxon, "taxa", (self._db.value("SELECT max(id) FROM taxa") or 0) + 1),
-            dict(enumerate(tally(columns.month, "months", 13)[1:].tolist(), 1)),
+            others(columns.taxon, "taxa", (self._db.value("SELECT max(id) FROM taxa") or 0) + 1),
+            dict(enumerate(others(columns.month, "months", 13)[1:].tolist(), 1)),
             {year: int(years[year]) for year in np.flatnonzero(years).tolist() if year},
             {name: int(by_licence[number]) for number, (name, _) in licences.items()},
             _with_subfolders(paths, by_folder, {str(root) for root in roots}),
@@ -135,7 +141,7 @@ class Selector:
             _count(_all_but(columns, masks, "box") & (columns.latitude != NOWHERE)),
             {k: naming.tally(columns, k, _all_but(columns, masks, k)) for k in LABELS},
             dict(
-                enumerate(tally(columns.minute, "hours", 1441)[1:].reshape(24, 60).sum(1).tolist())
+                enumerate(others(columns.minute, "hours", 1441)[1:].reshape(24, 60).sum(1).tolist())
             ),
         )
 
@@ -244,7 +250,7 @@ def _count(mask: Array) -> int:
     return int(np.count_nonzero(mask))
 
 
-def _tally(values: Array, least: int) -> Array:
+def tally(values: Array, least: int) -> Array:
     """`bincount`, in parts, because it holds the GIL and would stall the window."""
     size = max(least, int(values.max(initial=0)) + 1)
     parts = np.array_split(values, 1 + len(values) // 250_000)

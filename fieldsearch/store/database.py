@@ -35,15 +35,17 @@ class _Connection(sqlite3.Connection):
 
 
 class Database:
-    def __init__(self, path: Path, *, durable: bool = True) -> None:
+    def __init__(self, path: Path, *, durable: bool = True, precious: bool = False) -> None:
+        """A `precious` file holds what cannot be computed again."""
         self.path = path
         self.writable = disk.is_writable(path.parent) and (
             not path.exists() or disk.is_writable(path)
         )
-        self._durable = durable
+        self._durable, self._precious = durable, precious
         self._local = threading.local()
         self._connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
         self._closed = False
+        self._pretended: Sequence[str] = ()
 
     def upgrade(
         self,
@@ -70,6 +72,10 @@ class Database:
             with self.transaction():
                 migrate(self._connection())
                 self.run(f"PRAGMA user_version = {version}")
+
+    def pretend_to_have(self, tables: Sequence[str]) -> None:
+        """Give every connection these tables, empty. Call it before other threads connect."""
+        self._pretended, self._local = tables, threading.local()
 
     def require_writable(self) -> None:
         if not self.writable:
@@ -148,8 +154,11 @@ class Database:
             )
             self._connections.add(connection)
             connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
+            connection.execute(f"PRAGMA fullfsync = {self._precious}")  # macOS syncs only so.
             connection.execute("PRAGMA journal_size_limit = 64000000")
             connection.execute("PRAGMA cache_size = -32000")
+            for table in self._pretended:
+                connection.execute(f"CREATE TEMP TABLE {table}")
             self._local.connection = connection
         return connection
 
@@ -169,15 +178,18 @@ class Database:
                     f"{self.path} is locked by another program. Close that and try again."
                 ) from error
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                raise DamagedDatabase(
-                    f"{self.path} is damaged ({error}). Restore the collection from a backup, or "
-                    "index the photos into a new one. The photos themselves are not affected."
-                ) from error
+                remedy = _RESTORE_FILE if self._precious else _RESTORE_ALL
+                raise DamagedDatabase(f"{self.path} is damaged ({error}). {remedy}") from error
             if code not in _CAUSES:
                 raise
             raise CollectionError(f"{self.path} {_CAUSES[code]}") from error
 
 
+_RESTORE_FILE = "Keep a copy of it, and put the same file from a backup in its place."
+_RESTORE_ALL = (
+    "Restore the collection from a backup, or index the photos into a new one and copy any "
+    "studies.db into that. The photos themselves are not affected."
+)
 _READ_ONLY = "is read-only. Check its permissions, or copy the collection to another place."
 _CAUSES = {
     sqlite3.SQLITE_FULL: "cannot grow: the disk is full. Free some space; finished work is kept.",

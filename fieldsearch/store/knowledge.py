@@ -16,6 +16,8 @@ from fieldsearch.store import files
 from fieldsearch.store.database import LISTED, Database, listed
 
 Facts = dict[str, Any]
+# A site, a start and an end.
+Deployment = tuple[str, str | None, str | None]
 # A later import wins in these columns, while in the lists every import adds to the others.
 _VALUES = ("taken_at", "latitude", "longitude", "uncertainty", "camera", "site", "sequence")
 _LISTS = ("keywords", "species", "subjects")
@@ -85,11 +87,27 @@ def add_import(
     return number
 
 
+def add_deployments(db: Database, import_id: int, periods: Iterable[Deployment]) -> None:
+    db.run_many("INSERT INTO deployments VALUES (?, ?, ?, ?)", ((import_id, *p) for p in periods))
+
+
+def deployments(db: Database) -> list[Deployment]:
+    """Each period that a camera ran, from the latest import that speaks of its site."""
+    rows = db.rows(
+        "SELECT * FROM deployments UNION ALL SELECT import_id, json_extract(record, '$.name'), "
+        "json_extract(record, '$.start'), json_extract(record, '$.end') "
+        "FROM (SELECT DISTINCT import_id, record FROM sites) ORDER BY 1"
+    )
+    latest = {site: number for number, site, start, end in rows if start and end}
+    return [row[1:] for row in rows if latest.get(row[1]) == row[0]]
+
+
 def drop_import(db: Database, number: int) -> list[int]:
     """Returns the photos that then have to be settled."""
     affected = db.column("DELETE FROM statements WHERE import_id = ? RETURNING photo_id", number)
     if db.run("DELETE FROM sites WHERE import_id = ?", number):
         affected = db.column("SELECT id FROM photos WHERE overridden NOT NULL")
+    db.run("DELETE FROM deployments WHERE import_id = ?", number)
     db.run("DELETE FROM imports WHERE id = ?", number)
     return affected
 

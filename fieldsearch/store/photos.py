@@ -58,6 +58,10 @@ class Photo:
     # In a collapsed list, how many photos this one stands for, itself included.
     group_size: int = 1
 
+    @property
+    def can_be_opened(self) -> bool:
+        return self.has_file and not self.offline
+
     def to_json(self) -> dict[str, Any]:
         path = str(self.path) if self.has_file else self.path.as_posix()
         lists = {name: [*value] for name, value in vars(self).items() if isinstance(value, tuple)}

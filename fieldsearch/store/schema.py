@@ -107,11 +107,30 @@ def m004_tags_imports_and_sites(db: "sqlite_utils.Database") -> None:
     db.table("sites").create({"id": int, "import_id": int, "record": str}, pk="id")
 
 
+# A read-only collection that lacks these is given empty ones, so it needs no upgrade.
+TABLES_OF_FORMAT_5 = (
+    "answers (key BLOB, photo_id INTEGER, score FLOAT, from_text INTEGER, "
+    "PRIMARY KEY (key, photo_id)) WITHOUT ROWID",
+    # The spaces that hold only what reranking has encoded.
+    "reranking_spaces (id TEXT PRIMARY KEY)",
+    # The photo that each became when its file was edited.
+    "successors (photo_id INTEGER PRIMARY KEY, successor_id INTEGER)",
+    "deployments (import_id INTEGER, site TEXT, start TEXT, end TEXT)",
+)
+
+
+def m005_reranking_successors_and_deployments(db: "sqlite_utils.Database") -> None:
+    for table in TABLES_OF_FORMAT_5:
+        db.execute(f"CREATE TABLE {table}")
+    db.table("file_hashes").create_index(["photo_id"])
+
+
 _STEPS = (
     m001_photos_files_and_spaces,
     m002_taxa_licences_and_blocks,
     m003_benchmark_runs,
     m004_tags_imports_and_sites,
+    m005_reranking_successors_and_deployments,
 )
 FORMAT = len(_STEPS)
 

@@ -7,6 +7,7 @@ from fieldsearch.errors import CollectionError
 from fieldsearch.store import schema
 from fieldsearch.store.database import Database
 from fieldsearch.store.presence import Presence
+from fieldsearch.store.studies import StudiesFile
 from fieldsearch.store.thumbnails import Thumbnails
 
 DATABASE = "collection.db"
@@ -25,11 +26,15 @@ class Store:
         self.folder = folder
         self.db = Database(folder / DATABASE)
         try:
-            self.db.upgrade(schema.FORMAT, schema.migrate, self._back_up_format)
+            if not self.db.writable and self.db.value("PRAGMA user_version") == 4:
+                self.db.pretend_to_have(schema.TABLES_OF_FORMAT_5)
+            else:
+                self.db.upgrade(schema.FORMAT, schema.migrate, self._back_up_format)
         except BaseException:
             self.db.close()
             raise
         self.thumbnails = Thumbnails(folder / "thumbnails.db")
+        self.studies = StudiesFile(folder)
         self.presence = Presence(self.db)
 
     def cache_folder(self, name: str) -> Path:
@@ -40,8 +45,11 @@ class Store:
         return value
 
     def model(self) -> str | None:
-        """The chosen model once it has vectors, and until then the first that has any."""
-        sql = "SELECT model FROM spaces WHERE rows > 0 ORDER BY model IS ? DESC, rowid"
+        """The chosen model once it has indexed a photo, and until then the first that has."""
+        sql = (
+            "SELECT model FROM spaces WHERE rows > 0 AND id NOT IN reranking_spaces "
+            "ORDER BY model IS ? DESC, rowid"
+        )
         chosen = self.setting("model")
         return str(self.db.value(sql, chosen) or "") or chosen
 
@@ -50,6 +58,7 @@ class Store:
 
     def close(self) -> None:
         self.thumbnails.close()
+        self.studies.close()
         self.db.close()
 
     def _back_up_format(self, version: int) -> None:
@@ -72,6 +81,6 @@ def _prepare(folder: Path, create: bool) -> None:
     if (folder / "vectors").is_dir() and any((folder / "vectors").glob("*/*.f16")):
         raise CollectionError(
             f"{folder} holds a collection's vectors, but its {DATABASE} is missing. "
-            "Put that file back, or choose another folder."
+            "Put that file back, or choose another folder and copy any studies.db into that."
         )
     folder.mkdir(parents=True, exist_ok=True)

@@ -147,8 +147,14 @@ class Space:
             coarse[first : first + size // _ID.itemsize] = True
         return lambda photo_ids: coarse[snapshot.rows_of(photo_ids)]
 
+    @property
+    def only_reranks(self) -> bool:
+        """Whether it holds no more than the few photos that have been reranked."""
+        return bool(self.store.db.value("SELECT ? IN reranking_spaces", self.id))
+
     @contextmanager
-    def writer(self) -> Iterator["Writer"]:
+    def writer(self, *, indexing: bool = True) -> Iterator["Writer"]:
+        """Only `indexing` makes it a space that the collection's searches may change over to."""
         busy = CollectionBusy(
             f"Another job is already adding photos to {self.store.folder} with {self.model}. "
             "Wait for it to finish, or stop it. Searching works meanwhile."
@@ -159,6 +165,11 @@ class Space:
                 "INSERT INTO spaces VALUES (?, ?, ?, 0, 0) ON CONFLICT DO NOTHING",
                 *(self.id, self.model, self.dimension),
             )
+            if indexing:
+                self.store.db.run("DELETE FROM reranking_spaces WHERE id = ?", self.id)
+            else:
+                empty = "SELECT id FROM spaces WHERE id = ? AND rows = 0"
+                self.store.db.run(f"INSERT OR IGNORE INTO reranking_spaces {empty}", self.id)
             writer = Writer(self)
             writer.drop_torn_batches()
             yield writer

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from PySide6.QtWidgets import QCheckBox
+
 from fieldsearch import wording
 from fieldsearch.collection import Collection
 from fieldsearch.ingest.labels.importing import LabelReport
@@ -98,6 +100,29 @@ def back_up(work: Workspace) -> None:
     if path := choose_file_to_save(work, "Name the backup's folder", name, ""):
         text = f"Backed up to {path}. To use the backup, open it as a collection."
         _errand(work, "Backing up", lambda _: work.banner.tell(text), Collection.backup, path)
+
+
+def index_on_cluster(work: Workspace) -> None:
+    def start(folder: Path, scheduler: str) -> None:
+        work.preferences.set("scheduler", scheduler)
+        work.add_folders([folder], scheduler)
+
+    dialogs.ask_cluster(work, work.preferences.get("scheduler", ""), start)
+
+
+def export_embeddings(work: Workspace) -> None:
+    relative = QCheckBox("&Relative paths, for the same photos on another computer")
+
+    def done(path: Path, count: int) -> None:
+        work.banner.tell(f"Saved {wording.count(count, 'vector')} to {path}")
+
+    def save() -> None:
+        if path := choose_file_to_save(work, "Name the new folder", work.status.model, ""):
+            export = partial(Collection.export_embeddings, relative=relative.isChecked())
+            _errand(work, "Exporting", partial(done, path), export, path)
+
+    intro = f"Write the vectors of {work.spec.name} in the layout of clip-retrieval."
+    dialogs.ask_for(work, "Export embeddings", intro, {"": relative}, "Export…", save)
 
 
 def show_files(work: Workspace) -> None:

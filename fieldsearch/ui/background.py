@@ -31,6 +31,7 @@ class Background(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._pool = ThreadPoolExecutor(16, "fieldsearch-window")
+        self._queue = ThreadPoolExecutor(1, "fieldsearch-window-in-order")
         self._jobs: set[Job] = set()
         self._stopped = False
         self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -43,6 +44,22 @@ class Background(QObject):
         job: Job | None = None,
     ) -> None:
         """`job`, which the work should follow, is cancelled when this object stops."""
+        self._submit(self._pool, work, on_done, on_error, job)
+
+    def in_order(
+        self, work: Callable[[], T], on_done: Callable[[T], object], on_error: OnError
+    ) -> None:
+        """One after another, and even if the window closes first."""
+        self._submit(self._queue, work, on_done, on_error, None)
+
+    def _submit(
+        self,
+        pool: ThreadPoolExecutor,
+        work: Callable[[], T],
+        on_done: Callable[[T], object],
+        on_error: OnError,
+        job: Job | None,
+    ) -> None:
         if self._stopped:
             return
         followed = job or Job()
@@ -56,7 +73,7 @@ class Background(QObject):
             self.post(partial(self._jobs.discard, followed))
             self.post(outcome)
 
-        self._pool.submit(attempt)
+        pool.submit(attempt)
 
     def post(self, call: Callable[[], object]) -> None:
         if not self._stopped:
@@ -71,6 +88,7 @@ class Background(QObject):
 
     def join(self) -> None:
         """Any thread may wait here, once it has been stopped."""
+        self._queue.shutdown()
         self._pool.shutdown()
 
     def _deliver(self, call: Callable[[], object]) -> None:

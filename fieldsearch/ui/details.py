@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction, QPainter, QPaintEvent, QTextOption
 from PySide6.QtWidgets import QFrame, QStackedWidget, QTextBrowser, QWidget
 
 from fieldsearch.collection import Collection
+from fieldsearch.review import Verdict
 from fieldsearch.store.photos import Photo
 from fieldsearch.ui import describing
 from fieldsearch.ui.background import Background
@@ -69,7 +70,7 @@ class Details(QStackedWidget):
         self.addWidget(nothing)
         self.addWidget(holder(page))
 
-    def show_photo(self, photo: Photo | None) -> None:
+    def show_photo(self, photo: Photo | None, verdict: Verdict | None = None) -> None:
         self.setCurrentIndex(int(photo is not None))
         self._preview.photo = photo
         if photo is None:
@@ -82,7 +83,7 @@ class Details(QStackedWidget):
         self._absence.show_if_any(describing.absence(photo))
         rows = "".join(
             f"<tr><td style='white-space: nowrap; padding-right: 10px'><b>{name}</b></td>"
-            f"<td>{html.escape(value)}</td></tr>"
-            for name, value in describing.facts(photo).items()
+            f"<td style='white-space: pre-wrap'>{html.escape(value)}</td></tr>"
+            for name, value in describing.facts(photo, verdict).items()
         )
         self.facts.setHtml(f"<table cellspacing='3'>{rows}</table>")

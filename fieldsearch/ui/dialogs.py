@@ -30,7 +30,9 @@ _OTHER_KEYS = (
     ("Select several", "Shift+arrows, Ctrl+Space"),
     ("Open or close the viewer", "Space"),
     ("Viewer: previous, next", "Left, Right"),
-    ("Viewer: zoom, fit, actual size", "+, -, 0, 1"),
+    ("Viewer: zoom, fit, actual size", "+, -, 0, Z"),
+    ("Viewer: the frames of the event", "Comma, full stop"),
+    ("A study's labels", "1 to 9"),
     ("Viewer: pan", "Shift+arrows"),
 )
 
@@ -50,14 +52,14 @@ def _show_table(parent: QWidget, title: str, intro: str, table: Table) -> None:
     dialog.show()
 
 
-def _ask(
+def ask_for(
     parent: QWidget,
     title: str,
     intro: str,
     fields: Mapping[str, QWidget],
     verb: str,
     on_accept: Callable[[], object],
-) -> None:
+) -> QFormLayout:
     dialog, form = _dialog(parent, title), QFormLayout()
     for name, widget in fields.items():
         form.addRow(name, widget)
@@ -69,6 +71,7 @@ def _ask(
     dialog.setLayout(column(Label(intro), form, buttons, margin=14, spacing=12))
     dialog.setMinimumWidth(520)
     dialog.open()
+    return form
 
 
 def show_skipped(parent: QWidget, skipped: Sequence[Skipped], accounts: Mapping[str, int]) -> None:
@@ -86,6 +89,7 @@ def show_skipped(parent: QWidget, skipped: Sequence[Skipped], accounts: Mapping[
 def show_shortcuts(parent: QWidget, actions: Sequence[QAction]) -> None:
     native, table = QKeySequence.SequenceFormat.NativeText, Table("Keyboard shortcuts")
     rows = [(a.text().replace("&", "").rstrip("…"), a.shortcut().toString(native)) for a in actions]
+    rows = [row for row in rows if not row[1].isdigit()]
     table.fill(("Command", "Keys"), [*(row for row in rows if row[1]), *_OTHER_KEYS], wide=(0, 1))
     _show_table(parent, "Keyboard shortcuts", "Tab moves between the parts of the window.", table)
 
@@ -94,7 +98,7 @@ def ask_export_count(parent: QWidget, total: int, then: Callable[[int], object])
     count = QSpinBox(minimum=1, maximum=total, value=min(total, 200))
     count.setGroupSeparatorShown(True)
     intro = f"All {total:,} photos searched are ranked, whether or not they match. Export the best:"
-    _ask(
+    ask_for(
         parent, "Export results", intro, {"&Results": count}, "Export…", lambda: then(count.value())
     )
 
@@ -126,7 +130,7 @@ def ask_folder_to_forget(
         if folder.path:
             then(folder.path, offline.isChecked())
 
-    _ask(parent, "Forget a folder", intro, {"&Folder": folder, "": offline}, "Forget", accept)
+    ask_for(parent, "Forget a folder", intro, {"&Folder": folder, "": offline}, "Forget", accept)
 
 
 def ask_new_place(
@@ -142,7 +146,7 @@ def ask_new_place(
         if old.path and new.path:
             then(old.path, new.path)
 
-    _ask(
+    ask_for(
         parent, "Find a moved folder", intro, {"It &was": old, "It is &now": new}, "Relink", accept
     )
 
@@ -156,13 +160,13 @@ def ask_import_to_undo(
         chooser.addItem(wording.printable(f"{each.path.name} ({about})"), each.id)
     intro = "What this file said of the photos is taken back, and their own values return."
     fields = {"&Import": chooser}
-    _ask(parent, "Undo an import", intro, fields, "Undo", lambda: then(chooser.currentData()))
+    ask_for(parent, "Undo an import", intro, fields, "Undo", lambda: then(chooser.currentData()))
 
 
 def ask_event_gap(parent: QWidget, then: Callable[[float], object], seconds: float) -> None:
     gap = QSpinBox(maximum=10**6, value=round(seconds), suffix=" s")
     intro = "Photos from one site or folder and one camera are one event, until a longer pause:"
-    _ask(parent, "Events", intro, {"&Longest pause": gap}, "Set", lambda: then(gap.value()))
+    ask_for(parent, "Events", intro, {"&Longest pause": gap}, "Set", lambda: then(gap.value()))
 
 
 def show_unmatched(parent: QWidget, unmatched: Sequence[Unmatched]) -> None:
@@ -196,7 +200,23 @@ def ask_checkpoint(parent: QWidget, then: Callable[[str, str | None, Path | None
             then(text, key.text().strip() or None, weights.path)
 
     fields = {"&Checkpoint": source, "&Weights": weights, "&Key": key}
-    _ask(parent, "Export a model", intro, fields, "Export", accept)
+    ask_for(parent, "Export a model", intro, fields, "Export", accept)
+
+
+def ask_cluster(parent: QWidget, address: str, then: Callable[[Path, str], object]) -> None:
+    folder, scheduler = PathField("Folder"), field("Scheduler", "Such as tcp://node1:8786")
+    scheduler.setText(address)
+    intro = (
+        "The workers of a Dask cluster read and encode the photos. They need this fieldsearch, "
+        "the model, and the folder under the same path. Use it only on a network that you trust."
+    )
+
+    def accept() -> None:
+        if folder.path:
+            then(folder.path, scheduler.text().strip())
+
+    fields = {"&Folder": folder, "&Scheduler": scheduler}
+    ask_for(parent, "Index on a cluster", intro, fields, "Index", accept)
 
 
 def ask_embeddings(parent: QWidget, model: str, then: Callable[[Path, str], object]) -> None:
@@ -214,4 +234,4 @@ def ask_embeddings(parent: QWidget, model: str, then: Callable[[Path, str], obje
         if source.path:
             then(source.path, chooser.currentData())
 
-    _ask(parent, "Import embeddings", intro, fields, "Import", accept)
+    ask_for(parent, "Import embeddings", intro, fields, "Import", accept)

@@ -1,11 +1,13 @@
 """The side panel of filters, each choice with the number of photos that it would leave."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import time
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QFrame, QGridLayout, QLineEdit, QScrollArea, QWidget
 
 from fieldsearch import wording
@@ -160,6 +162,32 @@ class FilterPanel(QScrollArea):
     def keep_to_taxon(self, name: str) -> None:
         self.taxa.choose([name])
         self.changed.emit()
+
+    def keep_to_box(self, box: Box | None) -> None:
+        for edit, name in zip(self.edges, _EDGES, strict=True):
+            edit.setText(f"{getattr(box, name.lower()):.10g}" if box else "")
+        self.changed.emit()
+
+    def keep_to_months(self, months: Sequence[int]) -> None:
+        for number, month in enumerate(self.months, 1):
+            month.setChecked(number in months)
+        self.changed.emit()
+
+    def keep_to_hours(self, hours: tuple[time, time] | None) -> None:
+        self.hours.setText("-".join(f"{end:%H:%M}" for end in hours or ()))
+        self.changed.emit()
+
+    def put(self, filters: Filters) -> None:
+        """In place of all those in force."""
+        with QSignalBlocker(self):
+            self.clear()
+            for name, tree in self.trees.items():
+                tree.choose([*map(str, getattr(filters, name))])
+            self.first.setText(str(filters.date_from or ""))
+            self.last.setText(str(filters.date_to or ""))
+            self.keep_to_box(filters.box)
+            self.keep_to_months(filters.months)
+        self.keep_to_hours(filters.hours)
 
     def keep_to_group(self, kind: str, photo_id: int, name: str) -> None:
         self.group = (kind, photo_id, name)

@@ -3,6 +3,8 @@
 QListView lays out every row, which takes seconds for five million. Here a place is arithmetic.
 """
 
+from collections.abc import Callable, Container
+
 from PySide6.QtCore import (
     QItemSelection,
     QItemSelectionModel,
@@ -25,10 +27,11 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractItemView, QFrame
 
 from fieldsearch.collection import Collection
+from fieldsearch.review import Verdict
 from fieldsearch.store.photos import Photo
 from fieldsearch.ui import describing, tiles
 from fieldsearch.ui.background import Background
-from fieldsearch.ui.photo_model import Index, PhotoModel
+from fieldsearch.ui.photo_model import PAGE, Index, PhotoModel
 from fieldsearch.ui.thumbnails import Thumbnails
 
 SMALLEST, USUAL, LARGEST = 100, 190, 480
@@ -57,6 +60,8 @@ class Grid(QAbstractItemView):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.thumbnails.loaded.connect(self.viewport().update)
         self.photos.page_arrived.connect(self._refresh)
+        self.photos.rowsRemoved.connect(self.updateGeometries)
+        self.photos.rowsInserted.connect(self.updateGeometries)
         self.photos.modelReset.connect(self._start_over)
         self.selectionModel().currentChanged.connect(self._refresh)
         self.doubleClicked.connect(self.open_requested)
@@ -65,13 +70,62 @@ class Grid(QAbstractItemView):
     def current(self) -> Photo | None:
         return self.photos.photo(self.currentIndex().row())
 
+    @property
+    def verdicts(self) -> dict[int, Verdict]:
+        """Those of the open study that are on disk."""
+        return self.photos.verdicts
+
+    @verdicts.setter
+    def verdicts(self, verdicts: dict[int, Verdict]) -> None:
+        self.photos.verdicts = verdicts
+
+    @property
+    def reached(self) -> int:
+        """How many of the source's first places the user has scrolled to, chosen or hidden."""
+        rows = [self.currentIndex().row(), *(span[-1] for span in self._selected_spans())]
+        rows += self.visible_rows()[-1:] if self.verticalOffset() else []
+        return 1 + max(self.photos.last_gap, self.photos.place(max(rows)))
+
+    def chosen(self) -> tuple[int, Callable[[], list[int]]]:
+        """How many photos are selected, and a function for another thread that gives their ids."""
+        model, row = self.photos, self.currentIndex().row()
+        spans = self._selected_spans() or [range(row, row + 1)] * (row >= 0)
+        count, source = sum(map(len, spans)), model.source
+        if count <= PAGE and all(photos := [model.photo(n) for span in spans for n in span]):
+            return count, lambda: [photo.id for photo in photos if photo]
+        places = [slice(model.place(span[0]), model.place(span[-1]) + 1) for span in spans]
+        out = model.taken_out()
+        # A photo that is not on the screen yet has not been seen.
+        return count * (count > 1), lambda: [
+            p.id for at in places for p in source[at] if p.id not in out
+        ]
+
+    def go_past_chosen(self) -> None:
+        self.go_to(1 + max([self.currentIndex().row(), *(s[-1] for s in self._selected_spans())]))
+
+    def go_past(self, photo_ids: Container[int]) -> None:
+        row = start = self.currentIndex().row()
+        while (photo := self.photos.photo(row)) and photo.id in photo_ids:
+            row += 1
+        if row != start:
+            self.go_to(row)
+
+    def go_to_any(self, photo_ids: Container[int]) -> bool:
+        if rows := self.photos.rows_of(photo_ids):
+            self.go_to(rows[0])
+        return bool(rows)
+
+    def start_reviewing(self) -> None:
+        self.go_to(max(0, self.currentIndex().row()))
+        self.setFocus()
+
     def selected(self, most: int) -> list[Photo]:
         rows = (row for span in self._selected_spans() for row in span[:most])
         return [photo for row in rows if (photo := self.photos.photo(row))][:most]
 
     def go_to(self, row: int) -> None:
         if 0 <= row < self.photos.rowCount():
-            self.photos.want([row])
+            self.photos.want([row, row + PAGE // 4])
             flag = QItemSelectionModel.SelectionFlag.ClearAndSelect
             self.selectionModel().setCurrentIndex(self.photos.index(row), flag)
 
@@ -100,7 +154,11 @@ class Grid(QAbstractItemView):
         self.viewport().update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        top = self.visualRect(self.currentIndex()).top()
+        was_in_view = 0 <= top < event.oldSize().height()
         self.updateGeometries()
+        if was_in_view:  # The next key would judge it.
+            self.scrollTo(self.currentIndex())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         rows, palette, model = self.visible_rows(), self.palette(), self.photos
@@ -117,6 +175,7 @@ class Grid(QAbstractItemView):
                     self.thumbnails.get(photo) if photo else None,
                     selected=any(row in span for span in spans),
                     focused=row == focus,
+                    verdict=self.verdicts.get(photo.id) if photo else None,
                 )
         ahead = [*rows, *range(rows.stop, rows.stop + len(rows))]
         model.want([self.currentIndex().row(), *ahead])
@@ -202,9 +261,11 @@ class Grid(QAbstractItemView):
 
     def _refresh(self) -> None:
         self.viewport().update()
-        if (photo := self.current) is not self._announced:
+        if (photo := self.current) != self._announced:
             self._announced = photo
             self.current_changed.emit(photo)
             if photo and QAccessible.isActive():
-                spoken = QAccessibleAnnouncementEvent(self, describing.spoken(photo))
+                spoken = QAccessibleAnnouncementEvent(
+                    self, describing.spoken(photo, self.verdicts.get(photo.id))
+                )
                 QAccessible.updateAccessibility(spoken)

@@ -26,6 +26,8 @@ class Task:
     live: bool = False
     # Upkeep makes way for anything that the user asks for.
     is_upkeep: bool = False
+    # For results that come before the end.
+    on_share: Callable[[Any], object] = lambda _: None
 
 
 class JobBar(QFrame):
@@ -76,7 +78,11 @@ class JobBar(QFrame):
         self.setVisible(task is not None)
         if task is None:
             return
-        job = self._job = Job(lambda progress: self._background.post(partial(self._show, progress)))
+        post = self._background.post
+        job = self._job = Job(
+            lambda progress: post(partial(self._show, progress)),
+            lambda shared: post(partial(task.on_share, shared)),
+        )
         self.pause_button.setText("Pause")
         self._show(Progress(task.title))
         self._background.run(partial(task.work, job), self._done, self._failed, job)

@@ -6,6 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
+from fieldsearch import logs
 from fieldsearch.errors import FieldsearchError
 
 
@@ -24,15 +25,23 @@ def launch(collection: Path | None, folder: Path | None) -> int:
             f"The window needs a system library that is missing ({error}). The README lists what "
             "to install. The commands work without it."
         ) from None
+    from fieldsearch.ui import theme
+    from fieldsearch.ui.error_dialog import ErrorReporter
     from fieldsearch.ui.window import MainWindow
 
     application = QApplication(sys.argv[:1])
     application.setApplicationName("fieldsearch")
     application.setDesktopFileName("fieldsearch")
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Every job is safe to kill.
+    if getattr(sys, "frozen", False):
+        os.environ.pop("QT_PLUGIN_PATH", None)  # A file manager must not load this Qt's plugins.
+    ErrorReporter(application)
+    logs.record_crashes()
+    theme.ensure_a_font()
     prefer_the_window()
     window = MainWindow(collection, folder)
     window.show()
+    logs.write("The window is open.")
     return application.exec()
 
 

@@ -4,10 +4,14 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu
 
-from fieldsearch.ui import archive, dialogs
+from fieldsearch.review.definition import MAX_LABELS
+from fieldsearch.review.verdicts import UNSEEN, VERDICTS
+from fieldsearch.ui import archive, dialogs, study_dialogs
+from fieldsearch.ui.workspace import LABELS, REVIEWING
 
 if TYPE_CHECKING:
     from fieldsearch.ui.window import MainWindow
@@ -15,9 +19,20 @@ if TYPE_CHECKING:
 # A name, its text, its keys, and what it does. One that does nothing is a submenu.
 Command = tuple[str, str, str, Callable[["MainWindow"], object] | None]
 
+
+def _judge(verdict: str, text: str, keys: str, *, event: bool = False) -> Command:
+    name = f"event_{verdict}" if event else verdict
+    return name, text, keys, lambda w: w.work.reviewer.judge(verdict, event=event)
+
+
+def _label(at: int) -> Command:
+    return LABELS[at], "Label", str(at + 1), lambda w: w.work.reviewer.toggle_label(at)
+
+
 _MENUS: dict[str, list[Command | None]] = {
     "&File": [
         ("add", "&Add a folder of photos…", "Ctrl+I", lambda w: w.choose_folder_to_add()),
+        ("cluster", "Add a folder on a &cluster…", "", lambda w: archive.index_on_cluster(w.work)),
         None,
         ("new", "&New collection…", "Ctrl+N", lambda w: w.choose_new_collection()),
         ("open", "&Open a collection…", "Ctrl+O", lambda w: w.choose_collection()),
@@ -34,6 +49,7 @@ _MENUS: dict[str, list[Command | None]] = {
             lambda w: dialogs.ask_embeddings(w, w.work.status.model, w.work.import_embeddings),
         ),
         ("export", "&Export results…", "Ctrl+E", lambda w: w.work.export()),
+        ("vectors", "Export em&beddings…", "", lambda w: archive.export_embeddings(w.work)),
         None,
         ("quit", "&Quit", "Ctrl+Q", lambda w: w.close()),
     ],
@@ -61,6 +77,9 @@ _MENUS: dict[str, list[Command | None]] = {
         ("all", "Show &all photos", "Ctrl+0", lambda w: w.work.page.bar.start_over()),
         ("unfilter", "&Clear the filters", "Ctrl+Shift+X", lambda w: w.work.page.filters.clear()),
         None,
+        ("refine", "&Refine", "Ctrl+Shift+R", lambda w: w.work.refiner.refine()),
+        ("refine_settings", "Refine &settings…", "", lambda w: w.work.refiner.choose_settings()),
+        None,
         ("index", "&Index", "", None),
         ("gap", "&Pause between events…", "", lambda w: archive.set_event_gap(w.work)),
         ("history", "Clear the &history", "", lambda w: w.work.page.bar.clear_history()),
@@ -78,9 +97,33 @@ _MENUS: dict[str, list[Command | None]] = {
         ("reveal", "Show in the file &manager", "Ctrl+R", lambda w: w.work.reveal()),
         ("copy", "&Copy the path", "Ctrl+Shift+C", lambda w: w.work.copy_path()),
     ],
+    "S&tudy": [
+        ("new_study", "&Start a study…", "Ctrl+Shift+N", lambda w: study_dialogs.start(w.work)),
+        ("studies", "&Open a study", "", None),
+        ("change_study", "Study se&ttings…", "", lambda w: study_dialogs.change(w.work)),
+        ("delete_study", "&Delete the study…", "", lambda w: study_dialogs.delete(w.work)),
+        None,
+        *(_judge(name, f"&{name.capitalize()}", name[0].upper()) for name in VERDICTS),
+        *(
+            _judge(n, f"The whole event: {n}", f"Shift+{n[0].upper()}", event=True)
+            for n in VERDICTS
+        ),
+        _judge(UNSEEN, "&Clear the verdict", "Backspace"),
+        ("note", "Not&e…", "C", lambda w: study_dialogs.note(w.work)),
+        *map(_label, range(MAX_LABELS)),
+        ("undo", "Undo", "Ctrl+Z", lambda w: w.work.reviewer.step(back=True)),
+        ("redo", "Redo", "Ctrl+Shift+Z", lambda w: w.work.reviewer.step(back=False)),
+        None,
+        ("hide", "&Hide or show the judged", "H", lambda w: w.work.reviewer.toggle_hiding()),
+        ("learn", "&Re-rank the unseen by the verdicts", "R", lambda w: w.work.reviewer.learn()),
+        ("progress", "&Progress, and what I missed…", "", lambda w: w.show_progress(0)),
+        ("second", "Second re&viewer…", "", lambda w: w.show_progress(1)),
+        ("export_study", "E&xport the study…", "", lambda w: study_dialogs.export(w.work)),
+    ],
     "&View": [
         ("filters", "&Filters", "Ctrl+1", lambda w: w.update_panes()),
         ("details", "&Details", "Ctrl+2", lambda w: w.update_panes()),
+        ("overview", "&Map and histograms", "Ctrl+3", lambda w: w.update_panes()),
         None,
         ("larger", "&Larger thumbnails", "Ctrl+=", lambda w: w.resize_tiles(1)),
         ("smaller", "&Smaller thumbnails", "Ctrl+-", lambda w: w.resize_tiles(-1)),
@@ -121,6 +164,9 @@ def build(window: "MainWindow") -> tuple[dict[str, QAction], dict[str, QMenu]]:
                 continue
             menu.addAction(action := QAction(text, window))
             action.setShortcut(QKeySequence(keys))
+            if name in REVIEWING:
+                action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+                action.setAutoRepeat(False)  # A key held down would judge photos unseen.
             action.triggered.connect(lambda _=False, act=act: act(window))
             actions[name] = action
     return actions, submenus

@@ -31,15 +31,15 @@ def sharp(photo: Photo, box: tuple[int, int]) -> QImage | None:
 
 
 def full(photo: Photo) -> QImage:
-    return _to_qt(pictures.picture(photo.path, longest=_LONGEST_SIDE))
+    return to_qt(pictures.picture(photo.path, longest=_LONGEST_SIDE))
 
 
 def _fitted(picture: Image.Image, box: tuple[int, int]) -> QImage:
     scale = min(box[0] / picture.width, box[1] / picture.height)
     size = (max(1, round(picture.width * scale)), max(1, round(picture.height * scale)))
-    return _to_qt(picture.convert("RGB").resize(size, Image.Resampling.BICUBIC, reducing_gap=2))
+    return to_qt(picture.convert("RGB").resize(size, Image.Resampling.BICUBIC, reducing_gap=2))
 
 
-def _to_qt(picture: Image.Image) -> QImage:
+def to_qt(picture: Image.Image) -> QImage:
     data = picture.convert("RGBA").tobytes("raw", "BGRA")
     return QImage(data, picture.width, picture.height, QImage.Format.Format_RGB32).copy()

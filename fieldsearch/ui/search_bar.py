@@ -7,6 +7,7 @@ from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCompleter, QFileDialog, QWidget
 
+from fieldsearch.search.query import Query
 from fieldsearch.ui.preferences import Preferences
 from fieldsearch.ui.widgets import button, caption, clear, column, field, holder, row, tip
 
@@ -72,6 +73,11 @@ class SearchBar(QWidget):
         self.text.clear()
         self.without.clear()
         self.set_examples(examples or {})
+
+    def put(self, query: Query) -> None:
+        self.text.setText(query.text)
+        self.without.setText("; ".join(query.without))
+        self.set_examples({e: f"photo {e}" if isinstance(e, int) else e.name for e in query.like})
 
     def set_examples(self, examples: dict[int | Path, str]) -> None:
         self.examples = examples

@@ -1,27 +1,29 @@
 """Searching: the query above, and filters, results and details side by side."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QComboBox, QSlider, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QMenu, QSlider, QSplitter, QStackedWidget, QWidget
 
 from fieldsearch import wording
 from fieldsearch.collection import Collection
 from fieldsearch.errors import ModelNotInstalled, QueryError
-from fieldsearch.jobs import Job, Progress
-from fieldsearch.search.filters import Filters
+from fieldsearch.jobs import Progress
+from fieldsearch.review.study import ALL
 from fieldsearch.search.results import Results
+from fieldsearch.store.photos import Photo
 from fieldsearch.store.taxonomy import Taxon
-from fieldsearch.ui import describing, grid
+from fieldsearch.ui import answering, describing, grid
+from fieldsearch.ui.answering import Lens, Request
 from fieldsearch.ui.background import Background, Latest, message_for
+from fieldsearch.ui.burst_strip import BurstStrip
 from fieldsearch.ui.details import Details
 from fieldsearch.ui.filter_panel import FilterPanel, Offer
 from fieldsearch.ui.grid import Grid
-from fieldsearch.ui.photo_model import PAGE, Pages, Source, read_pages
+from fieldsearch.ui.photo_model import PAGE, Pages, Source
 from fieldsearch.ui.preferences import Preferences
 from fieldsearch.ui.search_bar import SearchBar
 from fieldsearch.ui.viewer import Viewer
@@ -43,19 +45,13 @@ _SUGGESTIONS = 3
 _COLLAPSES = {"Every photo": None, "One per event": "events", "No near-duplicates": "similar"}
 
 
-@dataclass(frozen=True)
-class _Request:
-    text: str = ""
-    like: tuple[int | Path, ...] = ()
-    without: tuple[str, ...] = ()
-
-
 class SearchPage(QWidget):
     """With no query it shows the photos that pass the filters, in the order they were added."""
 
     answered = Signal()
     searched = Signal()
     model_wanted = Signal()
+    verdicts_shown = Signal()
 
     def __init__(
         self,
@@ -65,19 +61,22 @@ class SearchPage(QWidget):
         photo_actions: Sequence[QAction],
     ) -> None:
         super().__init__()
-        self._collection, self._preferences = collection, preferences
+        self.collection, self._preferences = collection, preferences
         self._searches = Latest(background, self._fail, self._show_progress)
         self._counts = Latest(background, lambda _: None)  # The search reports the same failure.
         self._suggestions = Latest(background, lambda _: None)
-        self._request = _Request()
+        self._request, self.lens = Request(), Lens()
         self.index, self.model_is_coming = "auto", False
         self.bar, self.filters = SearchBar(preferences), FilterPanel()
         self.grid, self.empty = Grid(collection, background), EmptyState()
-        self.viewer = Viewer(self.grid, background)
+        self.viewer = Viewer(self.grid, background, BurstStrip(collection, self.grid, background))
         self.details = Details(collection, background, photo_actions[:3])
         self.summary, self.notes = Line("quiet"), Label(role="quiet")
         self.update_button = button("Show newly indexed photos", self.run, "link")
         self.cancel_button = button("Cancel", self._cancel, "link")
+        self.refine_button = button("Refine", lambda: None)
+        self.order_button = button("Show in the refined order", lambda: None, "link")
+        self.leave_button = button("Back to the results", self._leave_list, "link")
         self.chips, self.suggestions = row(spacing=6), row(spacing=6)
         self._slow = QTimer(self, singleShot=True, interval=400)
         self._slow.timeout.connect(partial(self._show_progress, Progress("Searching…")))
@@ -87,8 +86,12 @@ class SearchPage(QWidget):
         self._lay_out()
         self.grid.addActions(photo_actions)
         self.viewer.addActions(photo_actions)
-        self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        self.grid.current_changed.connect(self.details.show_photo)
+        (menu := QMenu(self)).addActions(photo_actions)
+        self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.grid.customContextMenuRequested.connect(
+            lambda at: menu.popup(self.grid.mapToGlobal(at))
+        )
+        self.grid.current_changed.connect(self._show_details)
         self.details.group_wanted.connect(self._open_collapsed)
         self.bar.submitted.connect(self._submit)
         self.filters.changed.connect(self._filters_changed)
@@ -97,6 +100,28 @@ class SearchPage(QWidget):
     def results(self) -> Results | None:
         source = self.grid.photos.source
         return source if isinstance(source, Results) else None
+
+    def show_refined(self, results: Results, head: Sequence[Photo], *, afresh: bool) -> None:
+        photos, hidden = self.grid.photos, self.grid.photos.taken_out()
+        if afresh:
+            photos.put_back(hidden)
+            self.grid.selectionModel().clear()
+            self.grid.scrollToTop()
+        photos.reorder(results, head)
+        if afresh:
+            photos.take_out(hidden)
+        self.notes.show_if_any(" ".join(results.notes))
+        self.answered.emit()
+
+    def show_verdicts(self) -> None:
+        self.grid.viewport().update()
+        self._show_details(self.grid.current)
+        self.viewer.show_verdict()
+        self.verdicts_shown.emit()
+
+    def add_below(self, pane: QWidget) -> None:
+        self._rows.addWidget(pane)
+        self._rows.setSizes([3000, 2300])
 
     def find_similar(self) -> None:
         photos = self.grid.selected(MOST_EXAMPLES) or [p for p in [self.grid.current] if p]
@@ -114,15 +139,21 @@ class SearchPage(QWidget):
         """The collection has changed. Show that, unless it would move what the user is at."""
         if not self._counts.busy:
             self._count()
+        refined = self.results and self.results.reranker
         scrolled = self.results is not None and self.grid.verticalOffset() > 0
-        if self.grid.selectionModel().hasSelection() or self.viewer.isVisible() or scrolled:
-            self.update_button.show()
+        if (
+            self.grid.selectionModel().hasSelection()
+            or self.viewer.isVisible()
+            or scrolled
+            or refined
+        ):
+            self.update_button.setVisible(not self.lens.fixed)
         elif not self._searches.busy:
             self.run(keep_place=True)
         else:
             QTimer.singleShot(500, self, self.catch_up)
 
-    def run(self, *, keep_place: bool = False) -> None:
+    def run(self, *, keep_place: bool = False, start_reviewing: bool = False) -> None:
         self.update_button.hide()
         try:
             filters = self.filters.filters()
@@ -134,9 +165,16 @@ class SearchPage(QWidget):
         collapse = None if self.filters.group else self.collapse.currentData()
         self.collapse.setEnabled(not self.filters.group)
         work = partial(
-            _answer, self._collection, self._request, filters, self.index, collapse, rows
+            answering.answer,
+            self.collection,
+            self._request,
+            self.lens,
+            filters,
+            self.index,
+            collapse,
+            rows,
         )
-        self._searches.request(work, partial(self._show, keep_place))
+        self._searches.request(work, partial(self._show, keep_place, start_reviewing))
         if not keep_place:
             self._slow.start()
 
@@ -159,7 +197,13 @@ class SearchPage(QWidget):
         self.slider.valueChanged.connect(self.grid.set_tile_width)
         self.slider.setValue(self._preferences.get("tile", grid.USUAL))
         self.grid.set_tile_width(self.slider.value())
-        for hidden in (self.notes, self.update_button, self.cancel_button):
+        for hidden in (
+            self.notes,
+            self.update_button,
+            self.cancel_button,
+            self.order_button,
+            self.leave_button,
+        ):
             hidden.hide()
         self._stack = QStackedWidget()
         self._stack.addWidget(self.empty)
@@ -172,14 +216,22 @@ class SearchPage(QWidget):
             deeper,
             self.cancel_button,
             self.update_button,
+            self.leave_button,
+            self.refine_button,
             self.collapse,
             self.slider,
         )
         middle = column(
-            column(heading, self.notes, margin=8, spacing=2), (self._stack, 1), spacing=0
+            column(heading, row((self.notes, 1), self.order_button), margin=8, spacing=2),
+            (self._stack, 1),
+            spacing=0,
         )
+        self.refine_button.setToolTip("Have a stronger model put the best results in order")
+        self.refine_button.setEnabled(False)
+        self._rows = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
+        self._rows.addWidget(holder(middle))
         self._splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
-        for pane in (self.filters, holder(middle), self.details):
+        for pane in (self.filters, self._rows, self.details):
             self._splitter.addWidget(pane)
         self._splitter.setStretchFactor(1, 1)
         sizes = self._preferences.get("panes", [265, 750, 265])
@@ -191,12 +243,20 @@ class SearchPage(QWidget):
         self.setLayout(column(top, (self._splitter, 1), spacing=0))
         self.setFocusProxy(self.bar)
 
+    def _show_details(self, photo: Photo | None) -> None:
+        self.details.show_photo(photo, self.grid.verdicts.get(photo.id) if photo else None)
+
+    def _leave_list(self) -> None:
+        self.lens = replace(self.lens, fixed=None)
+        self.run()
+
     def _open_collapsed(self) -> None:
         self.open_group("event_of" if self.collapse.currentData() == "events" else "similar_to")
 
     def _submit(self) -> None:
         text, terms = self.bar.text.text().strip(), self.bar.without.text().split(";")
-        self._request = _Request(text, tuple(self.bar.examples), (*filter(str.strip, terms),))
+        self._request = Request(text, tuple(self.bar.examples), (*filter(str.strip, terms),))
+        self.lens = replace(self.lens, learn=False, fixed=None)
         self.run()
         self._suggest()
 
@@ -206,7 +266,7 @@ class SearchPage(QWidget):
             self.chips.addWidget(
                 _chip(f"{caption(text, 36)}  ×", f"Remove: {text}", lift, "chosen")
             )
-        self.run()
+        self._leave_list()
         self._count()
         self._suggest()
 
@@ -215,13 +275,13 @@ class SearchPage(QWidget):
             filters = self.filters.filters()
         except QueryError:
             return
-        collection = self._collection
+        collection = self.collection
         self._counts.request(
             lambda job: Offer.of(collection.counts(filters, job=job)), self.filters.offer
         )
 
     def _suggest(self) -> None:
-        text, collection = self._request.text, self._collection
+        text, collection = self._request.text, self.collection
         self._suggestions.request(lambda _: collection.taxa_named_in(text), self._show_suggestions)
 
     def _show_suggestions(self, taxa: list[Taxon]) -> None:
@@ -247,7 +307,7 @@ class SearchPage(QWidget):
             "The search was cancelled", "Press Enter in the search box to try again."
         )
 
-    def _show(self, keep_place: bool, answer: tuple[Source, Pages]) -> None:
+    def _show(self, keep_place: bool, start_reviewing: bool, answer: tuple[Source, Pages]) -> None:
         source, pages = answer
         if keep_place and self.grid.selectionModel().hasSelection():
             self.update_button.show()  # The user chose a photo in the meantime.
@@ -257,12 +317,18 @@ class SearchPage(QWidget):
             self.grid.photos.show(source, pages)
             self.grid.verticalScrollBar().setValue(offset)
             self._stack.setCurrentWidget(self.grid)
+            if start_reviewing:
+                self.grid.start_reviewing()
+        elif self.lens.show != ALL or self.lens.fixed:
+            self._show_nothing("No such photo is left", "Choose Show all, in the bar below.")
         elif self.filters.in_force():
             lift = ("Clear the filters", self.filters.clear)
             self._show_nothing("No photo passes the filters", "Loosen them to see more.", lift)
         else:
             self._show_nothing("No photos yet", "They appear here as they are indexed.")
-        if isinstance(source, Results):
+        if self.lens.fixed:
+            self.summary.setText(self.lens.fixed[0])
+        elif isinstance(source, Results):
             self.summary.setText(f"{source.coverage.describe()} Best first · {source.index} index")
         else:
             self.summary.setText(
@@ -295,27 +361,11 @@ class SearchPage(QWidget):
     def _settle(self) -> None:
         self._slow.stop()
         self.cancel_button.hide()
+        self.refine_button.setEnabled(bool(self.results))
+        self.leave_button.setVisible(bool(self.lens.fixed))
+        for control in (self.refine_button, self.collapse):
+            control.setVisible(not self.lens.fixed)
         self.answered.emit()
-
-
-def _answer(
-    collection: Collection,
-    request: _Request,
-    filters: Filters,
-    index: str,
-    collapse: str | None,
-    rows: range,
-    job: Job,
-) -> tuple[Source, Pages]:
-    """Runs on a background thread."""
-    source: Source
-    if request == _Request():
-        source = collection.browse(filters, collapse=collapse, job=job)
-    else:
-        source = collection.search(
-            **vars(request), filters=filters, index=index, depth=PAGE, collapse=collapse, job=job
-        )
-    return source, read_pages(source, rows)
 
 
 def _chip(text: str, hint: str, on_click: Callable[[], object], role: str) -> QWidget:

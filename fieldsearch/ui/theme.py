@@ -1,7 +1,7 @@
 """The light and the dark look."""
 
 from PySide6.QtCore import QDir, Qt
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QFontInfo, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 from fieldsearch.locations import bundled
@@ -35,7 +35,8 @@ QPushButton {{ border: 1px solid {Mid}; border-radius: 6px; padding: 5px 12px;
     background: {Button}; outline: none; }}
 QPushButton:hover, QPushButton:pressed {{ background: {AlternateBase}; }}
 QPushButton:focus {{ border-color: {WindowText}; }}
-QPushButton[role="primary"], QPushButton:checked, QPushButton[role="chosen"] {{
+QPushButton[role="primary"], QPushButton:checked, QPushButton[role="chosen"],
+QPushButton[lit="true"] {{
     background: {Highlight}; color: {HighlightedText}; }}
 QPushButton[role="primary"] {{ font-weight: 600; padding: 8px 18px; }}
 QPushButton[role="chip"], QPushButton[role="chosen"] {{ border-radius: 11px; padding: 3px 10px; }}
@@ -57,9 +58,9 @@ QProgressBar {{ border: none; border-radius: 3px; background: {Mid}; max-height:
 QProgressBar::chunk {{ border-radius: 3px; background: {Highlight}; }}
 QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
 QTreeView, QListView {{ border: 1px solid {Mid}; }}
-QTreeView::indicator, QCheckBox::indicator {{ width: 11px; height: 11px; border-radius: 3px;
-    border: 1px solid {PlaceholderText}; background: {Base}; }}
-QTreeView::indicator:checked, QCheckBox::indicator:checked {{ background: {Highlight};
+QAbstractItemView::indicator, QCheckBox::indicator {{ width: 11px; height: 11px;
+    border-radius: 3px;    border: 1px solid {PlaceholderText}; background: {Base}; }}
+QAbstractItemView::indicator:checked, QCheckBox::indicator:checked {{ background: {Highlight};
     image: url(fieldsearch:tick-{theme}.svg); }}
 QScrollBar {{ background: transparent; }}
 QScrollBar:vertical {{ width: 12px; }}
@@ -70,7 +71,7 @@ QScrollBar::handle:horizontal {{ min-width: 32px; }}
 QScrollBar::handle:hover {{ background: {PlaceholderText}; }}
 QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
 QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
-QSplitter::handle:horizontal {{ background: {Mid}; }}
+QSplitter::handle {{ background: {Mid}; }}
 QStatusBar {{ border-top: 1px solid {Mid}; }}
 QStatusBar::item {{ border: none; }}
 """
@@ -78,6 +79,18 @@ QStatusBar::item {{ border: none; }}
 
 def icon() -> QIcon:
     return QIcon(str(bundled("resources") / "icon.svg"))
+
+
+def ensure_a_font() -> None:
+    """The Linux installer brings one, for a system that has none."""
+    if not QFontInfo(QApplication.font()).family():  # Qt lists some families even then.
+        for path in bundled("fonts").glob("*.ttf"):
+            added = QFontDatabase.addApplicationFont(str(path))
+            QApplication.setFont(QFont(QFontDatabase.applicationFontFamilies(added), 9))
+
+
+def is_dark(palette: QPalette) -> bool:
+    return palette.window().color().lightness() < 128
 
 
 def apply(theme: str) -> None:

@@ -97,7 +97,7 @@ class Thumbnails(QObject):
         for photo, image in zip(photos, images, strict=True):
             old = self._cache.pop(key := _key(photo), None)
             pixmap = QPixmap.fromImage(image) if image else old.pixmap if old else None
-            can_sharpen = photo.has_file and not photo.offline and box[0] > 1.15 * THUMBNAIL_SIDE
+            can_sharpen = photo.can_be_opened and box[0] > 1.15 * THUMBNAIL_SIDE
             new = self._cache[key] = Thumbnail(pixmap, box, sharp or not can_sharpen)
             self._bytes += new.bytes - (old.bytes if old else 0)
             self._loading.discard(key)

@@ -3,6 +3,8 @@
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPalette, QPen
 
+from fieldsearch.review.verdicts import NO, UNSURE, YES, Verdict
+from fieldsearch.search.rerank.refining import RefinedHit
 from fieldsearch.store.photos import Photo
 from fieldsearch.ui import describing
 from fieldsearch.ui.thumbnails import Thumbnail
@@ -10,7 +12,8 @@ from fieldsearch.wording import printable
 
 _PADDING = 7
 _Align = Qt.AlignmentFlag
-_HIT, _OFFLINE = QColor("#1f7a5a"), QColor("#4a4f4c")
+_HIT, _OFFLINE, _UNSURE = QColor("#1f7a5a"), QColor("#4a4f4c"), QColor("#8a6100")
+_VERDICTS = {YES: ("✓", _HIT), NO: ("✕", QColor("#a63a26")), UNSURE: ("?", _UNSURE)}
 
 
 def cell_size(width: int, line_height: int) -> QSize:
@@ -31,6 +34,7 @@ def paint(
     *,
     selected: bool,
     focused: bool,
+    verdict: Verdict | None = None,
 ) -> None:
     frame = QRect(cell.topLeft(), picture_size(cell.width())).translated(_PADDING, _PADDING)
     if selected or focused:
@@ -50,23 +54,37 @@ def paint(
             thumbnail.pixmap.size().scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio)
         )
         target.moveCenter(frame.center())
+        painter.setOpacity(0.45 if verdict and verdict.verdict == NO else 1)
         painter.drawPixmap(target, thumbnail.pixmap)
+        painter.setOpacity(1)
     elif thumbnail or not photo.has_file:
         _paint_stand_in(painter, frame, photo)
     _paint_caption(painter, palette, cell, frame, photo)
-    if describing.is_relevant(photo):
-        _paint_badge(painter, frame, "✓ Relevant", _HIT, top=True)
-    if photo.group_size > 1:
-        _paint_badge(painter, frame, f"+{photo.group_size - 1:,} more", _OFFLINE, top=True)
-    if photo.offline:
-        _paint_badge(painter, frame, "Offline", _OFFLINE, top=False)
+    above = [("✓ Relevant", _HIT)] * describing.is_relevant(photo)
+    if verdict:
+        mark, colour = _VERDICTS[verdict.verdict]
+        above.append(
+            (f"{mark} {', '.join(verdict.labels) or verdict.verdict.capitalize()}", colour)
+        )
+    above += [(f"+{photo.group_size - 1:,} more", _OFFLINE)] * (photo.group_size > 1)
+    below = [("Offline", _OFFLINE)] * photo.offline
+    if isinstance(photo, RefinedHit) and photo.rerank_score is None:
+        below.append(("Not refined", _UNSURE) if photo.rerank_problem else ("…", _OFFLINE))
+    for question, score in describing.criteria(photo).items():
+        if score is not None:
+            below.append(
+                (f"{score:.0%} {describing.gist(question)}", _HIT if score > 0.5 else _OFFLINE)
+            )
+    for badges, top in ((above, True), (below, False)):
+        for line, (text, colour) in enumerate(badges):
+            _paint_badge(painter, frame, printable(text), colour, line, top=top)
 
 
 def _paint_stand_in(painter: QPainter, frame: QRect, photo: Photo) -> None:
     usual, slanted = QFont(painter.font()), QFont(painter.font())
     slanted.setItalic(bool(photo.taxon))
     painter.setFont(slanted)
-    text = photo.taxon or ("Cannot be read" if describing.can_be_opened(photo) else "No picture")
+    text = photo.taxon or ("Cannot be read" if photo.can_be_opened else "No picture")
     flags = _Align.AlignCenter | Qt.TextFlag.TextWordWrap
     painter.drawText(frame.adjusted(6, 6, -6, -6), flags, printable(text))
     painter.setFont(usual)
@@ -91,10 +109,19 @@ def _paint_caption(
     painter.drawText(line, _Align.AlignVCenter | Qt.TextFlag.TextSingleLine, name)
 
 
-def _paint_badge(painter: QPainter, frame: QRect, text: str, colour: QColor, *, top: bool) -> None:
+def _paint_badge(
+    painter: QPainter, frame: QRect, text: str, colour: QColor, line: int, *, top: bool
+) -> None:
     metrics = painter.fontMetrics()
+    text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, frame.width() - 20)
     badge = QRect(0, 0, metrics.horizontalAdvance(text) + 12, metrics.height() + 2)
-    badge.moveTo(frame.left() + 4, frame.top() + 4 if top else frame.bottom() - badge.height() - 3)
+    inset = 4 + line * (badge.height() + 2)
+    if inset > frame.height() // 2:
+        return  # The details have the rest.
+    badge.moveTo(
+        frame.left() + 4,
+        frame.top() + inset if top else frame.bottom() - badge.height() - inset + 1,
+    )
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(colour)
     painter.drawRoundedRect(badge, 4, 4)

@@ -16,9 +16,10 @@ from fieldsearch.encoders.install import describe_download
 from fieldsearch.encoders.pack import find_spec, is_installed, known_specs
 from fieldsearch.locations import default_collection
 from fieldsearch.store.store import is_collection
-from fieldsearch.ui import describing, menus, theme
+from fieldsearch.ui import menus, theme
 from fieldsearch.ui.background import Background, message_for
 from fieldsearch.ui.preferences import Preferences
+from fieldsearch.ui.progress_window import ProgressWindow
 from fieldsearch.ui.welcome import Welcome
 from fieldsearch.ui.widgets import (
     Banner,
@@ -31,7 +32,7 @@ from fieldsearch.ui.widgets import (
     column,
     holder,
 )
-from fieldsearch.ui.workspace import Workspace
+from fieldsearch.ui.workspace import FOR_A_PHOTO, JUDGING, LABELS, Workspace
 
 if TYPE_CHECKING:
     from fieldsearch.ui.bench_window import BenchWindow
@@ -51,7 +52,10 @@ _ALWAYS = (
     "models",
     "doctor",
 )
-_FOR_A_PHOTO = ("view", "similar", "reveal", "event", "alike", "copy")
+_FOR_A_STUDY = (
+    *("change_study", "delete_study", "undo", "redo", "hide", "learn", "progress", "second"),
+    "export_study",
+)
 _INDEXES = {
     "auto": "&Automatic",
     "exact": "&Exact",
@@ -76,6 +80,7 @@ class MainWindow(QMainWindow):
         self.benchmarks: BenchWindow | None = None
         self.models: ModelManager | None = None
         self.doctor: DoctorDialog | None = None
+        self.progress: ProgressWindow | None = None
         self._background = Background(self)
         self._apply_theme()
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
@@ -86,9 +91,9 @@ class MainWindow(QMainWindow):
         for name, menu in self._submenus.items():
             menu.aboutToShow.connect(partial(self._fill_submenu, name))
             menu.addAction("…")  # macOS does not open an empty menu.
-        for pane in ("filters", "details"):
+        for pane in ("filters", "details", "overview"):
             self.commands[pane].setCheckable(True)
-            self.commands[pane].setChecked(self.preferences.get(pane, True))
+            self.commands[pane].setChecked(self.preferences.get(pane, pane != "overview"))
         others = [self.commands[name] for name in ("open", "new", "inat24")]
         self.banner, self._pages = Banner(), QStackedWidget()
         self.welcome = Welcome(self.commands["add"], others, self.open_collection)
@@ -139,8 +144,7 @@ class MainWindow(QMainWindow):
         def show(opened: tuple[Collection, Status]) -> None:
             self._put_away()
             self.banner.hide()
-            actions = [self.commands[name] for name in _FOR_A_PHOTO]
-            self.workspace = work = Workspace(*opened, self.preferences, actions, self.banner)
+            self.workspace = work = Workspace(*opened, self.preferences, self.commands, self.banner)
             self._pages.addWidget(work)
             work.changed.connect(self._update)
             work.files_wanted.connect(self.commands["skipped"].trigger)
@@ -193,6 +197,10 @@ class MainWindow(QMainWindow):
         self.benchmarks = self.benchmarks or BenchWindow(self.work)
         self.benchmarks.present(task)
 
+    def show_progress(self, tab: int) -> None:
+        self.progress = self.progress or ProgressWindow(self.work)
+        self.progress.present(tab)
+
     def show_models(self) -> None:
         from fieldsearch.ui.model_manager import ModelManager
 
@@ -223,9 +231,7 @@ class MainWindow(QMainWindow):
         self.work.page.bar.text.selectAll()
 
     def focus_results(self) -> None:
-        grid = self.work.page.grid
-        grid.go_to(max(0, grid.currentIndex().row()))
-        grid.setFocus()
+        self.work.page.grid.start_reviewing()
 
     def resize_tiles(self, steps: int) -> None:
         slider = self.work.page.slider
@@ -235,6 +241,7 @@ class MainWindow(QMainWindow):
         for name, pane in (
             ("filters", self.work.page.filters),
             ("details", self.work.page.details),
+            ("overview", self.work.overview),
         ):
             pane.setVisible(shown := self.commands[name].isChecked())
             self.preferences.set(name, shown)
@@ -273,6 +280,9 @@ class MainWindow(QMainWindow):
         if self.benchmarks:
             self.benchmarks.close()
             self.benchmarks = None
+        if self.progress:
+            self.progress.close()
+            self.progress = None
         if work:
             work.stop()
             work.changed.disconnect(self._update)
@@ -302,6 +312,11 @@ class MainWindow(QMainWindow):
         elif name == "theme":
             texts = {each: f"&{each.capitalize()}" for each in theme.THEMES}
             offer(texts, self.preferences.get("theme", "system"), self._choose_theme)
+        elif name == "studies":
+            reviewer = self.work.reviewer
+            offer(
+                {"": "None"} | {n: caption(n) for n in reviewer.names}, reviewer.name, reviewer.open
+            )
         elif name == "index":
             offer(_INDEXES, self.work.page.index, self._choose_index)
         elif name == "precision":
@@ -325,13 +340,20 @@ class MainWindow(QMainWindow):
             page.setFocus()
         photo = work.page.grid.current if work else None
         enabled = dict.fromkeys(self.commands, work is not None) | dict.fromkeys(_ALWAYS, True)
-        enabled |= dict.fromkeys(_FOR_A_PHOTO, photo is not None)
+        enabled |= dict.fromkeys((*FOR_A_PHOTO, *JUDGING), photo is not None)
+        enabled |= dict.fromkeys(_FOR_A_STUDY, bool(work and work.reviewer.study))
         enabled |= dict.fromkeys(("pause", "stop"), bool(work and work.jobs.task))
-        enabled["reveal"] = bool(photo and describing.can_be_opened(photo))
-        enabled["export"] = bool(work and work.page.results)
+        enabled["reveal"] = bool(photo and photo.can_be_opened)
+        enabled["export"] = enabled["refine"] = bool(work and work.page.results)
         enabled |= dict.fromkeys(("forget", "refresh", "relink"), bool(status and status.folders))
         for name, action in self.commands.items():
             action.setEnabled(enabled[name])
+        labels = work.reviewer.labels if work else ()
+        for at, name in enumerate(LABELS):
+            self.commands[name].setVisible(at < len(labels))
+            self.commands[name].setText(f"Label: {caption(labels[at])}" if at < len(labels) else "")
+        if work:
+            work.page.viewer.give_up_digits(bool(labels))
         self.offline_link.setVisible(bool(status and status.offline_folders))
         self.skipped_link.setVisible(bool(status and status.skipped))
         self.statusBar().setVisible(work is not None)

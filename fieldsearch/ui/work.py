@@ -6,6 +6,8 @@ from typing import Any
 
 from fieldsearch.collection import Collection
 from fieldsearch.jobs import Job
+from fieldsearch.review import Study, export
+from fieldsearch.review.exports import Exported
 from fieldsearch.workers import run_in_worker
 
 
@@ -21,6 +23,10 @@ def on_collection(
 ) -> Callable[[Job], Any]:
     """The same, with the collection opened there as the first argument."""
     return apart(_with_collection, folder, function, *arguments, **named)
+
+
+def export_study(collection: Collection, name: str, *arguments: Any, **named: Any) -> Exported:
+    return export(Study(collection, name), *arguments, **named)
 
 
 def _call(

@@ -1,7 +1,7 @@
 """One open collection: its pages, its jobs, and what the user can do with it."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,18 +17,29 @@ from fieldsearch.encoders.pack import find_spec, is_installed
 from fieldsearch.ingest.embeddings import ImportReport
 from fieldsearch.ingest.report import IndexReport
 from fieldsearch.jobs import Progress
+from fieldsearch.review.definition import MAX_LABELS
+from fieldsearch.review.verdicts import VERDICTS
 from fieldsearch.search.export import export_csv
 from fieldsearch.ui import desktop, dialogs
 from fieldsearch.ui.background import Background, Latest, message_for
 from fieldsearch.ui.job_bar import JobBar, Task
+from fieldsearch.ui.overview_pane import OverviewPane
 from fieldsearch.ui.preferences import Preferences
+from fieldsearch.ui.refine import Refiner
+from fieldsearch.ui.reviewing import Reviewer
 from fieldsearch.ui.search_page import SearchPage
+from fieldsearch.ui.study_bar import StudyBar, VerdictKeys
 from fieldsearch.ui.widgets import Banner, ask, choose_file_to_save, column
 from fieldsearch.ui.work import apart, on_collection
 
 _LOOK_SECONDS = 2
 # The collections whose large graph the user has stopped, which is then not started unasked.
 _WITHOUT_GRAPH = "without_graph"
+FOR_A_PHOTO = ("view", "similar", "reveal", "event", "alike", "copy")
+LABELS = tuple(f"label{number}" for number in range(1, MAX_LABELS + 1))
+JUDGING = (*VERDICTS, *(f"event_{name}" for name in VERDICTS), "unseen", "note", *LABELS)
+# These have bare keys, which work only in the grid and the viewer.
+REVIEWING = (*JUDGING, "hide", "learn")
 
 
 class Workspace(QWidget):
@@ -40,7 +51,7 @@ class Workspace(QWidget):
         collection: Collection,
         status: Status,
         preferences: Preferences,
-        photo_actions: Sequence[QAction],
+        commands: Mapping[str, QAction],
         banner: Banner,
     ) -> None:
         super().__init__()
@@ -49,12 +60,33 @@ class Workspace(QWidget):
         self.precision = "auto"
         self._device_note: str | None = None
         self._resume: Callable[[], object] = self.refresh
-        self._preferences = preferences
+        self.preferences = preferences
         self.background = background = Background(self)
-        self.page = SearchPage(collection, background, preferences, photo_actions)
+        self.page = SearchPage(
+            collection, background, preferences, [commands[name] for name in FOR_A_PHOTO]
+        )
+        self.refiner = Refiner(self.page, background, preferences, banner, self.with_model)
+        self.reviewer = Reviewer(self.page, background, preferences, banner)
+        self.study_bar = StudyBar(self.reviewer, self.page, commands)
+        self.overview = OverviewPane(self.page, background)
+        self.overview.hide()
+        self.page.add_below(self.overview)
+        self.page.viewer.add_verdict_keys(keys := VerdictKeys(self.reviewer, self.page, commands))
+        keys.hide()
+        self.page.grid.addActions([commands[name] for name in REVIEWING])
+        self.page.viewer.addActions([commands[name] for name in (*REVIEWING, "undo", "redo")])
         # Two bars, so that an export need not wait for days of indexing.
         self.jobs, self.errands = JobBar(background), JobBar(background)
-        self.setLayout(column((self.page, 1), self.errands, self.jobs, spacing=0))
+        self.setLayout(
+            column(
+                (self.page, 1),
+                self.study_bar,
+                self.refiner.jobs,
+                self.errands,
+                self.jobs,
+                spacing=0,
+            )
+        )
         self.setFocusProxy(self.page)
         self._looks = Latest(background, self.warn)
         self._warmed: str | None = None
@@ -67,6 +99,8 @@ class Workspace(QWidget):
         self.jobs.ended.connect(self._job_ended)
         self.jobs.progressed.connect(self._note_device)
         self.page.model_wanted.connect(lambda: self.with_model(self.status.model, self.page.run))
+        self.reviewer.changed.connect(self.changed)
+        self.reviewer.study_wanted.connect(commands["new_study"].trigger)
         self.page.answered.connect(self.changed)
         self.page.searched.connect(self._keep_up)  # A search may have found an index damaged.
         self.page.grid.current_changed.connect(self.changed)
@@ -107,10 +141,14 @@ class Workspace(QWidget):
                 ("Download", install),
             )
 
-    def add_folders(self, folders: Sequence[Path]) -> None:
+    def add_folders(self, folders: Sequence[Path], scheduler: str | None = None) -> None:
         def start() -> None:
             for folder in folders:
-                self._index("Indexing", self.indexed, Collection.add, folder)
+                self._index(
+                    "Indexing", self.indexed, partial(Collection.add, scheduler=scheduler), folder
+                )
+            if scheduler is not None:
+                self._resume = start
 
         self.with_model(self.status.model, start)
 
@@ -199,11 +237,15 @@ class Workspace(QWidget):
 
     def _take_status(self, changed: bool, answer: tuple[Status, float]) -> None:
         earlier, (self.status, seconds) = self.status, answer
-        counts = [(s.photos, s.offline, s.model, s.searchable) for s in (earlier, self.status)]
+        counts = [
+            (s.photos, s.offline, s.model, s.searchable.get(s.model))
+            for s in (earlier, self.status)
+        ]
         if earlier.model != self.status.model:
             self.spec = find_spec(self.status.model)
         if changed or counts[0] != counts[1]:
             self.page.catch_up()
+        self.reviewer.catch_up()
         self._timer.start(round(1000 * max(_LOOK_SECONDS, 10 * seconds)))
         if self._warmed != self.status.model and is_installed(self.status.model):
             self._warmed = self.status.model
@@ -217,7 +259,7 @@ class Workspace(QWidget):
 
     def _keep_up(self) -> None:
         folder = self.collection.folder
-        large_graph = str(folder) not in self._preferences.recent(_WITHOUT_GRAPH)
+        large_graph = str(folder) not in self.preferences.recent(_WITHOUT_GRAPH)
 
         def start(needed: bool) -> None:
             if needed and not (self.jobs.task or self._upkeep_declined or self.status.waiting):
@@ -253,7 +295,7 @@ class Workspace(QWidget):
         if task.is_upkeep:
             self._upkeep_declined = not finished and self.jobs.task is None
             if self._upkeep_declined:
-                self._preferences.add_recent(_WITHOUT_GRAPH, str(self.collection.folder), 100)
+                self.preferences.add_recent(_WITHOUT_GRAPH, str(self.collection.folder), 100)
         elif finished:
             self._upkeep_declined = False
             self._keep_up()

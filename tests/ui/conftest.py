@@ -67,9 +67,14 @@ class User:
             and each.text().replace("&", "").startswith(text)
         ]
 
-    def click(self, text):
+    def activate(self, window):
+        """As a window manager would, once a dialog has closed."""
+        window.activateWindow()
+        self.wait(window.isActiveWindow)
+
+    def click(self, text, exact=False):
         self.wait(lambda: self.buttons(text))
-        [button] = self.buttons(text)
+        [button] = [each for each in self.buttons(text) if not exact or each.text() == text]
         self.qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
 
     def will_choose(self, path):

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit
 from fieldsearch import Collection
 from fieldsearch.ui.import_dialog import ImportDialog
 from tests.support import making
+from tests.support.dask_cluster import DaskCluster
 
 
 @pytest.fixture
@@ -72,3 +73,23 @@ def test_backing_up_and_checking(user, window, tmp_path):
         user.wait(lambda words=words: words in window.banner.message.text())
     with Collection(tmp_path / "copy", create=False) as copy:
         assert len(copy) == 4
+
+
+def test_indexing_on_a_cluster_and_exporting_the_vectors(user, collection, folder, home, tmp_path):
+    window = user.start(collection.folder)
+    with DaskCluster(tmp_path) as cluster:
+        cluster.add_workers(home, 1)
+        window.commands["cluster"].trigger()
+        fields = QApplication.activeModalWidget().findChildren(QLineEdit)
+        for each in fields:
+            each.setText(cluster.address if each.accessibleName() == "Scheduler" else str(folder))
+        user.click("Index")
+        user.wait_for_photos(12)
+        assert "encode_files" in cluster.client.run_on_scheduler(
+            lambda dask_scheduler: list(dask_scheduler.task_prefixes)
+        )
+    window.commands["vectors"].trigger()
+    user.will_choose(vectors := tmp_path / "vectors")
+    QApplication.activeModalWidget().accept()
+    user.wait(lambda: window.banner.message.text() == f"Saved 12 vectors to {vectors}")
+    assert (vectors / "img_emb" / "img_emb_0.npy").exists()

@@ -13,6 +13,7 @@ from fieldsearch.errors import InputError
 from fieldsearch.ingest.json_records import items
 from fieldsearch.ingest.labels import cells
 from fieldsearch.ingest.labels.statements import Statement, Statements, subject_of
+from fieldsearch.store.knowledge import Deployment
 from fieldsearch.tables import Record, read_table
 
 PACKAGE = "datapackage.json"
@@ -20,7 +21,7 @@ PACKAGE = "datapackage.json"
 _COLUMNS = {
     "deployments": (
         "deploymentID latitude longitude",
-        "locationName locationID cameraModel coordinateUncertainty",
+        "locationName locationID cameraModel coordinateUncertainty deploymentStart deploymentEnd",
     ),
     "media": ("mediaID deploymentID timestamp filePath", "fileName fileMediatype"),
     "observations": (
@@ -63,7 +64,13 @@ def read(folder: Path, date_order: str | None) -> Statements:
     loose = _observe(tables["observations"], by_id, timelines, times)
     notes = [f"Left out {wording.count(others, 'video or sound')}."] * bool(others)
     notes += [f"Observations that fit none of its photos: {loose:,}."] * bool(loose)
-    return Statements("Camtrap DP", folder, list(by_id.values()), notes)
+    return Statements(
+        "Camtrap DP",
+        folder,
+        list(by_id.values()),
+        notes,
+        [_period(row, times) for row in deployments.values()],
+    )
 
 
 def _tables(folder: Path) -> dict[str, list[Record]]:
@@ -95,15 +102,29 @@ def _with_plain_ids(row: Record) -> Record:
     return replace(row, cells={**row.cells, **ids})
 
 
+def _site(deployment: Record) -> str:
+    return next(
+        filter(None, map(deployment.optional, ("locationName", "locationID", "deploymentID")))
+    )
+
+
+def _period(deployment: Record, times: cells.Times) -> Deployment:
+    """One that cannot be read costs only the site's trap-nights."""
+    try:
+        start, end = (times.read(deployment, f"deployment{each}") for each in ("Start", "End"))
+    except InputError:
+        start = end = None
+    return _site(deployment), start, end
+
+
 def _statement(row: Record, deployment: Record, times: cells.Times) -> Statement:
     path = row.required("filePath")
     name = (row.optional("fileName") or path.rpartition("/")[2]) if is_address(path) else path
-    places = ("locationName", "locationID", "deploymentID")
     metres = deployment.text("coordinateUncertainty").replace(",", ".").partition(".")[0]
     return Statement(
         *(name, times.read(row, "timestamp"), cells.position(deployment)),
         uncertainty=int(metres) if metres.isdecimal() and len(metres) < 9 else None,
-        site=next(filter(None, map(deployment.optional, places))),
+        site=_site(deployment),
         camera=deployment.optional("cameraModel"),
     )
 

@@ -117,8 +117,11 @@ def import_labels(
         for each in nsmallest(_PREVIEW_ROWS, read.items, lambda s: s.name not in found.photo_ids)
     ]
     if facts and not preview:
+        db.require_writable()
         source = read.base / camtrap.PACKAGE if read.kind == "Camtrap DP" else path
-        _record(db, source, report, facts, [], job)
+        with db.transaction():
+            _record(db, source, report, facts, [], job)
+            knowledge.add_deployments(db, report.id or 0, read.deployments)
     return report
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fieldsearch.index.labels import plain
-from fieldsearch.store.knowledge import Facts
+from fieldsearch.store.knowledge import Deployment, Facts
 
 _SUBJECTS = {
     "animal": r"animals?",
@@ -54,6 +54,7 @@ class Statements:
     base: Path
     items: list[Statement]
     notes: list[str] = field(default_factory=list)
+    deployments: list[Deployment] = field(default_factory=list)
 
 
 def subject_of(text: str) -> str | None:

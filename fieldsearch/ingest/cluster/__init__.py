@@ -1,0 +1,1 @@
+"""Handing decoding and encoding to Dask workers. The collection keeps its one writer."""
