@@ -1,0 +1,114 @@
+"""Use an installed build as a user would, and fail if anything is amiss.
+
+uv run packaging/smoke.py [--work DIR] [--window PROGRAM] [--download] COMMAND...
+
+COMMAND starts the program. It may begin with a wrapper, such as chroot, that sees the same DIR
+and the same loopback.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import pillow_heif
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from tests.support import making
+from tests.support.chat_server import ChatServer
+
+_PATIENCE_SECONDS = 120
+
+
+def check(holds: object, what: str) -> None:
+    print(f"{'ok' if holds else 'FAILED'}: {what}", flush=True)
+    if not holds:
+        sys.exit(1)
+
+
+def make_photos(folder: Path) -> None:
+    pillow_heif.register_heif_opener()
+    for number, suffix in enumerate(("jpg", "heic", "png", "webp", "avif", "tif")):
+        making.photo(folder / "train" / f"red{number}.{suffix}", "red", size=(320, 240))
+    making.photo(folder / "train" / "blue.heic", "blue", position=(51, 2))
+    making.raw(folder / "train" / "green.dng", "green")
+    wanted = {"a green picture": ["train/green.dng"], "a blue picture": ["train/blue.heic"]}
+    making.fullrank_tables(folder, wanted)
+
+
+def use_commands(command: list[str], work: Path, download: bool) -> None:
+    def ask(*arguments: object) -> Any:
+        return json.loads(subprocess.check_output([*command, *map(str, arguments), "--json"]))
+
+    make_photos(data := work / "data")
+    report = ask("index", data / "train", *["--yes"] * download)
+    check(
+        (report["encoded"], report["skipped"]) == (8, 0), "JPEG, HEIC, RAW and others are indexed"
+    )
+    for index in ("exact", "scan", "hnsw"):
+        best = ask("search", "a blue picture", "--index", index)[0]
+        check(
+            best["path"].endswith("blue.heic"), f"a search with the {index} index finds the photo"
+        )
+    check(ask("bench", "fullrank", data)["ap"] == 100, "the benchmark runs")
+    ask("judge", "blue", "yes", best["path"])
+    check(
+        ask("study", "export", "blue", "report", work / "report.html")["count"] == 1,
+        "a report is written",
+    )
+    ask("overview", "--map", work / "map.png")
+    check((work / "map.png").stat().st_size, "a map is drawn")
+    labels = {"images": [{"file": "blue.heic", "detections": [{"category": "1", "conf": 0.9}]}]}
+    (work / "detector.json").write_text(json.dumps(labels))
+    check(ask("import", "labels", work / "detector.json")["matched"] == 1, "labels are imported")
+    with closing(ChatServer()) as server:
+        refined = ask("search", "a red picture", "--rerank", server.address, "--depth", 2)
+        check(refined[0]["rerank_score"] > 0.5, "a server on this computer reranks")
+    ask("export", "embeddings", work / "vectors")
+    imported = ask("import", "embeddings", work / "vectors", "--model", ask("status")["model"])
+    check(imported["already_held"] == 8, "embeddings go out and come back")
+    check(ask("doctor")["problem"] is None, "doctor finds the model sound")
+
+
+def open_window(command: list[str], log: Path) -> None:
+    started = time.monotonic()
+    with subprocess.Popen(command) as window:
+        try:
+            while not (log.exists() and "window is open" in log.read_text("utf-8")):
+                waiting = window.poll() is None and time.monotonic() - started < _PATIENCE_SECONDS
+                if not waiting:
+                    check(False, "the window opens")
+                time.sleep(0.02)
+            check(True, f"the window opens, in {time.monotonic() - started:.1f} s")
+            time.sleep(10)
+            check(window.poll() is None and "ERROR" not in log.read_text("utf-8"), "it stays open")
+        finally:
+            window.kill()
+
+
+def main() -> None:
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("--work", type=Path, help="an empty folder, which is kept")
+    arguments.add_argument("--window", help="the window's executable, if it is another")
+    arguments.add_argument("--download", action="store_true", help="for a build without the model")
+    arguments.add_argument("command", nargs=argparse.REMAINDER)
+    options = arguments.parse_args()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        work = (options.work or Path(scratch)).absolute()
+        os.environ["FIELDSEARCH_HOME"] = str(work / "home")
+        use_commands(options.command, work, options.download)
+        open_window(
+            [options.window] if options.window else options.command,
+            work / "home/logs/fieldsearch.log",
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,127 @@
+"""From the one-folder build to each system's installer."""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+_CONTROL = """\
+Package: fieldsearch
+Version: {version}
+Architecture: {architecture}
+Maintainer: The fieldsearch project
+Installed-Size: {kilobytes}
+Depends: libc6 (>= {libc})
+Recommends: fonts-dejavu-core, xdg-utils
+Section: science
+Priority: optional
+Description: find photos by plain language
+ {description}
+"""
+# A single installer cannot be much larger than this.
+_INNO_BYTES = 2_000_000_000
+
+
+def tools(folder_only: bool) -> list[str]:
+    wrappers = {"linux": ["dpkg-deb"], "win32": [_inno_setup()], "darwin": ["hdiutil"]}
+    return [
+        "uv",
+        *["objdump"] * (sys.platform == "linux"),
+        *wrappers[sys.platform] * (not folder_only),
+    ]
+
+
+def wrap(folder: Path, stage: Path, project: dict[str, Any], variant: str) -> list[Path]:
+    system = {"linux": "linux", "win32": "windows", "darwin": "macos"}[sys.platform]
+    name = f"fieldsearch-{project['version']}-{system}-{platform.machine().lower()}{variant}"
+    if sys.platform == "linux":
+        return [_deb(folder, stage, project, name), _archive(folder, name)]
+    if sys.platform == "win32":
+        return _inno(folder, stage, project, name)
+    return [_dmg(folder, stage, name)]
+
+
+def size_of(folder: Path) -> int:
+    return sum(path.lstat().st_size for path in folder.rglob("*") if not path.is_dir())
+
+
+def link_or_copy(source: Path | str, target: Path | str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+def _deb(folder: Path, stage: Path, project: dict[str, Any], name: str) -> Path:
+    """It has no scripts and owns nothing in a home folder, so removal touches no collection."""
+    root = stage / "deb"
+    shutil.copytree(folder, root / "opt/fieldsearch", symlinks=True, copy_function=link_or_copy)
+    control = _CONTROL.format(
+        **project,
+        architecture=subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip(),
+        kilobytes=size_of(folder) // 1024,
+        libc=platform.libc_ver()[1],
+    )
+    for place, content in {
+        "DEBIAN/control": control.encode(),
+        "usr/share/applications/fieldsearch.desktop": (HERE / "fieldsearch.desktop").read_bytes(),
+        "usr/share/icons/hicolor/scalable/apps/fieldsearch.svg": (
+            HERE.parent / "resources/icon.svg"
+        ).read_bytes(),
+        "usr/share/doc/fieldsearch/copyright": (folder / "THIRD-PARTY-NOTICES.txt").read_bytes(),
+    }.items():
+        (root / place).parent.mkdir(parents=True, exist_ok=True)
+        (root / place).write_bytes(content)
+    (root / "usr/bin").mkdir()
+    (root / "usr/bin/fieldsearch").symlink_to("/opt/fieldsearch/fieldsearch")
+    subprocess.run(["chmod", "-R", "u+rw,go=rX", root], check=True)
+    path = folder.with_name(f"{name}.deb")
+    subprocess.run(
+        ["dpkg-deb", "--root-owner-group", "-Zzstd", "-z9", "--build", root, path], check=True
+    )
+    shutil.rmtree(root)
+    return path
+
+
+def _archive(folder: Path, name: str) -> Path:
+    def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
+        member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+        return member
+
+    with tarfile.open(
+        path := folder.with_name(f"{name}.tar.gz"), "w:gz", compresslevel=3
+    ) as archive:
+        archive.add(folder, "fieldsearch", filter=anonymous)
+    return path
+
+
+def _inno_setup() -> str:
+    usual = Path(os.environ.get("PROGRAMFILES(X86)", "")) / "Inno Setup 6" / "ISCC.exe"
+    return str(usual) if usual.exists() else "iscc"
+
+
+def _inno(folder: Path, stage: Path, project: dict[str, Any], name: str) -> list[Path]:
+    values = {"Version": project["version"], "Folder": folder, "Icon": stage / "icon.ico"}
+    values["Spanning"] = "yes" if size_of(folder) > _INNO_BYTES else "no"
+    flags = [f"/D{key}={value}" for key, value in values.items()]
+    flags += ["/Q", f"/O{folder.parent}", f"/F{name}"]
+    subprocess.run([_inno_setup(), *flags, HERE / "fieldsearch.iss"], check=True)
+    return [folder.with_name(f"{name}.exe"), *sorted(folder.parent.glob(f"{name}-[0-9]*.bin"))]
+
+
+def _dmg(folder: Path, stage: Path, name: str) -> Path:
+    (root := stage / "dmg").mkdir()
+    subprocess.run(["ditto", folder.with_suffix(".app"), root / "fieldsearch.app"], check=True)
+    (root / "Applications").symlink_to("/Applications")
+    for notice in folder.glob("*.txt"):  # Beside the bundle, whose signature they would break.
+        shutil.copy(notice, root)
+    path = folder.with_name(f"{name}.dmg")
+    flags = ["-volname", "fieldsearch", "-format", "ULFO", "-ov", "-srcfolder", root]
+    subprocess.run(["hdiutil", "create", *flags, path], check=True)
+    shutil.rmtree(root)
+    return path
