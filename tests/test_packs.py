@@ -7,9 +7,17 @@ import zipfile
 import numpy as np
 import pytest
 
-from fieldsearch import diagnose, list_models, load_model, remove_model, save_model
+from fieldsearch import (
+    Job,
+    diagnose,
+    install_model,
+    list_models,
+    load_model,
+    remove_model,
+    save_model,
+)
 from fieldsearch.encoders.model import Model
-from fieldsearch.encoders.pack import is_installed
+from fieldsearch.encoders.pack import is_installed, read_pack
 from fieldsearch.errors import FieldsearchError, ModelError
 
 
@@ -69,6 +77,24 @@ def test_a_cut_off_file_is_named_and_no_other_file_is_overwritten(tmp_path, fold
         load_model(path)
     with pytest.raises(FieldsearchError, match="is no model pack"):
         save_model("tiny", next(folder.rglob("*.jpg")))
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda job: install_model(job=job),
+        lambda job: diagnose(job=job),
+        lambda job: Model().start_indexer("auto", job),
+    ],
+    ids=["install", "doctor", "index"],
+)
+def test_a_touched_pack_is_read_once_and_shows_progress(home, use, monkeypatch):
+    os.utime(home / "models/tiny/tokens.npy", (1, 1))
+    stages, begin = [], Job.begin
+    monkeypatch.setattr(Job, "begin", lambda *given: (stages.append(given), begin(*given)))
+    use(job := Job())
+    checks = [(whose, *size) for whose, stage, *size in stages if stage == "Checking the model"]
+    assert checks == [(job, read_pack("tiny").size, "bytes")]
 
 
 def test_one_changed_bit_is_noticed_before_a_search(home):

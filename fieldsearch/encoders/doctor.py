@@ -8,7 +8,7 @@ from importlib.metadata import version
 from fieldsearch import wording
 from fieldsearch.encoders import devices, runtime, speed
 from fieldsearch.encoders.image import ImageEncoder
-from fieldsearch.encoders.pack import find_spec, open_pack
+from fieldsearch.encoders.pack import WHOLE, find_spec, open_pack
 from fieldsearch.encoders.text import TextEncoder
 from fieldsearch.errors import ModelError, ModelNotInstalled
 from fieldsearch.jobs import Job
@@ -68,7 +68,7 @@ def diagnose(model: str | None = None, *, job: Job | None = None) -> Diagnosis:
     if not runtime.accelerators():
         found.notes.append("No NVIDIA GPU with a driver was found, nor Core ML.")
     try:
-        (pack := open_pack(spec.key)).verify(job)
+        pack = open_pack(spec.key, job, reread=WHOLE)
         TextEncoder(pack).encode("a photo")
         for way in devices.candidates(spec):
             job.begin(f"Trying {way}")

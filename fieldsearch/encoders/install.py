@@ -26,7 +26,7 @@ def install_model(key: str | None = None, *, job: Job | None = None) -> Path:
     key = packs.find_spec(key).pack
     if packs.is_installed(key):
         with suppress(packs.DamagedPack):
-            packs.open_pack(key).verify(job)
+            packs.open_pack(key, job, reread=packs.WHOLE)
             return packs.installed_folder(key)
     if (spec := packs.find_spec(key)) != catalogue.specs.get(key):
         raise ModelError(

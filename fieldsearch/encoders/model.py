@@ -37,6 +37,6 @@ class Model:
 
     def start_indexer(self, precision: str, job: Job) -> ImageEncoder:
         """A new encoder on the best device. Days of work may rest on it, so its files are read."""
-        (pack := open_pack(self.spec.key)).verify(job, "image")
+        pack = open_pack(self.spec.key, job, reread="image")
         job.begin("Starting the model")
         return ImageEncoder.for_many(pack, devices.candidates(pack.spec, precision))

@@ -20,6 +20,8 @@ MAX_MANIFEST_BYTES = 1_000_000
 IMAGE_GRAPH, TEXT_GRAPH, TOKEN_TABLE = "image.onnx", "text.onnx", "tokens.npy"
 # A pack has one or the other: SentencePiece's model, or the tokenizers library's.
 PIECES, TOKENIZER = "tokenizer.model", "tokenizer.json"
+# In place of a tower's name: every file.
+WHOLE = ""
 _FILE_NAME = re.compile(r"[a-z]+\.[a-z]+")
 _CHUNK_BYTES = 1 << 23
 
@@ -76,7 +78,7 @@ class Pack:
         }
         (self.folder / MANIFEST).write_text(json.dumps(manifest), "utf-8")
 
-    def verify(self, job: Job, tower: str = "") -> None:
+    def verify(self, job: Job, tower: str = WHOLE) -> None:
         """Read every file, or one tower's, and raise if any differs from the manifest."""
         names = [name for name in self.files if name.startswith(tower)]
         for name, found in checksums(self.folder, names, job).items():
@@ -84,7 +86,7 @@ class Pack:
                 with suppress(OSError):
                     self._stamp_path().unlink()
                 raise damaged(self.folder, f"{name} has changed")
-        if not tower:
+        if tower == WHOLE:
             self.note_verified()
 
     def note_verified(self) -> None:
@@ -92,12 +94,11 @@ class Pack:
             self._stamp_path().parent.mkdir(parents=True, exist_ok=True)
             self._stamp_path().write_text(self._stamp())
 
-    def verify_if_touched(self) -> None:
+    def was_touched(self) -> bool:
         """Reading gigabytes at every start would be too slow, so the files' times stand in."""
         with suppress(OSError, ValueError):
-            if self._stamp_path().read_text() == self._stamp():
-                return
-        self.verify(Job())
+            return self._stamp_path().read_text() != self._stamp()
+        return True
 
     def _stamp_path(self) -> Path:
         return home() / "checked" / self.spec.pack
@@ -149,12 +150,14 @@ def read_pack(key: str) -> Pack:
     return pack
 
 
-def open_pack(key: str) -> Pack:
+def open_pack(key: str, job: Job | None = None, *, reread: str | None = None) -> Pack:
+    """A pack that was touched is verified. Otherwise only the tower `reread` is, or `WHOLE`."""
     pack = read_pack(key)
     for name, (size, _) in pack.files.items():
         if not (pack.folder / name).is_file() or (pack.folder / name).stat().st_size != size:
             raise damaged(pack.folder, f"{name} is missing or has the wrong size")
-    pack.verify_if_touched()
+    if (tower := WHOLE if pack.was_touched() else reread) is not None:
+        pack.verify(job or Job(), tower)
     return pack
 
 
