@@ -11,6 +11,8 @@ import pytest
 
 from fieldsearch import Cancelled, Collection, FieldsearchError, Job
 from fieldsearch.ingest.cluster import client
+from fieldsearch.ingest.pipeline import index_folders
+from fieldsearch.ingest.reading import LocalReaders
 from tests.support import making
 from tests.support.dask_cluster import DaskCluster
 from tests.support.server import refusing_address
@@ -119,6 +121,25 @@ def test_a_killed_client_resumes(shared, collection, many, tmp_path):
         assert 0 < (kept := len(killed)) < 300
         assert killed.add(many, scheduler=shared.address).encoded == 300 - kept
         assert_same(killed, collection)
+
+
+def test_a_file_that_is_lost_before_its_second_reading_costs_only_itself(remote, folder):
+    searcher = remote._searcher()
+
+    class Mistaken(LocalReaders):
+        """As a worker that takes a picture for one that has its vector."""
+
+        def read(self, readings, recognise, stop):
+            super().read(readings, recognise, stop)
+            for reading in readings:
+                if reading.path.stem in ("red0", "red1"):
+                    reading.pixels = None
+                if reading.path.stem == "red0":
+                    reading.path.unlink()
+
+    readers = Mistaken(searcher.model.spec.image)
+    report = index_folders(searcher.space, searcher.model, [folder], "auto", Job(), readers=readers)
+    assert (report.encoded, report.skipped, len(remote)) == (11, 1, 11)
 
 
 def test_cancelling_keeps_what_was_finished(shared, remote, many):

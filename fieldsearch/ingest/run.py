@@ -170,13 +170,15 @@ class Run:
 
     def _take(self, reading: Reading) -> None:
         self._held.append(reading)
-        if reading.picture is None or not self._needs_vector(reading):
+        needed = reading.picture is not None and self._needs_vector(reading)
+        if needed and reading.vector is None and reading.pixels is None:
+            # A worker took it for a picture that had its vector.
+            read(reading, self._model.spec.image, lambda _: False, self._stop)
+        if reading.problem or not needed:
             reading.pixels = reading.vector = None
             return
         self._identities.add(reading.identity)
         if reading.vector is None:
-            if reading.pixels is None:  # A worker took it for a picture that had its vector.
-                read(reading, self._model.spec.image, lambda _: False, self._stop)
             self._encoding = self._encoding or self._start_encoding()
             self._encoding.add(reading)
 
