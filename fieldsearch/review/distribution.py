@@ -13,7 +13,7 @@ from fieldsearch.index.columns import NOWHERE, Columns
 from fieldsearch.jobs import Job
 from fieldsearch.locations import StrPath, absolute
 from fieldsearch.review import world_map
-from fieldsearch.search.selection import tally
+from fieldsearch.search.selection import by_hour, by_month
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Spread:
         placed = latitude != NOWHERE
         return cls(
             len(latitude),
-            tally(columns.month[chosen], 13)[1:13].tolist(),
-            tally(columns.minute[chosen], 1441)[1:].reshape(24, 60).sum(axis=1).tolist(),
+            by_month(columns.month[chosen]),
+            by_hour(columns.minute[chosen]),
             world_map.Points(longitude[placed], latitude[placed]),
         )
 

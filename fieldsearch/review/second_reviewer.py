@@ -119,6 +119,7 @@ def take_back(study: Study, table: StrPath, *, reviewer: str | None = None) -> l
     """Read a colleague's table, or their folder. None of the study's own verdicts changes."""
     path = absolute(table) / TABLE if absolute(table).is_dir() else absolute(table)
     subjects = {n: s for record in study._samples(KIND) for n, s in record["subjects"].items()}
+    photo_of = dict(zip(subjects, study._log.photos_of([*subjects.values()]), strict=True))
     said: dict[int, Verdict] = {}
     records = read_table(path, ["photo", "verdict"], ["note", "reviewer"], _ALIASES)
     for record in records:
@@ -128,7 +129,7 @@ def take_back(study: Study, table: StrPath, *, reviewer: str | None = None) -> l
                 f"“{record.text('photo')}” was not handed over from the study “{study.name}”",
                 "Choose the study that it came from, or correct the name.",
             )
-        [photo_id], verdict = study._log.photos_of([subjects[name]]), _verdict_in(record)
+        photo_id, verdict = photo_of[name], _verdict_in(record)
         if not photo_id or verdict.verdict == UNSEEN:
             continue
         if said.setdefault(photo_id, verdict).verdict != verdict.verdict:

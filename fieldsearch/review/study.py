@@ -10,6 +10,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from fieldsearch import wording
 from fieldsearch.arrays import Mask
 from fieldsearch.collection import Collection
 from fieldsearch.encoders.pack import find_spec
@@ -239,9 +240,8 @@ class Study:
             job=job,
         )
         results.verdicts_learned = taught
-        results.notes += [
-            f"Ranked with what {taught:,} verdict{'s' * (taught > 1)} taught."
-        ] * bool(taught)
+        if taught:
+            results.notes.append(f"Ranked with what {wording.count(taught, 'verdict')} taught.")
         return results
 
     def browse(
@@ -275,8 +275,10 @@ class Study:
         passing = self.collection._selector.select(
             self.filters if filters is None else filters, job
         )
+        if show == ALL:
+            return passing
         named = [n for n, each in self.verdicts().items() if show in (UNSEEN, each.verdict)]
-        return passing if show == ALL else passing.narrowed(named, keep=show != UNSEEN)
+        return passing.narrowed(named, keep=show != UNSEEN)
 
     def _scope(self, job: Job) -> Mask:
         """By photo id, whether the study is about it."""

@@ -120,29 +120,27 @@ class Selector:
         taxonomy, columns = self.taxonomy(job), self.columns.current(job)
         masks = self._masks(columns, filters, self._folder_ids(filters), job)
 
-        def others(values: Array, kind: str, least: int = 0) -> Array:
-            return tally(values[_all_but(columns, masks, kind)], least)
+        def tally(values: Array, kind: str, least: int = 0) -> Array:
+            return _tally(values[_all_but(columns, masks, kind)], least)
 
         licences, paths = datasets.all_licences(self._db), files.folder_paths(self._db)
-        by_licence = others(columns.licence, "licences", max(licences, default=0) + 1)
+        by_licence = tally(columns.licence, "licences", max(licences, default=0) + 1)
         linked = _all_but(columns, masks, "folders")[columns.linked_photo]
-        by_folder = tally(columns.linked_folder[linked], max(paths, default=0) + 1)
+        by_folder = _tally(columns.linked_folder[linked], max(paths, default=0) + 1)
         roots = list(dict.fromkeys(root.path for root in files.roots(self._db)))
-        years = others(columns.day // 10_000, "dates")
+        years = tally(columns.day // 10_000, "dates")
         return Counts(
             _count(_all_but(columns, masks)),
             taxonomy,
-            others(columns.taxon, "taxa", (self._db.value("SELECT max(id) FROM taxa") or 0) + 1),
-            dict(enumerate(others(columns.month, "months", 13)[1:].tolist(), 1)),
+            tally(columns.taxon, "taxa", (self._db.value("SELECT max(id) FROM taxa") or 0) + 1),
+            dict(enumerate(by_month(columns.month[_all_but(columns, masks, "months")]), 1)),
             {year: int(years[year]) for year in np.flatnonzero(years).tolist() if year},
             {name: int(by_licence[number]) for number, (name, _) in licences.items()},
             _with_subfolders(paths, by_folder, {str(root) for root in roots}),
             roots,
             _count(_all_but(columns, masks, "box") & (columns.latitude != NOWHERE)),
             {k: naming.tally(columns, k, _all_but(columns, masks, k)) for k in LABELS},
-            dict(
-                enumerate(others(columns.minute, "hours", 1441)[1:].reshape(24, 60).sum(1).tolist())
-            ),
+            dict(enumerate(by_hour(columns.minute[_all_but(columns, masks, "hours")]))),
         )
 
     def _folder_ids(self, filters: Filters) -> list[int]:
@@ -250,7 +248,17 @@ def _count(mask: Array) -> int:
     return int(np.count_nonzero(mask))
 
 
-def tally(values: Array, least: int) -> Array:
+def by_month(months: Array) -> list[int]:
+    """How many of the month column's values fall in each, from January."""
+    return list(_tally(months, 13)[1:].tolist())
+
+
+def by_hour(minutes: Array) -> list[int]:
+    """How many of the minute column's values fall in each, from midnight."""
+    return list(_tally(minutes, 1441)[1:].reshape(24, 60).sum(axis=1).tolist())
+
+
+def _tally(values: Array, least: int) -> Array:
     """`bincount`, in parts, because it holds the GIL and would stall the window."""
     size = max(least, int(values.max(initial=0)) + 1)
     parts = np.array_split(values, 1 + len(values) // 250_000)
