@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from benchmarks.measuring import parser, seconds
+from benchmarks.meters import parser, seconds
 from benchmarks.precision import spread
 from fieldsearch import Collection, Job
 from fieldsearch.encoders.model import Model

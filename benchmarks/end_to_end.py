@@ -15,9 +15,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measuring import parser
-from fieldsearch.arrays import unit
-from fieldsearch.bench import fullrank_files
+from benchmarks.meters import parser
+from fieldsearch.base.arrays import unit
+from fieldsearch.bench.datasets import fullrank_files
 from tests.support import making
 
 _MODEL = "siglip2-b-16-224"

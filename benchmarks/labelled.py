@@ -15,9 +15,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measuring import parser, seconds
+from benchmarks.meters import parser, seconds
 from fieldsearch import Collection, bench
-from fieldsearch.arrays import Floats, unit
+from fieldsearch.base.arrays import Floats, unit
 
 _COMMAND = [sys.executable, "-m", "fieldsearch"]
 _KILLS = 20

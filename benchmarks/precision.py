@@ -14,16 +14,16 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.labelled import vectors_by_name
-from benchmarks.measuring import parser
+from benchmarks.meters import parser
 from fieldsearch import Collection, Job, bench
-from fieldsearch.arrays import Array, unit
+from fieldsearch.base.arrays import Array, unit
 from fieldsearch.encoders.catalogue import load_catalogue
 from fieldsearch.encoders.devices import RANGES
 from fieldsearch.encoders.image import prepare, to_tensor
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import IMAGE_GRAPH, find_spec, open_pack
-from fieldsearch.encoders.rewriting import int8
-from fieldsearch.photos import decode
+from fieldsearch.encoders.rewrites import int8
+from fieldsearch.media import decode
 
 _CALIBRATION_PHOTOS = 24
 

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measuring import parser, seconds
+from benchmarks.meters import parser, seconds
 from fieldsearch import Collection, Job
-from fieldsearch.arrays import narrow, unit
-from fieldsearch.ingest import drives, scanning
+from fieldsearch.base.arrays import narrow, unit
+from fieldsearch.ingest import drives, scanner
 
 
 def make(collection: Collection, root: Path, files: int, folders: int) -> None:
@@ -24,7 +24,7 @@ def make(collection: Collection, root: Path, files: int, folders: int) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"IMG_{number:06}.JPG").write_bytes(b"stub")
     db, space = collection._store.db, collection._searcher().space
-    scanning.scan(db, drives.root_for(db, root), root, Job())
+    scanner.scan(db, drives.root_for(db, root), root, Job())
     vectors = narrow(unit(np.random.default_rng(0).normal(size=(files, space.dimension))))
     with space.writer() as writer, writer.appending(vectors, "fp32") as photo_ids:
         db.run("INSERT INTO photos (id) SELECT id FROM files")

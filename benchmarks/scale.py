@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks import standin
-from benchmarks.measuring import PeakMemory, parser, query_texts, seconds, timed
+from benchmarks.meters import PeakMemory, parser, query_texts, seconds, timed
 from fieldsearch import Collection, Filters, Job
-from fieldsearch.arrays import Array
+from fieldsearch.base.arrays import Array
 from fieldsearch.encoders.model import Model
 from fieldsearch.index import exact
 

@@ -16,9 +16,9 @@ import pyarrow
 import pyarrow.parquet
 
 from fieldsearch import Box, Filters
-from fieldsearch.arrays import Array, Floats, Halves, narrow, unit
+from fieldsearch.base.arrays import Array, Floats, Halves, narrow, unit
+from fieldsearch.base.tables import read_table
 from fieldsearch.encoders.model import Model
-from fieldsearch.tables import read_table
 
 ROWS_PER_CENTRE = 500
 SHARD_ROWS = 1_000_000

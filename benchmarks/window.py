@@ -18,7 +18,7 @@ import psutil
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from benchmarks.measuring import PeakMemory, parser, query_texts, seconds
+from benchmarks.meters import PeakMemory, parser, query_texts, seconds
 from fieldsearch.ui.launch import prefer_the_window
 from fieldsearch.ui.window import MainWindow
 

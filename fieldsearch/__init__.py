@@ -5,16 +5,16 @@ import os
 # ONNX Runtime reports to its maker unless this is set before anything loads it.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+from fieldsearch.base.errors import Cancelled, FieldsearchError
+from fieldsearch.base.jobs import Job, Progress
 from fieldsearch.collection import Collection, Status
-from fieldsearch.encoders.carrying import load_model, save_model
-from fieldsearch.encoders.doctor import diagnose
-from fieldsearch.encoders.exporting import export_model
-from fieldsearch.encoders.install import install_model, remove_model
-from fieldsearch.encoders.listing import list_models
-from fieldsearch.errors import Cancelled, FieldsearchError
-from fieldsearch.jobs import Job, Progress
-from fieldsearch.search.export import export_csv
-from fieldsearch.search.filters import Box, Filters
+from fieldsearch.filters.criteria import Box, Filters
+from fieldsearch.packs.archive import load_model, save_model
+from fieldsearch.packs.convert import export_model
+from fieldsearch.packs.doctor import diagnose
+from fieldsearch.packs.install import install_model, remove_model
+from fieldsearch.packs.model_list import list_models
+from fieldsearch.search.csv_export import export_csv
 from fieldsearch.search.rerank.settings import Rerank
 from fieldsearch.search.results import Hit, Results
 from fieldsearch.store.photos import Photo

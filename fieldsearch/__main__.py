@@ -16,7 +16,7 @@ def main() -> None:
     try:
         program.main(prog_name="fieldsearch", obj=_open_window, windows_expand_args=False)
     except Exception as error:
-        from fieldsearch import logs
+        from fieldsearch.base import logs
 
         cause = logs.report(error).strip().rpartition("\n")[2]
         sys.exit(

@@ -9,33 +9,35 @@ from typing import Self
 
 import numpy as np
 
-from fieldsearch import maintenance
-from fieldsearch.arrays import Array
+from fieldsearch.base.arrays import Array
+from fieldsearch.base.errors import CollectionBusy, InputError, ModelError, QueryError
+from fieldsearch.base.jobs import Job
+from fieldsearch.base.locations import StrPath, absolute, default_collection
 from fieldsearch.encoders.devices import preferred_device
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import find_spec
-from fieldsearch.errors import CollectionBusy, InputError, ModelError, QueryError
-from fieldsearch.ingest import drives, embeddings, inat24, pipeline, shard_writing
-from fieldsearch.ingest.embeddings import ImportReport
-from fieldsearch.ingest.labels import importing
-from fieldsearch.ingest.labels.importing import Choices, LabelReport
+from fieldsearch.exchange.embeddings import embeddings_import, shard_writer
+from fieldsearch.exchange.embeddings.embeddings_import import ImportReport
+from fieldsearch.exchange.inat24 import inat24_import
+from fieldsearch.exchange.labels import label_import
+from fieldsearch.exchange.labels.label_import import ImportOptions, LabelReport
+from fieldsearch.filters import label_lookup
+from fieldsearch.filters.criteria import Filters
+from fieldsearch.filters.selection import Counts, Selection, Selector
+from fieldsearch.ingest import drives, pipeline
 from fieldsearch.ingest.report import IndexReport
-from fieldsearch.ingest.scanning import require_folder
-from fieldsearch.jobs import Job
-from fieldsearch.locations import StrPath, absolute, default_collection
-from fieldsearch.maintenance import CheckReport
-from fieldsearch.photos import decode, pictures
-from fieldsearch.search import naming
-from fieldsearch.search.browsing import PhotoList
-from fieldsearch.search.filters import Filters
-from fieldsearch.search.grouping import Groups
+from fieldsearch.ingest.scanner import require_folder
+from fieldsearch.maintenance import integrity
+from fieldsearch.maintenance.integrity import CheckReport
+from fieldsearch.media import decode, pictures
+from fieldsearch.search.groups import Groups
+from fieldsearch.search.photo_list import PhotoList
 from fieldsearch.search.query import Example, Query
-from fieldsearch.search.rerank import refining
+from fieldsearch.search.rerank import refined_results
 from fieldsearch.search.rerank.reranker import Opinions, Reranker, opinions_of
 from fieldsearch.search.rerank.settings import Rerank
 from fieldsearch.search.results import Results
 from fieldsearch.search.searcher import Searcher
-from fieldsearch.search.selection import Counts, Selection, Selector
 from fieldsearch.store import files, knowledge, photos
 from fieldsearch.store.database import DamagedDatabase
 from fieldsearch.store.files import Skipped
@@ -191,10 +193,10 @@ class Collection:
         one folder. `threshold` is the least confidence of a detection, and `date_order` is "dmy"
         or "mdy". A `preview` changes nothing.
         """
-        choices = Choices(
+        choices = ImportOptions(
             columns or {}, absolute(inside) if inside else None, threshold, date_order
         )
-        return importing.import_labels(
+        return label_import.import_labels(
             self._store.db, absolute(source), choices, preview, job or Job()
         )
 
@@ -207,8 +209,8 @@ class Collection:
         job: Job | None = None,
     ) -> LabelReport:
         """Give the photos below each folder a site, a position and a corrected clock."""
-        choices = Choices({}, None, None, date_order)
-        return importing.import_sites(
+        choices = ImportOptions({}, None, None, date_order)
+        return label_import.import_sites(
             self._store.db, absolute(table), choices, preview, job or Job()
         )
 
@@ -216,12 +218,12 @@ class Collection:
         return knowledge.imports(self._store.db)
 
     def undo_import(self, import_id: int, *, job: Job | None = None) -> None:
-        importing.undo(self._store.db, import_id, job or Job())
+        label_import.undo(self._store.db, import_id, job or Job())
 
     def check(self, *, job: Job | None = None) -> CheckReport:
         """Read everything, and repair what can be made again."""
         followed = job or Job()
-        report = maintenance.check(
+        report = integrity.check(
             self._store, self._spaces, lambda key: self.refresh(model=key, job=followed), followed
         )
         with suppress(ModelError, DamagedDatabase):  # Either is reported where it matters.
@@ -231,7 +233,7 @@ class Collection:
 
     def backup(self, destination: StrPath, *, job: Job | None = None) -> Path:
         """Copy the collection to a new folder, which is a collection too. Indexing may go on."""
-        maintenance.back_up(self._store, path := absolute(destination), job or Job())
+        integrity.back_up(self._store, path := absolute(destination), job or Job())
         return path
 
     def import_embeddings(
@@ -240,7 +242,9 @@ class Collection:
         """Import vectors in the clip-retrieval layout, from a folder or a tar archive."""
         searcher, job = self._searcher(model), job or Job()
         report = ImportReport(model=searcher.model.spec.key)
-        embeddings.import_embeddings(searcher.space, searcher.model, absolute(source), report, job)
+        embeddings_import.import_embeddings(
+            searcher.space, searcher.model, absolute(source), report, job
+        )
         self._keep_up(searcher, job, large_graph=False)
         return report
 
@@ -259,7 +263,7 @@ class Collection:
         searcher = self._searcher(model)
         if not (snapshot := self._searchable(searcher)).count:
             raise QueryError(f"{self.folder} has no vectors yet. Index some photos first.")
-        return shard_writing.write(
+        return shard_writer.write(
             searcher.space, snapshot, absolute(folder), relative, job or Job()
         )
 
@@ -282,13 +286,15 @@ class Collection:
         if metadata_from or photos_from:
             path.mkdir(parents=True, exist_ok=True)
         require_folder(path)
-        if metadata_from and not inat24.find_parts(path).metadata:
-            inat24.download_metadata(path, metadata_from, job)
-        parts = inat24.find_parts(path)
+        if metadata_from and not inat24_import.find_parts(path).metadata:
+            inat24_import.download_metadata(path, metadata_from, job)
+        parts = inat24_import.find_parts(path)
         searcher = self._searcher(model or parts.default_model())
         archive = None if photos_from is None else str(photos_from)
         names = [taxa] if isinstance(taxa, str) else taxa
-        report = inat24.import_parts(searcher.space, searcher.model, parts, archive, names, job)
+        report = inat24_import.import_parts(
+            searcher.space, searcher.model, parts, archive, names, job
+        )
         if report.vectors:
             self.model = searcher.model.spec.key
         self._keep_up(searcher, job, large_graph=False)
@@ -338,11 +344,13 @@ class Collection:
         rerank = rerank or Rerank()
         if results.reranker:
             raise QueryError("These results are refined already. Refine the search's own results.")
-        refining.require_another(rerank, results.model)
+        refined_results.require_another(rerank, results.model)
         hits = results[: rerank.depth]
         name, opinions = self._second_look(results.asked, hits, rerank, job=job or Job())
-        head = refining.reordered(hits, opinions, rerank.weight)
-        return refining.refined(results, head, opinions, refining.method_of(name, rerank.weight))
+        head = refined_results.reordered(hits, opinions, rerank.weight)
+        return refined_results.refined(
+            results, head, opinions, refined_results.method_of(name, rerank.weight)
+        )
 
     def browse(
         self, filters: Filters | None = None, *, collapse: str | None = None, job: Job | None = None
@@ -449,7 +457,8 @@ class Collection:
             )
             columns = selector.columns.current(job)
             found.collapse(
-                groups, naming.having(columns, naming.matching(columns, "subjects", "animal"))
+                groups,
+                label_lookup.having(columns, label_lookup.matching(columns, "subjects", "animal")),
             )
         return found
 
@@ -457,7 +466,7 @@ class Collection:
         return (collapse, self._selector.groups(collapse, job)) if collapse else None
 
     def _reranker(self, rerank: Rerank, job: Job) -> closing[Reranker]:
-        return closing(refining.open_reranker(rerank, self._store.db, self._searcher, job))
+        return closing(refined_results.open_reranker(rerank, self._store.db, self._searcher, job))
 
     def _second_look(
         self, query: Query, hits: Sequence[Photo], rerank: Rerank, *, job: Job

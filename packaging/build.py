@@ -15,7 +15,8 @@ from pathlib import Path
 
 import wrapping
 
-from fieldsearch import FieldsearchError, Job, install_model, wording
+from fieldsearch import FieldsearchError, Job, install_model
+from fieldsearch.base import wording
 from fieldsearch.encoders.pack import open_pack
 
 HERE = Path(__file__).resolve().parent

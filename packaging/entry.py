@@ -17,7 +17,7 @@ for stream in ("stdin", "stdout", "stderr"):
     if getattr(sys, stream) is None:  # As in the window's executable on Windows.
         setattr(sys, stream, open(os.devnull, "r+"))  # noqa: SIM115
 
-from fieldsearch import workers  # noqa: E402
+from fieldsearch.base import workers  # noqa: E402
 
 if sys.argv[1:] == [workers.AS_HELPER]:
     workers.serve()

@@ -14,7 +14,8 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from fieldsearch import Collection, download, install_model
+from fieldsearch import Collection, install_model
+from fieldsearch.base import download
 from fieldsearch.cli.app import program
 from fieldsearch.encoders import speed
 from fieldsearch.encoders.pack import is_installed

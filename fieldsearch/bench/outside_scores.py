@@ -6,13 +6,13 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fieldsearch.bench import data
-from fieldsearch.bench.data import Benchmark, BenchQuery, Names
+from fieldsearch.base.errors import InputError
+from fieldsearch.base.tables import Record, read_table
+from fieldsearch.bench.datasets import benchmark as data
+from fieldsearch.bench.datasets.benchmark import Benchmark, BenchQuery, Names
 from fieldsearch.bench.pool import Pool
 from fieldsearch.bench.rankers import Answer, Ranked
-from fieldsearch.errors import InputError
 from fieldsearch.store.datasets import path_key
-from fieldsearch.tables import Record, read_table
 
 _ALIASES = {
     **dict.fromkeys(("query", "text"), "query_text"),

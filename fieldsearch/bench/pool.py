@@ -10,11 +10,11 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from fieldsearch.arrays import Ints
-from fieldsearch.bench.data import Benchmark, Names
-from fieldsearch.index.columns import Columns
-from fieldsearch.jobs import Job
-from fieldsearch.photos.walk import walk
+from fieldsearch.base.arrays import Ints
+from fieldsearch.base.jobs import Job
+from fieldsearch.bench.datasets.benchmark import Benchmark, Names
+from fieldsearch.filters.columns import Columns
+from fieldsearch.media.walk import walk
 from fieldsearch.store import datasets, files
 from fieldsearch.store.database import LISTED, Database, listed
 from fieldsearch.store.vectors import Snapshot

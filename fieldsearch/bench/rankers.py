@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import xxhash
 
-from fieldsearch.arrays import Floats, Ints, Mask, widen
-from fieldsearch.bench.data import BenchQuery
+from fieldsearch.base.arrays import Floats, Ints, Mask, widen
+from fieldsearch.base.jobs import Job
+from fieldsearch.bench.datasets.benchmark import BenchQuery
 from fieldsearch.bench.metrics import K
 from fieldsearch.bench.pool import Pool
 from fieldsearch.bench.settings import Settings
+from fieldsearch.filters.criteria import Filters
+from fieldsearch.filters.selection import Selector
 from fieldsearch.index import exact
 from fieldsearch.index.exact import Ranking
-from fieldsearch.jobs import Job
-from fieldsearch.search.filters import Filters
 from fieldsearch.search.searcher import Searcher
-from fieldsearch.search.selection import Selector
 
 # One pass over the vectors serves this many queries, which are then saved.
 BATCH = 64

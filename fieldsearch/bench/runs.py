@@ -6,24 +6,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from fieldsearch.base.disk import replacing
+from fieldsearch.base.errors import InputError, QueryError
+from fieldsearch.base.locations import StrPath
+from fieldsearch.base.tables import write_table
 from fieldsearch.bench import metrics
-from fieldsearch.bench.data import GROUPINGS
+from fieldsearch.bench.datasets.benchmark import GROUPINGS
 from fieldsearch.bench.metrics import Scores
 from fieldsearch.bench.settings import Settings
 from fieldsearch.bench.statistics import bootstrap_interval
 from fieldsearch.collection import Collection
-from fieldsearch.disk import replacing
-from fieldsearch.errors import InputError, QueryError
-from fieldsearch.locations import StrPath
 from fieldsearch.store.database import Database
-from fieldsearch.tables import write_table
 
 # What each row of an exported table repeats about its run.
 _RUN_COLUMNS = ("run", "task", "split", "model", "index", "uses_metadata", "official", "data")
 
 
 @dataclass(frozen=True)
-class Entry:
+class RankedPhoto:
     """A photo in or missing from a query's results. `photo_id` is 0 outside the collection."""
 
     photo_id: int
@@ -43,8 +43,8 @@ class QueryResult:
     scores: Scores
     relevant: int
     # The best 50, and the relevant photos that are not among them.
-    top: list[Entry]
-    missed: list[Entry]
+    top: list[RankedPhoto]
+    missed: list[RankedPhoto]
     index_recall: float | None
     taxa: list[str]
     unscored: int = 0
@@ -233,6 +233,8 @@ def saved_results(db: Database, run_id: int) -> list[QueryResult]:
     results = []
     for text in db.column("SELECT record FROM run_queries WHERE run_id = ? ORDER BY rowid", run_id):
         saved = json.loads(text)
-        lists = {name: [Entry(**entry) for entry in saved[name]] for name in ("top", "missed")}
+        lists = {
+            name: [RankedPhoto(**entry) for entry in saved[name]] for name in ("top", "missed")
+        }
         results.append(QueryResult(**saved | lists | {"scores": Scores(**saved["scores"])}))
     return results

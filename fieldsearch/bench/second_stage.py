@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
+from fieldsearch.bench.context import BenchmarkContext
 from fieldsearch.bench.rankers import UNSCORED, Answer, Ranked
-from fieldsearch.bench.trial import Trial
 from fieldsearch.search.query import Query
-from fieldsearch.search.rerank.blending import blend
+from fieldsearch.search.rerank.blend import blend
 from fieldsearch.search.rerank.reranker import Reranker, absence
 from fieldsearch.search.rerank.settings import Rerank
 from fieldsearch.store import photos as stored
@@ -15,7 +15,7 @@ from fieldsearch.store.photos import Photo
 
 
 def rerank_all(
-    trial: Trial, reranker: Reranker, rerank: Rerank, batches: Iterator[list[Answer]]
+    trial: BenchmarkContext, reranker: Reranker, rerank: Rerank, batches: Iterator[list[Answer]]
 ) -> Iterator[list[Answer]]:
     """One query at a time, so that each is saved as it ends."""
     job, answers = trial.job, [answer for batch in batches for answer in batch]
@@ -52,7 +52,7 @@ def _best_first(answer: Answer) -> list[Ranked]:
     return sorted(answer.ranked, key=lambda each: -each.score)
 
 
-def _photos(trial: Trial, head: list[Ranked]) -> list[Photo]:
+def _photos(trial: BenchmarkContext, head: list[Ranked]) -> list[Photo]:
     """The Rerank set has its own copy of a photo that the collection may have only a vector of."""
     known = stored.by_id(trial.searcher.space.store, [each.photo_id for each in head])
     for each in head:

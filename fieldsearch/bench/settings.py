@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from fieldsearch.errors import QueryError
+from fieldsearch.base.errors import QueryError
+from fieldsearch.base.locations import StrPath, absolute
 from fieldsearch.index.finder import INDEXES
-from fieldsearch.locations import StrPath, absolute
 from fieldsearch.search.rerank.settings import Rerank
 
 TASKS = ("fullrank", "rerank")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fieldsearch.errors import QueryError
+from fieldsearch.base.errors import QueryError
 
 if TYPE_CHECKING:
     from fieldsearch.bench.runs import Run

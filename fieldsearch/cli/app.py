@@ -9,21 +9,21 @@ from typing import Any
 
 import click
 
+from fieldsearch.base.errors import Cancelled, explain
+from fieldsearch.base.locations import absolute
+from fieldsearch.base.wording import printable
 from fieldsearch.cli import (
     benchmarks,
-    importing,
-    indexing,
+    datasets,
+    folders,
     labels,
     models,
     options,
-    refining,
-    searching,
+    rerank,
+    search,
     studies,
 )
-from fieldsearch.errors import Cancelled, explain
-from fieldsearch.ingest.scanning import require_folder
-from fieldsearch.locations import absolute
-from fieldsearch.wording import printable
+from fieldsearch.ingest.scanner import require_folder
 
 OpenWindow = Callable[[Path | None, Path | None], int]
 
@@ -93,12 +93,12 @@ def window(context: click.Context, folder: Path | None) -> None:
 
 
 for _command in (
-    *(indexing.index, indexing.refresh, indexing.forget, indexing.optimise),
-    *(indexing.relink, indexing.check, indexing.backup, indexing.events, indexing.export),
-    *(searching.search, searching.list_files, searching.status, searching.counts),
-    *(models.models, models.doctor, importing.import_group, benchmarks.bench),
-    *(refining.server, studies.judge, studies.study, studies.overview),
+    *(folders.index, folders.refresh, folders.forget, folders.optimise),
+    *(folders.relink, folders.check, folders.backup, folders.events, folders.export),
+    *(search.search, search.list_files, search.status, search.counts),
+    *(models.models, models.doctor, datasets.import_group, benchmarks.bench),
+    *(rerank.server, studies.judge, studies.study, studies.overview),
 ):
     program.add_command(_command)
 for _command in (labels.labels, labels.sites, labels.list_imports, labels.undo):
-    importing.import_group.add_command(_command)
+    datasets.import_group.add_command(_command)

@@ -7,12 +7,13 @@ from typing import Any
 import click
 
 from fieldsearch import bench as library
-from fieldsearch.bench import review, sources, standing
+from fieldsearch.base.errors import QueryError
+from fieldsearch.bench import comparability, query_photos
+from fieldsearch.bench.datasets import sources
 from fieldsearch.bench.runs import Run
 from fieldsearch.bench.settings import SPLITS, USUAL_DEPTH, Settings
-from fieldsearch.cli import options, output, refining
+from fieldsearch.cli import options, output, rerank
 from fieldsearch.cli.models import require_model
-from fieldsearch.errors import QueryError
 from fieldsearch.index.finder import INDEXES
 
 _METRICS = {"ndcg": "nDCG", "mrr": "MRR", "precision": "Precision", "recall": "Recall"}
@@ -38,7 +39,7 @@ def _add_task(name: str, summary: str) -> None:
     @click.option("--vectors", type=Path, help="Another model's image vectors: .npz, or shards.")
     @click.option("--query-vectors", type=Path, help="Its query vectors, if in another .npz.")
     @click.option("--scores", type=Path, help="Another model's CSV of query, image and score.")
-    @refining.with_rerank(USUAL_DEPTH)
+    @rerank.with_rerank(USUAL_DEPTH)
     @click.option("--seed", type=click.IntRange(0), default=0, help="For the Random baseline.")
     @click.option("--estimate", is_flag=True, help="Only say how long it would take.")
     @_export
@@ -57,7 +58,7 @@ def _add_task(name: str, summary: str) -> None:
         if settings.runs_a_model:
             require_model(settings.model or collection.model, yes)
         if settings.rerank:
-            refining.make_ready(settings.rerank, yes)
+            rerank.make_ready(settings.rerank, yes)
         with output.job() as job:
             plan = library.plan(collection, settings, job=job)
         if estimate:
@@ -100,9 +101,11 @@ def _print(run: Run, exports: list[Path], as_json: bool) -> None:
 
 
 def _print_published(task: str, run: Run | None) -> None:
-    for source, title in standing.SOURCES.items():
+    for source, title in comparability.SOURCES.items():
         output.say()
-        rows = [(row.method, f"{row.ap:.1f}") for row in standing.leaderboard(task, source, run)]
+        rows = [
+            (row.method, f"{row.ap:.1f}") for row in comparability.leaderboard(task, source, run)
+        ]
         output.print_table((title, "AP"), rows, {0})
 
 
@@ -150,7 +153,9 @@ def show(run_id: int, query: str | None, export: list[Path], as_json: bool) -> N
     result = next((each for each in run.results if each.id == query), None)
     if result is None:
         raise QueryError(f"Run {run.id} has no query {query}. Its ids begin {run.results[0].id}.")
-    top, missed = (review.photos_of(collection, run, each) for each in (result.top, result.missed))
+    top, missed = (
+        query_photos.photos_of(collection, run, each) for each in (result.top, result.missed)
+    )
     if as_json:
         photos = {"top": [p.to_json() for p in top], "missed": [p.to_json() for p in missed]}
         output.print_json(result.to_json() | photos)

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from fieldsearch.cli import options, output
-from fieldsearch.ingest.labels.cells import DATE_ORDERS
-from fieldsearch.ingest.labels.importing import LabelReport
-from fieldsearch.ingest.labels.table import FIELDS
+from fieldsearch.exchange.labels.cells import DATE_ORDERS
+from fieldsearch.exchange.labels.label_import import LabelReport
+from fieldsearch.exchange.labels.table import FIELDS
 
 _UNMATCHED_SHOWN = 20
 _date_order = click.option(

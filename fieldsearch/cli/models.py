@@ -5,14 +5,14 @@ from pathlib import Path
 
 import click
 
-from fieldsearch import wording
+from fieldsearch.base import wording
 from fieldsearch.cli import options, output
-from fieldsearch.encoders import exporting
-from fieldsearch.encoders.carrying import load_model, save_model
-from fieldsearch.encoders.doctor import diagnose
-from fieldsearch.encoders.install import describe_download, install_model, remove_model
-from fieldsearch.encoders.listing import list_models
 from fieldsearch.encoders.pack import find_spec, installed_folder, is_installed, open_pack
+from fieldsearch.packs import convert
+from fieldsearch.packs.archive import load_model, save_model
+from fieldsearch.packs.doctor import diagnose
+from fieldsearch.packs.install import describe_download, install_model, remove_model
+from fieldsearch.packs.model_list import list_models
 
 
 def require_model(key: str | None, yes: bool) -> None:
@@ -149,10 +149,10 @@ def export(
     """
     with output.job() as job:
         if graphs:
-            folders = exporting.write_graphs(graphs, [source] if source else [], job=job)
+            folders = convert.write_graphs(graphs, [source] if source else [], job=job)
             document, text = {"graphs": folders}, "\n".join(f"Wrote {each}" for each in folders)
         elif source:
-            made = exporting.export_model(source, key=key, weights=weights, job=job)
+            made = convert.export_model(source, key=key, weights=weights, job=job)
             document, text = asdict(made), made.describe()
         else:
             raise click.UsageError("Name the checkpoint to export.")

@@ -10,8 +10,8 @@ from contextlib import ExitStack, contextmanager
 
 import click
 
-from fieldsearch.jobs import Job, Progress
-from fieldsearch.wording import printable
+from fieldsearch.base.jobs import Job, Progress
+from fieldsearch.base.wording import printable
 
 _LOG_SECONDS = 10
 

@@ -8,14 +8,15 @@ from typing import Any
 
 import click
 
-from fieldsearch import review, wording
+from fieldsearch import review
+from fieldsearch.base import wording
 from fieldsearch.cli import options, output
 from fieldsearch.collection import Collection
-from fieldsearch.review import Study, definition, missed, naming, second_reviewer
+from fieldsearch.filters.criteria import MONTHS, Filters
+from fieldsearch.review import Study, definition, missed_matches, photo_lookup, second_reviewer
 from fieldsearch.review.exports import KINDS
 from fieldsearch.review.second_reviewer import Agreement
 from fieldsearch.review.verdicts import UNSEEN, VERDICTS, YES, Changes
-from fieldsearch.search.filters import MONTHS, Filters
 
 _name = click.argument("name", metavar="STUDY")
 _reviewer = click.option("--reviewer", metavar="NAME", help="By default, your login name.")
@@ -71,7 +72,7 @@ def judge(
     collection = options.open_collection()
     if list(photos) == ["-"]:
         photos = [line for line in sys.stdin.read().splitlines() if line.strip()]
-    ids = naming.photo_ids(collection, map(options.photo, photos))
+    ids = photo_lookup.photo_ids(collection, map(options.photo, photos))
     changes = open_or_start(collection, name, reviewer).judge(
         ids, verdict, labels=labels or None, note=note, event=event
     )
@@ -187,7 +188,9 @@ _add_step("redo", "Give again what you last undid.", "Redid")
 @_name
 @options.collection
 @click.option(
-    "--size", type=int, help=f"Draw a new one of so many. The first has {missed.USUAL_SIZE}."
+    "--size",
+    type=int,
+    help=f"Draw a new one of so many. The first has {missed_matches.USUAL_SIZE}.",
 )
 @_seed
 @options.as_json
@@ -197,7 +200,7 @@ def sample(name: str, size: int | None, seed: int | None, as_json: bool) -> None
     photos = review.sample_photos(opened)
     if not photos or size is not None or seed is not None:
         with output.job() as job:
-            size = missed.USUAL_SIZE if size is None else size
+            size = missed_matches.USUAL_SIZE if size is None else size
             photos = review.draw_sample(opened, size, seed=seed, job=job)
     judged = opened.verdicts()
     photos = [photo for photo in photos if photo.id not in judged]

@@ -6,9 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from fieldsearch.base.errors import ModelError
+from fieldsearch.base.locations import bundled, home
 from fieldsearch.encoders.spec import ModelSpec
-from fieldsearch.errors import ModelError
-from fieldsearch.locations import bundled, home
 
 # What is true of one entry says nothing about another that is `like` it.
 _NOT_INHERITED = ("weights_id", "pack", "published_ap", "met_real_weights", "int8_measured")

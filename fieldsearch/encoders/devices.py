@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from fieldsearch.arrays import Floats
+from fieldsearch.base.arrays import Floats
+from fieldsearch.base.errors import ModelError
 from fieldsearch.encoders import runtime
 from fieldsearch.encoders.catalogue import load_catalogue
 from fieldsearch.encoders.pack import IMAGE_GRAPH, Pack, damaged
 from fieldsearch.encoders.runtime import CORE_ML, CPU, CUDA, Tower
 from fieldsearch.encoders.spec import ModelSpec
-from fieldsearch.errors import ModelError
 
 PRECISIONS = ("auto", "fp32", "fp16", "int8")
 RANGES = "ranges.npz"
@@ -139,7 +139,7 @@ def known_vector(folder: Path, size: int) -> Floats:
 def _rewritten(pack: Pack, way: Device, merging: tuple[int, ...]) -> bytes | None:
     if way.provider == CORE_ML and not merging:
         return None  # It would hand each fused node back to the processor.
-    from fieldsearch.encoders.rewriting import rewrite
+    from fieldsearch.encoders.rewrites import rewrite
 
     return rewrite(pack.folder / IMAGE_GRAPH, way.precision, merging, ranges_path(pack.spec))
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from fieldsearch.arrays import Array, Floats
+from fieldsearch.base.arrays import Array, Floats
 from fieldsearch.encoders import devices
 from fieldsearch.encoders.devices import Device
 from fieldsearch.encoders.pack import Pack

@@ -2,11 +2,11 @@
 
 import threading
 
+from fieldsearch.base.jobs import Job
 from fieldsearch.encoders import devices
 from fieldsearch.encoders.image import ImageEncoder
 from fieldsearch.encoders.pack import find_spec, is_installed, open_pack
 from fieldsearch.encoders.text import TextEncoder
-from fieldsearch.jobs import Job
 
 
 class Model:

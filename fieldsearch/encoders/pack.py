@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from fieldsearch import wording
+from fieldsearch.base import wording
+from fieldsearch.base.errors import ModelError, ModelNotInstalled
+from fieldsearch.base.jobs import Job
+from fieldsearch.base.locations import bundled, home
 from fieldsearch.encoders.catalogue import load_catalogue
 from fieldsearch.encoders.spec import KEY, ModelSpec
-from fieldsearch.errors import ModelError, ModelNotInstalled
-from fieldsearch.jobs import Job
-from fieldsearch.locations import bundled, home
 
 PACK_FORMAT = 1
 MANIFEST = "manifest.json"

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from fieldsearch.arrays import Array, Floats, unit
+from fieldsearch.base.arrays import Array, Floats, unit
 from fieldsearch.encoders.pack import damaged
 
 CPU, CUDA, CORE_ML = "CPUExecutionProvider", "CUDAExecutionProvider", "CoreMLExecutionProvider"

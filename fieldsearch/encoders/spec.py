@@ -50,7 +50,7 @@ class SourceFile:
 
 
 @dataclass(frozen=True)
-class Source:
+class WeightsSource:
     repository: str
     revision: str
     weights: SourceFile
@@ -79,7 +79,7 @@ class ModelSpec:
     pack: str
     image: ImageRecipe
     text: TextRecipe
-    source: Source
+    source: WeightsSource
     # Billions of multiply-adds for one photo, from which its speed is estimated.
     gmacs: float = 0.0
     # Fullrank's AP@50 on INQUIRE's website, the one source that scores all thirteen.
@@ -98,7 +98,7 @@ class ModelSpec:
         given = {field.name: entry[field.name] for field in fields(cls) if field.name in entry}
         parts = {"image": ImageRecipe(**image), "text": TextRecipe(**entry["text"])}
         implied = {"weights_id": files["weights"].sha256, "pack": entry["key"]}
-        return cls(**{**implied, **given, **parts, "source": Source(**{**source, **files})})
+        return cls(**{**implied, **given, **parts, "source": WeightsSource(**{**source, **files})})
 
     def __post_init__(self) -> None:
         image, text = self.image, self.text

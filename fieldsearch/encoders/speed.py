@@ -8,15 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldsearch.disk import replacing
+from fieldsearch.base.disk import replacing
+from fieldsearch.base.errors import ModelError
+from fieldsearch.base.jobs import Job
+from fieldsearch.base.locations import home
 from fieldsearch.encoders import devices
 from fieldsearch.encoders.image import ImageEncoder
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import is_installed, known_specs
 from fieldsearch.encoders.spec import ModelSpec
-from fieldsearch.errors import ModelError
-from fieldsearch.jobs import Job
-from fieldsearch.locations import home
 
 MEASURING_SECONDS = 2.0
 _INT8_GAIN = 1.75

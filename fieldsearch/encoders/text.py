@@ -7,13 +7,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from fieldsearch.arrays import Floats
+from fieldsearch.base.arrays import Floats
+from fieldsearch.base.errors import QueryError
+from fieldsearch.base.wording import printable
 from fieldsearch.encoders.pack import TEXT_GRAPH, TOKEN_TABLE, Pack, damaged
 from fieldsearch.encoders.runtime import Tower
 from fieldsearch.encoders.spec import TextRecipe
-from fieldsearch.encoders.tokenizing import load_tokenizer
-from fieldsearch.errors import QueryError
-from fieldsearch.wording import printable
+from fieldsearch.encoders.tokenizer import load_tokenizer
 
 MAX_CHARACTERS = 10_000
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import xxhash
 
-from fieldsearch.disk import sync_file
+from fieldsearch.base.disk import sync_file
 from fieldsearch.store.vectors import Space
 
 Manifest = dict[str, Any]

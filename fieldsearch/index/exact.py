@@ -9,9 +9,9 @@ from typing import TypeVar
 import numkong
 import numpy as np
 
-from fieldsearch.arrays import Array, Floats, Ints, Mask, narrow, widen
+from fieldsearch.base.arrays import Array, Floats, Ints, Mask, narrow, widen
+from fieldsearch.base.jobs import Job
 from fieldsearch.encoders.runtime import physical_cores
-from fieldsearch.jobs import Job
 from fieldsearch.store.vectors import SEGMENT_ROWS, Snapshot
 
 T = TypeVar("T")

@@ -6,16 +6,16 @@ from contextlib import suppress
 
 import numpy as np
 
-from fieldsearch.arrays import Floats, Mask
+from fieldsearch.base.arrays import Floats, Mask
+from fieldsearch.base.errors import CollectionError, QueryError
+from fieldsearch.base.jobs import Job
+from fieldsearch.base.workers import WorkerDied
 from fieldsearch.encoders.model import Model
-from fieldsearch.errors import CollectionError, QueryError
 from fieldsearch.index import exact, graph, scan
 from fieldsearch.index.cache import DamagedCache, Manifest
 from fieldsearch.index.exact import Ranking
 from fieldsearch.index.upkeep import EXACT_ROWS, Upkeep
-from fieldsearch.jobs import Job
 from fieldsearch.store.vectors import Snapshot, Space
-from fieldsearch.workers import WorkerDied
 
 INDEXES = ("auto", "exact", "hnsw", "scan")
 # The graph is probed for the top 50 of everything, so `auto` trusts it for little else.
@@ -31,7 +31,7 @@ class Finder:
         self.upkeep = Upkeep(space, model)
         self._lock = threading.RLock()
         self._scan: scan.Scan | None = None
-        self._graph: graph.Graph | None = None
+        self._graph: graph.HnswGraph | None = None
         self._scan_seconds: list[float] = []
         self._graph_failed = False
 
@@ -86,16 +86,16 @@ class Finder:
                     self._withdraw(scan.KIND, manifest)
             return self._scan
 
-    def _start_graph(self, manifest: Manifest) -> graph.Graph:
+    def _start_graph(self, manifest: Manifest) -> graph.HnswGraph:
         with self._lock:
             if self._graph is None or self._graph.manifest != manifest:
                 self.close()
                 if obstacle := self.upkeep.graph_obstacle():
                     raise CollectionError(obstacle)
-                self._graph = graph.Graph(self.upkeep.caches[graph.KIND], manifest)
+                self._graph = graph.HnswGraph(self.upkeep.caches[graph.KIND], manifest)
             return self._graph
 
-    def _cheaper_graph(self) -> graph.Graph | None:
+    def _cheaper_graph(self) -> graph.HnswGraph | None:
         """The graph, if it passed its probe, beats the scan on this computer and has loaded.
 
         Two scans come first, so that a single search from the command line never loads it.
@@ -115,7 +115,7 @@ class Finder:
             return None
         return linked if linked.is_ready() else None
 
-    def _named_graph(self, job: Job) -> graph.Graph | None:
+    def _named_graph(self, job: Job) -> graph.HnswGraph | None:
         cache = self.upkeep.caches[graph.KIND]
         for _ in range(2):
             if not (manifest := cache.manifest()) or not manifest["tuning"]:

@@ -12,18 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from fieldsearch.arrays import Array, Floats, Mask
-from fieldsearch.disk import blamed_on
+from fieldsearch.base.arrays import Array, Floats, Mask
+from fieldsearch.base.disk import blamed_on
+from fieldsearch.base.errors import Cancelled, CollectionError
+from fieldsearch.base.jobs import Job
+from fieldsearch.base.workers import Channel, Worker
 from fieldsearch.encoders.runtime import physical_cores
-from fieldsearch.errors import Cancelled, CollectionError
 from fieldsearch.index import exact
 from fieldsearch.index.cache import Cache, DamagedCache, Manifest, needs_new_projection, verify
 from fieldsearch.index.exact import Ranking
 from fieldsearch.index.projection import Projection, for_graph
-from fieldsearch.jobs import Job
 from fieldsearch.store.store import Store
 from fieldsearch.store.vectors import Snapshot, Space
-from fieldsearch.workers import Channel, Worker
 
 KIND = "hnsw"
 MAX_EF = 65_536
@@ -136,7 +136,7 @@ def _tune(
             return {"ef": ef, "passed": passed, "recall": mean, "seconds": seconds}
 
 
-class Graph:
+class HnswGraph:
     """A graph that is being loaded, or has been. Any thread may search it."""
 
     def __init__(self, cache: Cache, manifest: Manifest) -> None:

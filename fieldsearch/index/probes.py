@@ -6,11 +6,11 @@ from dataclasses import astuple
 import numpy as np
 import xxhash
 
-from fieldsearch.arrays import Floats
-from fieldsearch.disk import replacing
+from fieldsearch.base.arrays import Floats
+from fieldsearch.base.disk import replacing
+from fieldsearch.base.jobs import Job
+from fieldsearch.base.locations import bundled
 from fieldsearch.encoders.model import Model
-from fieldsearch.jobs import Job
-from fieldsearch.locations import bundled
 from fieldsearch.store.vectors import Space
 
 

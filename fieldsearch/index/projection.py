@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fieldsearch.arrays import Floats, Halves, widen
+from fieldsearch.base.arrays import Floats, Halves, widen
 from fieldsearch.store.vectors import Snapshot
 
 WIDTHS = (192, 256, 384, 512)

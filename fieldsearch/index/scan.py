@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fieldsearch.arrays import Floats, Ints, Mask
+from fieldsearch.base.arrays import Floats, Ints, Mask
+from fieldsearch.base.jobs import Job
 from fieldsearch.index import exact
 from fieldsearch.index.cache import Cache, Manifest, needs_new_projection, verify
 from fieldsearch.index.exact import Ranking
 from fieldsearch.index.projection import Projection, for_scan
-from fieldsearch.jobs import Job
 from fieldsearch.store.vectors import SEGMENT_ROWS, Snapshot
 
 KIND = "scan"

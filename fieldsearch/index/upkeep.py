@@ -1,16 +1,16 @@
 """Deciding which of a space's caches need work, and doing it."""
 
-from fieldsearch import wording
-from fieldsearch.disk import blamed_on, exclusive, free_space, require_space
+from fieldsearch.base import wording
+from fieldsearch.base.disk import blamed_on, exclusive, free_space, require_space
+from fieldsearch.base.errors import CollectionBusy, CollectionError
+from fieldsearch.base.jobs import Job
+from fieldsearch.base.workers import run_in_worker
 from fieldsearch.encoders.model import Model
-from fieldsearch.errors import CollectionBusy, CollectionError
 from fieldsearch.index import graph, scan
 from fieldsearch.index.cache import Cache, needs_new_projection
 from fieldsearch.index.probes import probe_vectors
 from fieldsearch.index.projection import WIDTHS
-from fieldsearch.jobs import Job
 from fieldsearch.store.vectors import Space
-from fieldsearch.workers import run_in_worker
 
 # Up to this many rows, exact search is as quick as anything.
 EXACT_ROWS = 50_000

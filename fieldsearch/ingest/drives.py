@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from fieldsearch.errors import InputError
-from fieldsearch.photos import decode
-from fieldsearch.photos.isolation import isolated
-from fieldsearch.photos.walk import is_hidden
+from fieldsearch.base.errors import InputError
+from fieldsearch.media import decode
+from fieldsearch.media.isolation import isolated
+from fieldsearch.media.walk import is_hidden
 from fieldsearch.store import files, presence
 from fieldsearch.store.database import Database
 from fieldsearch.store.files import Root, pack

@@ -8,9 +8,9 @@ since a camera trap can save the same black frame on many nights.
 import json
 from dataclasses import replace
 
-from fieldsearch.ingest.reading import Reading
-from fieldsearch.photos.decode import UnreadablePhoto
-from fieldsearch.photos.metadata import Metadata, merged
+from fieldsearch.ingest.file_reader import Reading
+from fieldsearch.media.decode import UnreadablePhoto
+from fieldsearch.media.metadata import Metadata, merged
 from fieldsearch.store import datasets, files, knowledge
 from fieldsearch.store.database import Database
 

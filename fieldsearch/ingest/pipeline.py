@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from fieldsearch.arrays import Ints
+from fieldsearch.base.arrays import Ints
+from fieldsearch.base.jobs import Job
+from fieldsearch.base.keep_awake import awake
 from fieldsearch.encoders.devices import require_precision
 from fieldsearch.encoders.model import Model
-from fieldsearch.ingest import drives, scanning
-from fieldsearch.ingest.awake import awake
-from fieldsearch.ingest.reading import Readers
+from fieldsearch.ingest import drives, scanner
+from fieldsearch.ingest.file_reader import Readers
+from fieldsearch.ingest.indexer import Indexer
 from fieldsearch.ingest.report import IndexReport
-from fieldsearch.ingest.run import Run
-from fieldsearch.jobs import Job
 from fieldsearch.store import datasets, files
 from fieldsearch.store.database import LISTED, listed
 from fieldsearch.store.vectors import Space
@@ -37,11 +37,11 @@ def index_folders(
     with space.writer() as writer:
         for folder in folders:
             root = drives.root_for(db, folder)
-            folder_ids = scanning.scan(db, root, folder, job)
+            folder_ids = scanner.scan(db, root, folder, job)
             _attach_by_path(space, folder_ids, report, job)
             if encode and len(work := _work(space, folder_ids, precision)):
                 with awake():
-                    Run(writer, model, precision, report, job, readers).process(work)
+                    Indexer(writer, model, precision, report, job, readers).process(work)
             files.drop_old_names(db, root)
             states = db.mapping(
                 f"SELECT state, count(*) FROM files WHERE folder_id IN {LISTED} GROUP BY 1",

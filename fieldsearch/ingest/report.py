@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fieldsearch import wording
+from fieldsearch.base import wording
 
 
 @dataclass

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, fields
 from datetime import date, time
 from typing import Any
 
-from fieldsearch.errors import QueryError
-from fieldsearch.search.filters import MONTHS, Box, Filters
-from fieldsearch.wording import printable
+from fieldsearch.base.errors import QueryError
+from fieldsearch.base.wording import printable
+from fieldsearch.filters.criteria import MONTHS, Box, Filters
 
 MAX_NAME, MAX_TEXT, MAX_LABELS = 200, 10_000, 9
 # These name a photo, and serve only to look around it.

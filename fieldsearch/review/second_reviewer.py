@@ -10,19 +10,19 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from fieldsearch import wording
-from fieldsearch.disk import building
-from fieldsearch.errors import InputError, QueryError
-from fieldsearch.jobs import Job
-from fieldsearch.locations import StrPath, absolute
-from fieldsearch.photos import pictures
-from fieldsearch.photos.decode import UnreadablePhoto
-from fieldsearch.review import pages
+from fieldsearch.base import wording
+from fieldsearch.base.disk import building
+from fieldsearch.base.errors import InputError, QueryError
+from fieldsearch.base.jobs import Job
+from fieldsearch.base.locations import StrPath, absolute
+from fieldsearch.base.tables import Record, read_table, write_table
+from fieldsearch.media import pictures
+from fieldsearch.media.decode import UnreadablePhoto
+from fieldsearch.reports import pages
 from fieldsearch.review.definition import folded, tidy_name, tidy_text
 from fieldsearch.review.study import Study
 from fieldsearch.review.verdicts import NO, SECOND, UNSEEN, UNSURE, VERDICTS, YES, Verdict
 from fieldsearch.store.photos import Photo
-from fieldsearch.tables import Record, read_table, write_table
 
 KIND, USUAL_SIZE, TABLE = "second", 100, "verdicts.csv"
 _LONGEST_SIDE = 3000

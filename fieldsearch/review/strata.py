@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldsearch.arrays import Array, Ints
+from fieldsearch.base.arrays import Array, Ints
 
 # This share of the sample is spread evenly, since a match may hide anywhere. The rest goes to the
 # top of the ranking, where the matches are most likely.

@@ -10,21 +10,21 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from fieldsearch import wording
-from fieldsearch.arrays import Mask
+from fieldsearch.base import wording
+from fieldsearch.base.arrays import Mask
+from fieldsearch.base.errors import QueryError
+from fieldsearch.base.jobs import Job
 from fieldsearch.collection import Collection
 from fieldsearch.encoders.pack import find_spec
-from fieldsearch.errors import QueryError
-from fieldsearch.jobs import Job
-from fieldsearch.review import definition, naming, ranking, verdicts
+from fieldsearch.filters.criteria import Filters
+from fieldsearch.filters.selection import Selection
+from fieldsearch.review import definition, photo_lookup, query_vector, verdicts
 from fieldsearch.review.definition import Definition, folded, tidy_labels, tidy_name, tidy_text
-from fieldsearch.review.naming import Named
-from fieldsearch.review.verdicts import NO, UNSEEN, VERDICTS, YES, Changes, Log, Verdict
-from fieldsearch.search.browsing import PhotoList
-from fieldsearch.search.filters import Filters
+from fieldsearch.review.photo_lookup import Named
+from fieldsearch.review.verdicts import NO, UNSEEN, VERDICTS, YES, Changes, Verdict, VerdictLog
+from fieldsearch.search.photo_list import PhotoList
 from fieldsearch.search.query import Example, Query
 from fieldsearch.search.results import Results
-from fieldsearch.search.selection import Selection
 
 ALL = "all"
 SHOWS = (UNSEEN, ALL, *VERDICTS)
@@ -70,7 +70,7 @@ class Study:
             sql = "INSERT OR IGNORE INTO studies VALUES (NULL, ?, ?, 0)"
             self._db.run(sql, folded(name), json.dumps(asdict(new)))
         self._id = int(self._db.value("SELECT id FROM studies WHERE key = ?", folded(name)))
-        self._log = Log(collection._store, self._id)
+        self._log = VerdictLog(collection._store, self._id)
 
     @property
     def name(self) -> str:
@@ -165,7 +165,7 @@ class Study:
             raise QueryError(f"“{verdict}” is no verdict. Choose yes, no, unsure or unseen.")
         if labels and verdict in (NO, UNSEEN):
             raise QueryError("A label marks a kind of match. Give it with yes or unsure.")
-        ids = naming.photo_ids(self.collection, photos)
+        ids = photo_lookup.photo_ids(self.collection, photos)
         names = None if labels is None else self._known_labels(labels)
         text, chosen = None if note is None else tidy_text(note, "note"), set(ids)
 
@@ -177,7 +177,9 @@ class Study:
             new = Verdict(verdict, kept, old.note if text is None else text)
             return None if verdict == UNSEEN else new
 
-        if event and len(members := naming.with_their_events(self.collection, ids)) > len(ids):
+        if event and len(members := photo_lookup.with_their_events(self.collection, ids)) > len(
+            ids
+        ):
             return self._record(members, decide, among, verdicts.EVENT)
         return self._record(ids, decide, among)
 
@@ -185,7 +187,7 @@ class Study:
         self, photos: Named | Iterable[Named], label: str, *, among: Results | None = None
     ) -> Changes:
         """Put it on, which makes a photo a match, or take it off if all of them have it."""
-        ids, held = naming.photo_ids(self.collection, photos), self.verdicts()
+        ids, held = photo_lookup.photo_ids(self.collection, photos), self.verdicts()
         [name] = self._known_labels([label])
         on = not all(number in held and name in held[number].labels for number in ids)
 
@@ -227,7 +229,7 @@ class Study:
         held, job = self.verdicts(), job or Job()
         searcher = self.collection._searcher(model or self.model)
         snapshot = self.collection._searchable(searcher)
-        vector, taught = ranking.vector(searcher, snapshot, queries, held if learn else {})
+        vector, taught = query_vector.vector(searcher, snapshot, queries, held if learn else {})
         results = searcher.search(
             snapshot,
             vector,

@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import accumulate
 
-from fieldsearch import wording
-from fieldsearch.jobs import Job
-from fieldsearch.review import missed
+from fieldsearch.base import wording
+from fieldsearch.base.jobs import Job
+from fieldsearch.review import missed_matches
 from fieldsearch.review.study import Study
 from fieldsearch.review.verdicts import NO, SECOND, UNSEEN, UNSURE, YES
 
@@ -62,7 +62,12 @@ def progress(study: Study, *, job: Job | None = None) -> Tally:
     labels = Counter(
         label for each in held.values() if each.verdict == YES for label in each.labels
     )
-    drawn = [n for record in study._samples(missed.KIND) for each in record["strata"] for n in each]
+    drawn = [
+        n
+        for record in study._samples(missed_matches.KIND)
+        for each in record["strata"]
+        for n in each
+    ]
     sampled = set(study._log.photos_of(drawn))
     gone = {
         entry.subject: entry.verdict.verdict

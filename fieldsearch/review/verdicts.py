@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from fieldsearch.review.subjects import Subjects
+from fieldsearch.journal.photo_links import PhotoLinks
 from fieldsearch.store.database import LISTED, listed
 from fieldsearch.store.store import Store
 
@@ -36,7 +36,7 @@ Changes = dict[int, Verdict | None]
 
 
 @dataclass(frozen=True)
-class Entry:
+class LogEntry:
     """A line of the record. `photo_id` is None for a photo that the collection lacks."""
 
     subject: int
@@ -49,12 +49,12 @@ def now() -> str:
     return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
-class Log:
+class VerdictLog:
     """Any thread may use it, and other processes may write to the same study."""
 
     def __init__(self, store: Store, study_id: int) -> None:
         self._db, self._id = store.studies.db, study_id
-        self._lock, self._subjects = threading.RLock(), Subjects(store)
+        self._lock, self._subjects = threading.RLock(), PhotoLinks(store)
         self._revision = -1
         self._standing: dict[int, Verdict] = {}
         self._told = self._standing
@@ -124,7 +124,7 @@ class Log:
             )
             return {n: held.get(n) for n in self.photos_of(subjects) if n}
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[LogEntry]:
         """Everything that was ever recorded, in order. A cleared verdict is "unseen"."""
         photo_of = self._links()
         for rows in self._db.stream(
@@ -134,7 +134,7 @@ class Log:
         ):
             for subject, state, verdict, labels, *rest in rows:
                 said = Verdict(verdict, tuple(json.loads(labels)) if labels else (), *rest)
-                yield Entry(subject, photo_of.get(subject), said, state == _STANDS)
+                yield LogEntry(subject, photo_of.get(subject), said, state == _STANDS)
 
     def as_of(self, action: float = float("inf")) -> dict[int, Verdict]:
         """The verdicts that stood, and still would, just after this action."""

@@ -9,7 +9,7 @@ import threading
 
 import numpy as np
 
-from fieldsearch.arrays import Array, Floats, unit, widen
+from fieldsearch.base.arrays import Array, Floats, unit, widen
 from fieldsearch.store.vectors import Snapshot
 
 # Tuned on the validation queries. The targets are multiples of the best judged photos' scores.

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from fieldsearch.arrays import Floats, unit, widen
+from fieldsearch.base.arrays import Floats, unit, widen
+from fieldsearch.base.errors import InputError, QueryError
+from fieldsearch.base.locations import StrPath, absolute
 from fieldsearch.encoders.image import prepare
 from fieldsearch.encoders.model import Model
-from fieldsearch.errors import InputError, QueryError
-from fieldsearch.locations import StrPath, absolute
-from fieldsearch.photos import pictures
+from fieldsearch.media import pictures
 from fieldsearch.store.vectors import Snapshot
 
 _SUBTRACTED_WEIGHT = 0.5

@@ -9,10 +9,10 @@ from typing import Any, overload
 
 import numpy as np
 
-from fieldsearch import wording
-from fieldsearch.arrays import Array
+from fieldsearch.base import wording
+from fieldsearch.base.arrays import Array
 from fieldsearch.index.exact import Ranking
-from fieldsearch.search.grouping import Groups
+from fieldsearch.search.groups import Groups
 from fieldsearch.search.query import Query
 from fieldsearch.store.photos import Photo
 

@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from fieldsearch.arrays import Array, Floats, Mask
+from fieldsearch.base.arrays import Array, Floats, Mask
+from fieldsearch.base.jobs import Job
 from fieldsearch.encoders.model import Model
+from fieldsearch.filters.selection import Selection
 from fieldsearch.index.finder import Finder
-from fieldsearch.index.likeness import Likeness
-from fieldsearch.jobs import Job
+from fieldsearch.index.near_duplicates import Likeness
 from fieldsearch.search.feedback import Learner
-from fieldsearch.search.grouping import Groups
+from fieldsearch.search.groups import Groups
 from fieldsearch.search.query import Query, QueryEncoder
 from fieldsearch.search.results import Coverage, Results
-from fieldsearch.search.selection import Selection
 from fieldsearch.store import files, photos
 from fieldsearch.store.vectors import Snapshot, Spaces
 

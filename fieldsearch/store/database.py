@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from fieldsearch import disk
-from fieldsearch.errors import CollectionBusy, CollectionError
+from fieldsearch.base import disk
+from fieldsearch.base.errors import CollectionBusy, CollectionError
 
 Row = tuple[Any, ...]
 _BUSY_SECONDS = 60

@@ -7,9 +7,9 @@ from dataclasses import astuple, dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from fieldsearch.base.wording import printable
 from fieldsearch.store.database import LISTED, Database, listed
 from fieldsearch.store.files import PLACES, full_path, unpack
-from fieldsearch.wording import printable
 
 RANKS = ("kingdom", "phylum", "class", "order", "family", "genus")
 _INAT_FOLDER = re.compile(r"\d{5}((?:_(?:[A-Z][^_]*)?){5})_([^_]+)_(.+)")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fieldsearch.arrays import Mask
+from fieldsearch.base.arrays import Mask
 from fieldsearch.store.database import LISTED, Database, Row, listed
 from fieldsearch.store.files import full_path
 from fieldsearch.store.store import Store

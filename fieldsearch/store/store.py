@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from fieldsearch.disk import replacing, require_space
-from fieldsearch.errors import CollectionError
+from fieldsearch.base.disk import replacing, require_space
+from fieldsearch.base.errors import CollectionError
 from fieldsearch.store import schema
 from fieldsearch.store.database import Database
 from fieldsearch.store.presence import Presence

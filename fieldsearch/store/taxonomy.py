@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
-from fieldsearch.errors import QueryError
-from fieldsearch.locations import bundled
+from fieldsearch.base.errors import QueryError
+from fieldsearch.base.locations import bundled
 from fieldsearch.store.datasets import RANKS, Species
 
 _LONGEST_NAME_WORDS = 6

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from fieldsearch.errors import CollectionError
+from fieldsearch.base.errors import CollectionError
 from fieldsearch.store.database import DamagedDatabase, Database
 
 _FORMAT = 1

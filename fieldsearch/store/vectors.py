@@ -17,10 +17,10 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from fieldsearch.arrays import Array, Halves, Ints, Mask
-from fieldsearch.disk import blamed_on, exclusive, sync_folder
-from fieldsearch.errors import CollectionBusy
-from fieldsearch.jobs import Job
+from fieldsearch.base.arrays import Array, Halves, Ints, Mask
+from fieldsearch.base.disk import blamed_on, exclusive, sync_folder
+from fieldsearch.base.errors import CollectionBusy
+from fieldsearch.base.jobs import Job
 from fieldsearch.store.database import LISTED, listed
 from fieldsearch.store.store import Store
 

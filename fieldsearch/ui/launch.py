@@ -6,8 +6,8 @@ import signal
 import sys
 from pathlib import Path
 
-from fieldsearch import logs
-from fieldsearch.errors import FieldsearchError
+from fieldsearch.base import logs
+from fieldsearch.base.errors import FieldsearchError
 
 
 def launch(collection: Path | None, folder: Path | None) -> int:
@@ -25,8 +25,8 @@ def launch(collection: Path | None, folder: Path | None) -> int:
             f"The window needs a system library that is missing ({error}). The README lists what "
             "to install. The commands work without it."
         ) from None
-    from fieldsearch.ui import theme
-    from fieldsearch.ui.error_dialog import ErrorReporter
+    from fieldsearch.ui.common import theme
+    from fieldsearch.ui.common.error_dialog import ErrorReporter
     from fieldsearch.ui.window import MainWindow
 
     application = QApplication(sys.argv[:1])

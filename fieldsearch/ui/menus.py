@@ -10,7 +10,9 @@ from PySide6.QtWidgets import QMenu
 
 from fieldsearch.review.definition import MAX_LABELS
 from fieldsearch.review.verdicts import UNSEEN, VERDICTS
-from fieldsearch.ui import archive, dialogs, study_dialogs
+from fieldsearch.ui.common import dialogs
+from fieldsearch.ui.manage import collection_commands
+from fieldsearch.ui.studies import study_dialogs
 from fieldsearch.ui.workspace import LABELS, REVIEWING
 
 if TYPE_CHECKING:
@@ -32,15 +34,25 @@ def _label(at: int) -> Command:
 _MENUS: dict[str, list[Command | None]] = {
     "&File": [
         ("add", "&Add a folder of photos…", "Ctrl+I", lambda w: w.choose_folder_to_add()),
-        ("cluster", "Add a folder on a &cluster…", "", lambda w: archive.index_on_cluster(w.work)),
+        (
+            "cluster",
+            "Add a folder on a &cluster…",
+            "",
+            lambda w: collection_commands.index_on_cluster(w.work),
+        ),
         None,
         ("new", "&New collection…", "Ctrl+N", lambda w: w.choose_new_collection()),
         ("open", "&Open a collection…", "Ctrl+O", lambda w: w.choose_collection()),
         ("recent", "&Recent collections", "", None),
         None,
-        ("labels", "Import &labels…", "", lambda w: archive.import_labels(w.work)),
-        ("sites", "Import &sites…", "", lambda w: archive.import_labels(w.work, sites=True)),
-        ("undo_import", "&Undo an import…", "", lambda w: archive.undo_import(w.work)),
+        ("labels", "Import &labels…", "", lambda w: collection_commands.import_labels(w.work)),
+        (
+            "sites",
+            "Import &sites…",
+            "",
+            lambda w: collection_commands.import_labels(w.work, sites=True),
+        ),
+        ("undo_import", "&Undo an import…", "", lambda w: collection_commands.undo_import(w.work)),
         ("inat24", "Import i&Nat24…", "", lambda w: w.show_inat24_wizard()),
         (
             "embeddings",
@@ -49,7 +61,12 @@ _MENUS: dict[str, list[Command | None]] = {
             lambda w: dialogs.ask_embeddings(w, w.work.status.model, w.work.import_embeddings),
         ),
         ("export", "&Export results…", "Ctrl+E", lambda w: w.work.export()),
-        ("vectors", "Export em&beddings…", "", lambda w: archive.export_embeddings(w.work)),
+        (
+            "vectors",
+            "Export em&beddings…",
+            "",
+            lambda w: collection_commands.export_embeddings(w.work),
+        ),
         None,
         ("quit", "&Quit", "Ctrl+Q", lambda w: w.close()),
     ],
@@ -58,16 +75,16 @@ _MENUS: dict[str, list[Command | None]] = {
         ("pause", "&Pause or resume", "Ctrl+P", lambda w: w.work.jobs.toggle_pause()),
         ("stop", "S&top", "Ctrl+.", lambda w: w.work.jobs.stop()),
         None,
-        ("skipped", "&Skipped files…", "", lambda w: archive.show_files(w.work)),
-        ("relink", "Find a moved fo&lder…", "", lambda w: archive.relink(w.work)),
-        ("forget", "&Forget a folder…", "", lambda w: archive.forget(w.work)),
+        ("skipped", "&Skipped files…", "", lambda w: collection_commands.show_files(w.work)),
+        ("relink", "Find a moved fo&lder…", "", lambda w: collection_commands.relink(w.work)),
+        ("forget", "&Forget a folder…", "", lambda w: collection_commands.forget(w.work)),
         None,
         ("model", "Search &with", "", None),
         ("precision", "Index in pr&ecision", "", None),
         ("models", "&Models…", "Ctrl+Shift+M", lambda w: w.show_models()),
         None,
-        ("backup", "&Back up…", "", lambda w: archive.back_up(w.work)),
-        ("check", "&Check and repair", "", lambda w: archive.check(w.work)),
+        ("backup", "&Back up…", "", lambda w: collection_commands.back_up(w.work)),
+        ("check", "&Check and repair", "", lambda w: collection_commands.check(w.work)),
         ("optimise", "Check the search &indexes", "", lambda w: w.work.optimise()),
     ],
     "&Search": [
@@ -81,7 +98,7 @@ _MENUS: dict[str, list[Command | None]] = {
         ("refine_settings", "Refine &settings…", "", lambda w: w.work.refiner.choose_settings()),
         None,
         ("index", "&Index", "", None),
-        ("gap", "&Pause between events…", "", lambda w: archive.set_event_gap(w.work)),
+        ("gap", "&Pause between events…", "", lambda w: collection_commands.set_event_gap(w.work)),
         ("history", "Clear the &history", "", lambda w: w.work.page.bar.clear_history()),
     ],
     "&Photo": [

@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
-from fieldsearch.ui import theme
-from fieldsearch.ui.widgets import Label, button, caption, clear, column, holder, row, tip
+from fieldsearch.ui.common import theme
+from fieldsearch.ui.common.widgets import Label, button, caption, clear, column, holder, row, tip
 
 _RECENT_SHOWN = 3
 

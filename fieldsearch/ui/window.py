@@ -10,18 +10,17 @@ from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QWidget
 
-from fieldsearch import wording
+from fieldsearch.base import wording
+from fieldsearch.base.locations import default_collection
 from fieldsearch.collection import Collection, Status
-from fieldsearch.encoders.install import describe_download
 from fieldsearch.encoders.pack import find_spec, is_installed, known_specs
-from fieldsearch.locations import default_collection
+from fieldsearch.packs.install import describe_download
 from fieldsearch.store.store import is_collection
-from fieldsearch.ui import menus, theme
-from fieldsearch.ui.background import Background, message_for
-from fieldsearch.ui.preferences import Preferences
-from fieldsearch.ui.progress_window import ProgressWindow
-from fieldsearch.ui.welcome import Welcome
-from fieldsearch.ui.widgets import (
+from fieldsearch.ui import menus
+from fieldsearch.ui.common import theme
+from fieldsearch.ui.common.background import Background, message_for
+from fieldsearch.ui.common.preferences import Preferences
+from fieldsearch.ui.common.widgets import (
     Banner,
     Label,
     Line,
@@ -32,12 +31,14 @@ from fieldsearch.ui.widgets import (
     column,
     holder,
 )
+from fieldsearch.ui.studies.progress_window import ProgressWindow
+from fieldsearch.ui.welcome import Welcome
 from fieldsearch.ui.workspace import FOR_A_PHOTO, JUDGING, LABELS, Workspace
 
 if TYPE_CHECKING:
-    from fieldsearch.ui.bench_window import BenchWindow
-    from fieldsearch.ui.doctor_dialog import DoctorDialog
-    from fieldsearch.ui.model_manager import ModelManager
+    from fieldsearch.ui.bench.bench_window import BenchWindow
+    from fieldsearch.ui.manage.doctor_dialog import DoctorDialog
+    from fieldsearch.ui.manage.model_manager import ModelManager
 
 _ALWAYS = (
     "add",
@@ -187,12 +188,12 @@ class MainWindow(QMainWindow):
             self.open_collection(Path(name), create=True)
 
     def show_inat24_wizard(self) -> None:
-        from fieldsearch.ui.inat24_wizard import Inat24Wizard
+        from fieldsearch.ui.manage.inat24_wizard import Inat24Wizard
 
         Inat24Wizard(self, self._background, self.preferences, self.open_collection).open()
 
     def show_benchmarks(self, task: str | None) -> None:
-        from fieldsearch.ui.bench_window import BenchWindow
+        from fieldsearch.ui.bench.bench_window import BenchWindow
 
         self.benchmarks = self.benchmarks or BenchWindow(self.work)
         self.benchmarks.present(task)
@@ -202,7 +203,7 @@ class MainWindow(QMainWindow):
         self.progress.present(tab)
 
     def show_models(self) -> None:
-        from fieldsearch.ui.model_manager import ModelManager
+        from fieldsearch.ui.manage.model_manager import ModelManager
 
         if not self.models:
             self.models = ModelManager(self, self._background, lambda: self.workspace)
@@ -210,7 +211,7 @@ class MainWindow(QMainWindow):
         self.models.present()
 
     def show_doctor(self) -> None:
-        from fieldsearch.ui.doctor_dialog import DoctorDialog
+        from fieldsearch.ui.manage.doctor_dialog import DoctorDialog
 
         self.doctor = self.doctor or DoctorDialog(self, self._background)
         self.doctor.present(self.workspace.status.model if self.workspace else None)

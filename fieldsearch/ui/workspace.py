@@ -10,27 +10,27 @@ from PySide6.QtCore import QTimer, QUrl, Signal
 from PySide6.QtGui import QAction, QDesktopServices, QGuiApplication
 from PySide6.QtWidgets import QWidget
 
-from fieldsearch import wording
+from fieldsearch.base import wording
+from fieldsearch.base.jobs import Progress
 from fieldsearch.collection import Collection, Status
-from fieldsearch.encoders.install import describe_download, install_model
 from fieldsearch.encoders.pack import find_spec, is_installed
-from fieldsearch.ingest.embeddings import ImportReport
+from fieldsearch.exchange.embeddings.embeddings_import import ImportReport
 from fieldsearch.ingest.report import IndexReport
-from fieldsearch.jobs import Progress
+from fieldsearch.packs.install import describe_download, install_model
 from fieldsearch.review.definition import MAX_LABELS
 from fieldsearch.review.verdicts import VERDICTS
-from fieldsearch.search.export import export_csv
-from fieldsearch.ui import desktop, dialogs
-from fieldsearch.ui.background import Background, Latest, message_for
-from fieldsearch.ui.job_bar import JobBar, Task
-from fieldsearch.ui.overview_pane import OverviewPane
-from fieldsearch.ui.preferences import Preferences
-from fieldsearch.ui.refine import Refiner
-from fieldsearch.ui.reviewing import Reviewer
-from fieldsearch.ui.search_page import SearchPage
-from fieldsearch.ui.study_bar import StudyBar, VerdictKeys
-from fieldsearch.ui.widgets import Banner, ask, choose_file_to_save, column
-from fieldsearch.ui.work import apart, on_collection
+from fieldsearch.search.csv_export import export_csv
+from fieldsearch.ui.common import desktop, dialogs
+from fieldsearch.ui.common.background import Background, Latest, message_for
+from fieldsearch.ui.common.helper_jobs import apart, on_collection
+from fieldsearch.ui.common.job_bar import JobBar, Task
+from fieldsearch.ui.common.preferences import Preferences
+from fieldsearch.ui.common.widgets import Banner, ask, choose_file_to_save, column
+from fieldsearch.ui.search.overview_pane import OverviewPane
+from fieldsearch.ui.search.refine import Refiner
+from fieldsearch.ui.search.search_page import SearchPage
+from fieldsearch.ui.studies.reviewer import Reviewer
+from fieldsearch.ui.studies.study_bar import StudyBar, VerdictKeys
 
 _LOOK_SECONDS = 2
 # The collections whose large graph the user has stopped, which is then not started unasked.

@@ -15,7 +15,7 @@ from PIL import ExifTags, Image, TiffImagePlugin
 
 from fieldsearch.encoders.image import prepare
 from fieldsearch.encoders.model import Model
-from fieldsearch.photos import decode
+from fieldsearch.media import decode
 from tests.support.tiny_model import COLOURS, KEY
 
 SPECIES = {

@@ -4,7 +4,7 @@ import os
 import signal
 import time
 
-from fieldsearch.ingest import reading
+from fieldsearch.ingest import file_reader
 
 
 def examine(path, *arguments):
@@ -12,4 +12,4 @@ def examine(path, *arguments):
         os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
     if "hang" in path.name:
         time.sleep(1000)
-    return reading.examine(path, *arguments)
+    return file_reader.examine(path, *arguments)

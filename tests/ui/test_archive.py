@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtWidgets import QApplication, QLineEdit
 
 from fieldsearch import Collection
-from fieldsearch.ui.import_dialog import ImportDialog
+from fieldsearch.ui.manage.import_dialog import ImportDialog
 from tests.support import making
 from tests.support.dask_cluster import DaskCluster
 

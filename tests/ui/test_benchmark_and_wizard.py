@@ -3,7 +3,7 @@ import json
 from PySide6.QtCore import Qt
 
 from fieldsearch import bench
-from fieldsearch.ui.inat24_wizard import Inat24Wizard
+from fieldsearch.ui.manage.inat24_wizard import Inat24Wizard
 from tests.support import making
 
 

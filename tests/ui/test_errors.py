@@ -9,8 +9,8 @@ import pytest
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QGuiApplication
 
-from fieldsearch import logs
-from fieldsearch.ui.error_dialog import ErrorReporter
+from fieldsearch.base import logs
+from fieldsearch.ui.common.error_dialog import ErrorReporter
 
 
 def test_an_unexpected_error_on_any_thread_gives_a_report_to_copy(user, monkeypatch):

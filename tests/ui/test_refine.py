@@ -3,7 +3,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from fieldsearch.search.rerank import servers
-from fieldsearch.ui.refine_settings import RefineSettings
+from fieldsearch.ui.search.refine_settings import RefineSettings
 from tests.support import making
 from tests.support.tiny_model import OTHER_KEY
 

@@ -8,8 +8,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
 from fieldsearch import Collection, review
-from fieldsearch.errors import CollectionError
-from fieldsearch.ui.study_dialogs import StudyDialog
+from fieldsearch.base.errors import CollectionError
+from fieldsearch.ui.studies.study_dialogs import StudyDialog
 from tests.support import making
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier

@@ -8,8 +8,9 @@ from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QApplication, QTableView
 
-from fieldsearch.arrays import unit
-from fieldsearch.ui import desktop, pictures
+from fieldsearch.base.arrays import unit
+from fieldsearch.ui.common import desktop
+from fieldsearch.ui.photos import pictures
 from tests.support import making
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier

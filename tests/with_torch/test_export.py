@@ -11,10 +11,10 @@ import transformers
 from safetensors.torch import save_file
 
 from fieldsearch import export_model, install_model, remove_model
-from fieldsearch.encoders.exporting.reference import randomise
+from fieldsearch.base.errors import ModelError
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import find_spec, is_installed, read_pack
-from fieldsearch.errors import ModelError
+from fieldsearch.packs.convert.reference import randomise
 
 TINY = {
     "embed_dim": 32,

@@ -9,16 +9,16 @@ import pytest
 import torch
 
 from fieldsearch import Job, install_model
+from fieldsearch.base.tables import read_table
 from fieldsearch.encoders.catalogue import load_catalogue
 from fieldsearch.encoders.devices import Device
-from fieldsearch.encoders.exporting import checking, from_transformers, packing
 from fieldsearch.encoders.image import ImageEncoder, prepare
 from fieldsearch.encoders.pack import open_pack
 from fieldsearch.encoders.runtime import CPU
 from fieldsearch.encoders.text import TextEncoder
-from fieldsearch.encoders.tokenizing import write_tokenizer
-from fieldsearch.photos import decode
-from fieldsearch.tables import read_table
+from fieldsearch.encoders.tokenizer import write_tokenizer
+from fieldsearch.media import decode
+from fieldsearch.packs.convert import converter, fidelity, from_transformers
 
 CATALOGUE = load_catalogue()
 SPECS = [spec for spec in CATALOGUE.specs.values() if spec.pack == spec.key]
@@ -43,7 +43,7 @@ def queries(data):
 
 
 def require_agreement(reference, pack, pictures, queries):
-    agreement = checking.compare(reference, pack, pictures, [*checking.QUERIES, queries[0]])
+    agreement = fidelity.compare(reference, pack, pictures, [*fidelity.QUERIES, queries[0]])
     print(pack.spec.key, agreement)
     assert not agreement.faults
     text = TextEncoder(pack)
@@ -65,7 +65,7 @@ def test_real_weights_match_transformers(key, users_environment, pictures, queri
 def test_random_weights_match_the_reference(key, users_environment, tmp_path, pictures, queries):
     spec, graphs = RANDOM[key], CATALOGUE.graph_folders[key]
     (folder := tmp_path / "pack").mkdir()
-    reference = packing.as_published(packing.with_random_weights(spec), spec)
+    reference = converter.as_published(converter.with_random_weights(spec), spec)
     if spec.source.needs_export:
         reference.write_graphs(graphs := tmp_path / "graphs")
         reference.write_tokenizer(folder)
@@ -73,7 +73,7 @@ def test_random_weights_match_the_reference(key, users_environment, tmp_path, pi
         write_tokenizer(published_merges(tmp_path, spec), folder)
     else:
         reference.tokens = siglip_tokens(spec, folder)
-    pack = packing.fill(reference, spec, graphs, folder, Job())
+    pack = converter.fill(reference, spec, graphs, folder, Job())
     try:
         require_agreement(reference, pack, pictures, queries)
         if key in HALVED:

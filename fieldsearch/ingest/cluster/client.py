@@ -14,14 +14,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fieldsearch import wording
+from fieldsearch.base import wording
+from fieldsearch.base.errors import Cancelled, ServerError
+from fieldsearch.base.jobs import Job
 from fieldsearch.encoders.spec import ModelSpec
-from fieldsearch.errors import Cancelled, ServerError
 from fieldsearch.ingest.cluster import tasks
 from fieldsearch.ingest.cluster.tasks import Order, Refused
-from fieldsearch.ingest.reading import Reading, Recognise
-from fieldsearch.jobs import Job
-from fieldsearch.photos import decode
+from fieldsearch.ingest.file_reader import Reading, Recognise
+from fieldsearch.media import decode
 
 CONNECT_SECONDS = 20.0
 _LOOK_SECONDS, _POLL_SECONDS = 1.0, 0.2

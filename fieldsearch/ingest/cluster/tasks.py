@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from fieldsearch.base.errors import FieldsearchError, explain
+from fieldsearch.base.jobs import Job
 from fieldsearch.encoders import runtime
 from fieldsearch.encoders.image import ImageEncoder
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import read_pack
-from fieldsearch.errors import FieldsearchError, explain
-from fieldsearch.ingest import reading as readings
-from fieldsearch.ingest.encoding import encode
-from fieldsearch.ingest.reading import Reading
-from fieldsearch.jobs import Job
+from fieldsearch.ingest import file_reader as readings
+from fieldsearch.ingest.encoder_pool import encode
+from fieldsearch.ingest.file_reader import Reading
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from fieldsearch import wording
-from fieldsearch.errors import QueryError
-from fieldsearch.jobs import Job
-from fieldsearch.locations import StrPath, absolute
+from fieldsearch.base import wording
+from fieldsearch.base.errors import QueryError
+from fieldsearch.base.jobs import Job
+from fieldsearch.base.locations import StrPath, absolute
 from fieldsearch.review.exports import copies, counts, occurrences, report, tables
-from fieldsearch.review.exports.findings import Findings
+from fieldsearch.review.exports.study_snapshot import StudySnapshot
 from fieldsearch.review.study import Study
 
 
@@ -19,7 +19,7 @@ class Kind:
     # Empty for a folder.
     suffix: str
     noun: str
-    write: Callable[[Findings, Path], int]
+    write: Callable[[StudySnapshot, Path], int]
 
 
 KINDS = {
@@ -64,6 +64,6 @@ def export(
         raise QueryError(f"There is no export {kind!r}. Choose: {', '.join(KINDS)}.")
     if coarsen is not None and not 0.001 <= coarsen <= 10:
         raise QueryError(f"The grid is {coarsen} degrees. Choose from 0.001 to 10, such as 0.1.")
-    findings = Findings(study, job or Job(), coarsen, unseen, (scientific_name or "").strip())
+    findings = StudySnapshot(study, job or Job(), coarsen, unseen, (scientific_name or "").strip())
     count = KINDS[kind].write(findings, path := absolute(path))
     return Exported(path, kind, count, list(dict.fromkeys(findings.notes)))

@@ -5,23 +5,23 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fieldsearch import wording
-from fieldsearch.disk import building
-from fieldsearch.errors import InputError, QueryError
-from fieldsearch.photos import scrubbing
-from fieldsearch.photos.decode import UnreadablePhoto
-from fieldsearch.photos.isolation import isolated
-from fieldsearch.review.exports.findings import COLUMNS, Findings
+from fieldsearch.base import wording
+from fieldsearch.base.disk import building
+from fieldsearch.base.errors import InputError, QueryError
+from fieldsearch.base.tables import write_table
+from fieldsearch.media import bare_copy
+from fieldsearch.media.decode import UnreadablePhoto
+from fieldsearch.media.isolation import isolated
+from fieldsearch.review.exports.study_snapshot import COLUMNS, StudySnapshot
 from fieldsearch.review.verdicts import UNSURE, YES
 from fieldsearch.store.photos import Photo
-from fieldsearch.tables import write_table
 
 # The benchmark looks for a file of this name.
 PARTLY_LABELLED = "PARTLY_LABELLED.txt"
 _UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
 
 
-def write_matches(findings: Findings, folder: Path) -> int:
+def write_matches(findings: StudySnapshot, folder: Path) -> int:
     """With a table that credits each, and that lists those that could not be copied too."""
     with building(folder) as scratch:
         copied = list(_copy(findings, findings.matches, scratch, named=not findings.coarsen))
@@ -30,7 +30,7 @@ def write_matches(findings: Findings, folder: Path) -> int:
     return sum(name is not None for _, name in copied)
 
 
-def write_benchmark(findings: Findings, folder: Path) -> int:
+def write_benchmark(findings: StudySnapshot, folder: Path) -> int:
     """The judged photos, labelled for both tasks. Each label is a query of its own."""
     texts = [query.text for query in findings.study.queries if query.text]
     if not (texts := list(dict.fromkeys(texts)) or [findings.study.question])[0]:
@@ -81,7 +81,7 @@ def write_benchmark(findings: Findings, folder: Path) -> int:
 
 
 def _copy(
-    findings: Findings, ids: Sequence[int], folder: Path, *, named: bool
+    findings: StudySnapshot, ids: Sequence[int], folder: Path, *, named: bool
 ) -> Iterator[tuple[Photo, str | None]]:
     """Each photo with its copy's name, which begins with its id, since cameras repeat theirs."""
     failed = []
@@ -106,11 +106,11 @@ def _copy(
         )
 
 
-def _write(findings: Findings, photo: Photo, copy: Path) -> None:
+def _write(findings: StudySnapshot, photo: Photo, copy: Path) -> None:
     if findings.coarsen:
         coarse = findings.discreet(photo)
         position = None if coarse.latitude is None else (coarse.latitude, coarse.longitude)
-        copy.write_bytes(isolated(scrubbing.scrubbed, photo.path, photo.taken_at, position))
+        copy.write_bytes(isolated(bare_copy.scrubbed, photo.path, photo.taken_at, position))
         return
     try:
         source = open(photo.path, "rb")  # noqa: SIM115

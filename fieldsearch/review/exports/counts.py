@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fieldsearch.arrays import Array
-from fieldsearch.review.exports import effort
-from fieldsearch.review.exports.findings import Findings
+from fieldsearch.base.arrays import Array
+from fieldsearch.base.tables import write_table
+from fieldsearch.reports import effort
+from fieldsearch.review.exports.study_snapshot import StudySnapshot
 from fieldsearch.review.verdicts import NO, UNSURE, YES
 from fieldsearch.store import datasets
-from fieldsearch.tables import write_table
 
 COLUMNS = (
     *("by", "name", "label", "photos", "reviewed", "yes", "no", "unsure", "unseen", "events"),
@@ -21,13 +21,13 @@ UNKNOWN = "(unknown)"
 Groups = dict[str, Array]
 
 
-def write(findings: Findings, path: Path) -> int:
+def write(findings: StudySnapshot, path: Path) -> int:
     found = list(rows(findings))
     write_table(path, COLUMNS, ([*row.values()] for row in found))
     return len(found)
 
 
-def rows(findings: Findings) -> Iterator[dict[str, Any]]:
+def rows(findings: StudySnapshot) -> Iterator[dict[str, Any]]:
     """A label's rows count as yes the matches that have it, and as no the other matches."""
     size, sites = len(findings.scope), _labelled(findings, "sites")
     nights = effort.trap_nights(findings.collection._store.db, findings.study.filters, {*sites})
@@ -79,14 +79,14 @@ def _split(ids: Array, keys: Array) -> dict[int, Array]:
     return dict(zip(values.tolist(), np.split(ids[order], starts[1:]), strict=False))
 
 
-def _labelled(findings: Findings, kind: str) -> Groups:
+def _labelled(findings: StudySnapshot, kind: str) -> Groups:
     columns = findings.columns
     inside = findings.scope[columns.labelled_photo]
     groups = _split(columns.labelled_photo[inside], columns.label[inside])
     return {columns.labels[n][1]: ids for n, ids in groups.items() if columns.labels[n][0] == kind}
 
 
-def _taxa(findings: Findings) -> Groups:
+def _taxa(findings: StudySnapshot) -> Groups:
     ids, groups = (
         np.flatnonzero(findings.scope & (findings.columns.taxon > 0)),
         _labelled(findings, "species"),
@@ -98,13 +98,13 @@ def _taxa(findings: Findings) -> Groups:
     return groups
 
 
-def _months(findings: Findings) -> Groups:
+def _months(findings: StudySnapshot) -> Groups:
     ids = np.flatnonzero(findings.scope & (findings.columns.day > 0))
     groups = _split(ids, findings.columns.day[ids] // 100)
     return {f"{month // 100:04}-{month % 100:02}": members for month, members in groups.items()}
 
 
-def _with_unknown(findings: Findings, groups: Groups) -> Groups:
+def _with_unknown(findings: StudySnapshot, groups: Groups) -> Groups:
     """In order, and last those in none of the groups, so that the rows account for every photo."""
     rest = findings.scope.copy()
     for ids in groups.values():

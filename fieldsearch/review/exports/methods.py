@@ -3,15 +3,15 @@
 from collections import Counter
 from importlib.metadata import version
 
-from fieldsearch import wording
+from fieldsearch.base import wording
 from fieldsearch.encoders.pack import known_specs
-from fieldsearch.review import missed, second_reviewer
+from fieldsearch.review import missed_matches, second_reviewer
 from fieldsearch.review.definition import describe_filters
-from fieldsearch.review.exports.findings import Findings
+from fieldsearch.review.exports.study_snapshot import StudySnapshot
 from fieldsearch.review.verdicts import EVENT, SELECTION
 
 
-def paragraph(findings: Findings) -> str:
+def paragraph(findings: StudySnapshot) -> str:
     parts = (_search, _review, _checks)
     return " ".join(sentence for part in parts for sentence in part(findings) if sentence)
 
@@ -20,7 +20,7 @@ def _listed(items: list[str]) -> str:
     return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
 
 
-def _search(findings: Findings) -> list[str]:
+def _search(findings: StudySnapshot) -> list[str]:
     study, shown, specs = findings.study, findings.study._log.shown(), known_specs()
     keys = [each["model"] for each in shown if each] or [findings.model]
     models = [specs[key].name if key in specs else key for key in dict.fromkeys(keys)]
@@ -38,7 +38,7 @@ def _search(findings: Findings) -> list[str]:
     ]
 
 
-def _review(findings: Findings) -> list[str]:
+def _review(findings: StudySnapshot) -> list[str]:
     tally, verdicts = findings.tally, findings.verdicts.values()
     if not verdicts:
         return ["No photo has been reviewed."]
@@ -60,8 +60,8 @@ def _review(findings: Findings) -> list[str]:
     ]
 
 
-def _checks(findings: Findings) -> list[str]:
-    estimate, lines = missed.estimate(findings.study, job=findings.job), []
+def _checks(findings: StudySnapshot) -> list[str]:
+    estimate, lines = missed_matches.estimate(findings.study, job=findings.job), []
     if estimate is None or estimate.to_judge:
         unseen = findings.tally.reviewed < findings.tally.photos
         lines.append("The number of matches among the unseen photos was not estimated." * unseen)

@@ -5,12 +5,12 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
-from fieldsearch import wording
-from fieldsearch.disk import replacing, require_replaceable
-from fieldsearch.errors import QueryError
-from fieldsearch.review.exports.findings import Findings
+from fieldsearch.base import wording
+from fieldsearch.base.disk import replacing, require_replaceable
+from fieldsearch.base.errors import QueryError
+from fieldsearch.base.tables import write_table
+from fieldsearch.review.exports.study_snapshot import StudySnapshot
 from fieldsearch.store import datasets
-from fieldsearch.tables import write_table
 
 _TERMS = (
     *("occurrenceID", "basisOfRecord", "scientificName", "eventDate", "eventID", "locationID"),
@@ -21,7 +21,7 @@ _TERMS = (
 )
 
 
-def write_geojson(findings: Findings, path: Path) -> int:
+def write_geojson(findings: StudySnapshot, path: Path) -> int:
     """A match without a position is kept, with a null geometry."""
     require_replaceable(path, (".geojson", ".json"))
     features = []
@@ -42,7 +42,7 @@ def write_geojson(findings: Findings, path: Path) -> int:
     return len(features) - lacking
 
 
-def write_core(findings: Findings, path: Path) -> int:
+def write_core(findings: StudySnapshot, path: Path) -> int:
     rows = list(_occurrences(findings))
     if nameless := sum(not row["scientificName"] for row in rows):
         raise QueryError(
@@ -55,7 +55,7 @@ def write_core(findings: Findings, path: Path) -> int:
     return len(rows)
 
 
-def _occurrences(findings: Findings) -> Iterator[dict[str, object]]:
+def _occurrences(findings: StudySnapshot) -> Iterator[dict[str, object]]:
     """One for each photo. The photos of a burst share an `eventID`."""
     db, definition = findings.collection._store.db, findings.study._definition
     species, licences = datasets.all_species(db), dict(datasets.all_licences(db).values())

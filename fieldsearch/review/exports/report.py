@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from fieldsearch.disk import replacing, require_replaceable
-from fieldsearch.review import distribution, pages, world_map
+from fieldsearch.base.disk import replacing, require_replaceable
+from fieldsearch.filters.criteria import MONTHS
+from fieldsearch.reports import histograms, pages, world_map
 from fieldsearch.review.exports import counts, methods
-from fieldsearch.review.exports.findings import Findings
+from fieldsearch.review.exports.study_snapshot import StudySnapshot
 from fieldsearch.review.verdicts import now
-from fieldsearch.search.filters import MONTHS
 
 MOST_PHOTOS = 1000
 _CURVE_POINTS, _MAP_SIZE = 400, (900, 420)
 
 
-def write(findings: Findings, path: Path) -> int:
+def write(findings: StudySnapshot, path: Path) -> int:
     require_replaceable(path, (".html", ".htm"))
     shown, sheet = findings.matches[:MOST_PHOTOS], list[dict[str, Any]]()
     for photo in findings.photos(shown, "Making the contact sheet"):
@@ -31,7 +31,7 @@ def write(findings: Findings, path: Path) -> int:
         )
     curve = [0, *findings.tally.curve]
     steps = np.unique(np.linspace(0, len(curve) - 1, _CURVE_POINTS).astype(int)).tolist()
-    spread = distribution.overview(findings.collection, findings.matches, job=findings.job)
+    spread = histograms.overview(findings.collection, findings.matches, job=findings.job)
     rows = [row for row in counts.rows(findings) if row["by"] == "label" or not row["label"]]
     page = pages.render(
         "report.html",
@@ -59,7 +59,7 @@ def write(findings: Findings, path: Path) -> int:
     return len(sheet)
 
 
-def _map(spread: distribution.Overview) -> str | None:
+def _map(spread: histograms.Overview) -> str | None:
     if not len(spread.chosen.points.latitudes):
         return None
     view, encoded = spread.whole_view(_MAP_SIZE), io.BytesIO()

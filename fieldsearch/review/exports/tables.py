@@ -4,15 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from fieldsearch import wording
-from fieldsearch.review.exports.findings import COLUMNS, Findings
+from fieldsearch.base import wording
+from fieldsearch.base.tables import write_table
+from fieldsearch.review.exports.study_snapshot import COLUMNS, StudySnapshot
 from fieldsearch.store import files
-from fieldsearch.tables import write_table
 
 _EXCEL_ROWS = 1_048_575
 
 
-def write_photos(findings: Findings, path: Path) -> int:
+def write_photos(findings: StudySnapshot, path: Path) -> int:
     unseen = findings.scope.copy()
     unseen[list(findings.verdicts)] = False
     ranked = findings.best_first(np.flatnonzero(unseen))
@@ -29,7 +29,7 @@ def write_photos(findings: Findings, path: Path) -> int:
     return len(ids)
 
 
-def write_history(findings: Findings, path: Path) -> int:
+def write_history(findings: StudySnapshot, path: Path) -> int:
     """It has the undone and the second reviewers' too, and those whose photos are gone."""
     entries = list(findings.study._log.entries())
     paths = {} if findings.coarsen else findings.study._log.paths_of([e.subject for e in entries])

@@ -9,12 +9,12 @@ from itertools import islice
 
 import numpy as np
 
-from fieldsearch.arrays import Floats, narrow, widen
+from fieldsearch.base.arrays import Floats, narrow, widen
+from fieldsearch.base.errors import CollectionError, QueryError
+from fieldsearch.base.jobs import Job
 from fieldsearch.encoders.image import ImageEncoder, prepare
-from fieldsearch.errors import CollectionError, QueryError
-from fieldsearch.jobs import Job
-from fieldsearch.photos import pictures
-from fieldsearch.photos.decode import UnreadablePhoto
+from fieldsearch.media import pictures
+from fieldsearch.media.decode import UnreadablePhoto
 from fieldsearch.search.query import Query
 from fieldsearch.search.rerank.reranker import Opinion, Opinions, absence
 from fieldsearch.search.searcher import Searcher

@@ -14,10 +14,11 @@ from typing import TypeVar
 from anyio.from_thread import start_blocking_portal
 from PIL import Image
 
-from fieldsearch.errors import QueryError, ServerError
-from fieldsearch.jobs import Job
-from fieldsearch.photos import pictures
-from fieldsearch.photos.decode import UnreadablePhoto
+from fieldsearch.base.errors import QueryError, ServerError
+from fieldsearch.base.jobs import Job
+from fieldsearch.base.wording import printable
+from fieldsearch.media import pictures
+from fieldsearch.media.decode import UnreadablePhoto
 from fieldsearch.search.query import Query
 from fieldsearch.search.rerank import servers
 from fieldsearch.search.rerank.chat import Chat, RequestFailed
@@ -27,7 +28,6 @@ from fieldsearch.search.rerank.settings import PLACEHOLDER, Rerank
 from fieldsearch.store import answers
 from fieldsearch.store.database import Database
 from fieldsearch.store.photos import Photo
-from fieldsearch.wording import printable
 
 T = TypeVar("T")
 LONGEST_SIDE = 768

@@ -12,7 +12,7 @@ from typing import Any
 
 import httpx
 
-from fieldsearch.errors import ServerError
+from fieldsearch.base.errors import ServerError
 from fieldsearch.search.rerank import servers
 from fieldsearch.search.rerank.dialects import Dialect, Reply
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from fieldsearch.jobs import Job
+from fieldsearch.base.jobs import Job
 from fieldsearch.search.query import Query
 from fieldsearch.store.photos import Photo
 

@@ -7,9 +7,9 @@ import re
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from fieldsearch.disk import replacing
-from fieldsearch.errors import FieldsearchError, QueryError
-from fieldsearch.locations import home
+from fieldsearch.base.disk import replacing
+from fieldsearch.base.errors import FieldsearchError, QueryError
+from fieldsearch.base.locations import home
 
 KEY_VARIABLE, CHAT = "FIELDSEARCH_API_KEY", "/chat/completions"
 _OPENAI = "https://api.openai.com"

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fieldsearch.download import is_address
-from fieldsearch.errors import QueryError
+from fieldsearch.base.download import is_address
+from fieldsearch.base.errors import QueryError
 from fieldsearch.search.rerank.servers import normalised
 
 DEFAULT_ENCODER = "siglip-so400m-14-384"

@@ -1,0 +1,1 @@
+"""Reading and fetching a benchmark's queries, labels and photos."""

@@ -1,0 +1,102 @@
+"""A benchmark's queries and labels, whichever files they came from.
+
+A photo is called by its `name`: the data set's path for it, in the one spelling of `path_key`.
+"""
+
+import hashlib
+import json
+import unicodedata
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fieldsearch.base.jobs import Job
+from fieldsearch.base.locations import home
+from fieldsearch.base.tables import Record
+
+GROUPINGS = ("supercategory", "category", "iconic_group", "jargon")
+GROUPING_ALIASES = {"scientific_jargon": "jargon", "lingo": "jargon", "iconic": "iconic_group"}
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+
+
+@dataclass(frozen=True)
+class BenchQuery:
+    id: str
+    text: str
+    groups: dict[str, str]
+    relevant: frozenset[str]
+    # Rerank's fixed candidates. Fullrank has none.
+    candidates: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    folder: Path
+    queries: list[BenchQuery]
+    # Whether the labels are INQUIRE's own.
+    official: bool
+    # Where its photos lie, if it has any.
+    photo_folders: list[Path]
+    notes: list[str] = field(default_factory=list)
+    # Rerank gives each name a file, which `unpack` may have to write first.
+    files: dict[str, Path] = field(default_factory=dict)
+    unpack: Callable[[Job], None] | None = None
+
+    @property
+    def names(self) -> set[str]:
+        return {name for query in self.queries for name in query.candidates or query.relevant}
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for the same queries and labels, however they were saved."""
+        return fingerprint(
+            (query.id, query.text, sorted(query.relevant), sorted(query.candidates))
+            for query in self.queries
+        )
+
+
+def fingerprint(rows: Iterable[tuple[object, ...]]) -> str:
+    return hashlib.sha256(json.dumps(sorted(rows)).encode()).hexdigest()[:16]
+
+
+def downloads_folder() -> Path:
+    return home() / "benchmarks"
+
+
+def query_text(record: Record, column: str) -> str:
+    """Undoes what a word processor does to spaces and quotation marks."""
+    return " ".join(record.required(column).translate(_STRAIGHT).split())
+
+
+def groups_of(record: Record) -> dict[str, str]:
+    given = {name: record.optional(name) for name in GROUPINGS}
+    groups = {
+        n: unicodedata.normalize("NFKC", value).rstrip(".") for n, value in given.items() if value
+    }
+    if "jargon" in record.cells:
+        is_jargon = "jargon" in groups and record.flag("jargon")
+        groups["jargon"] = "Scientific jargon" if is_jargon else "Plain language"
+    return groups
+
+
+class Names:
+    """Recognises a benchmark's photo in a longer, shorter or differently cased path."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = set(names)
+        self._by_stem: dict[str, list[str]] = {}
+        for name in self._names:
+            self._by_stem.setdefault(name.rpartition("/")[2].casefold(), []).append(name)
+
+    def match(self, key: str) -> str | None:
+        """The name that `key` spells, unless there is none or more than one."""
+        if key in self._names:
+            return key
+        alike = self._by_stem.get(key.rpartition("/")[2].casefold(), ())
+        found = [name for name in alike if _one_ends_the_other(f"/{name}", f"/{key}")]
+        return found[0] if len(found) == 1 else None
+
+
+def _one_ends_the_other(first: str, second: str) -> bool:
+    shorter, longer = sorted((first.casefold(), second.casefold()), key=len)
+    return longer.endswith(shorter)

@@ -1,0 +1,97 @@
+"""`import`: vectors computed elsewhere, and iNat24."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from fieldsearch.base import wording
+from fieldsearch.base.locations import absolute
+from fieldsearch.cli import options, output
+from fieldsearch.cli.folders import mention_graph
+from fieldsearch.cli.models import require_model
+from fieldsearch.collection import Collection
+from fieldsearch.encoders.pack import find_spec, is_installed
+from fieldsearch.exchange.embeddings.embeddings_import import ImportReport
+from fieldsearch.exchange.inat24 import inat24_import as parts
+
+
+@click.group("import")
+def import_group() -> None:
+    """Import labels, sites, iNat24, or vectors that were computed elsewhere."""
+
+
+def _print(collection: Collection, report: ImportReport, as_json: bool) -> None:
+    if as_json:
+        output.print_json(asdict(report) | {"photos": len(collection)})
+    else:
+        output.say(report.describe())
+        output.say(f"{collection.folder} holds {wording.count(len(collection), 'photo')}.")
+    if (report.vectors or report.already_held) and not is_installed(report.model or ""):
+        output.note(f"Searching needs the model: fieldsearch models install {report.model}")
+    mention_graph(collection, report.model)
+
+
+@import_group.command()
+@click.argument("source", metavar="DIR", type=Path)
+@options.collection
+@click.option("--model", required=True, metavar="KEY", help="The model that made the vectors.")
+@options.as_json
+def embeddings(source: Path, model: str, as_json: bool) -> None:
+    """Import vectors in the clip-retrieval layout, from a folder or a tar archive.
+
+    They are joined to photos by path. Running it again resumes.
+    """
+    key, collection = find_spec(model).key, options.open_collection(create=True)
+    with output.job() as job:
+        report = collection.import_embeddings(source, model=key, job=job)
+    _print(collection, report, as_json)
+
+
+@import_group.command()
+@click.argument("folder", metavar="DIR", type=Path)
+@options.collection
+@click.option("--model", metavar="KEY", help="By default, the one that the embeddings are for.")
+@click.option(
+    "--download-metadata", is_flag=True, help="Fetch train.json.tar.gz (438 MB) into DIR."
+)
+@click.option("--download-photos", is_flag=True, help="Stream train.tar.gz (441 GB) from iNat24.")
+@click.option("--photos-from", metavar="FILE|URL", help="Stream train.tar.gz from here instead.")
+@click.option("--taxon", multiple=True, metavar="NAME", help="Keep only this taxon's photos.")
+@options.yes
+@options.as_json
+def inat24(
+    folder: Path,
+    model: str | None,
+    download_metadata: bool,
+    download_photos: bool,
+    photos_from: str | None,
+    taxon: tuple[str, ...],
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Import whichever parts of iNat24 DIR holds: metadata, embeddings and photos.
+
+    Any part may come first or be absent. Running it again resumes.
+
+    \b
+      fieldsearch -c inat import inat24 ~/Downloads/inat24 --download-metadata
+      fieldsearch -c inat import inat24 ~/Downloads/inat24 --download-photos --taxon Herpestidae
+    """
+    collection = options.open_collection(create=True)
+    photos_from = photos_from or (parts.PHOTOS_ADDRESS if download_photos else None)
+    found = parts.find_parts(absolute(folder))
+    key = model or found.default_model() or collection.model
+    must_encode = found.photos or found.photo_archive or photos_from
+    if yes or (must_encode and not found.embeddings and key not in collection.status().searchable):
+        require_model(key, yes)
+    with output.job() as job:
+        report = collection.import_inat24(
+            folder,
+            model=model,
+            metadata_from=parts.METADATA_ADDRESS if download_metadata else None,
+            photos_from=photos_from,
+            taxa=taxon,
+            job=job,
+        )
+    _print(collection, report, as_json)

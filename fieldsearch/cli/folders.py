@@ -1,0 +1,192 @@
+"""The commands that add photos to a collection and keep it current."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from fieldsearch.base import wording
+from fieldsearch.base.locations import absolute
+from fieldsearch.cli import options, output
+from fieldsearch.cli.models import require_model
+from fieldsearch.collection import Collection
+from fieldsearch.ingest.report import IndexReport
+from fieldsearch.ingest.scanner import require_folder
+
+_scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Have a Dask cluster's workers encode."
+)
+
+
+def add_folder(
+    collection: Collection,
+    folder: Path,
+    model: str | None,
+    precision: str,
+    yes: bool,
+    scheduler: str | None = None,
+) -> IndexReport:
+    require_model(model or collection.model, yes)
+    with output.job() as job:
+        return collection.add(
+            folder, model=model, precision=precision, scheduler=scheduler, job=job
+        )
+
+
+def mention_graph(collection: Collection, model: str | None) -> None:
+    if collection.needs_optimising(model=model):
+        output.note("Searching works now. `fieldsearch optimise` builds the hnswlib graph as well.")
+
+
+def _print(collection: Collection, report: IndexReport, model: str | None, as_json: bool) -> None:
+    if as_json:
+        output.print_json(asdict(report) | {"photos": len(collection)})
+    else:
+        output.say(report.describe())
+        output.say(f"{collection.folder} holds {wording.count(len(collection), 'photo')}.")
+    if report.skipped:
+        output.note("`fieldsearch status` lists the skipped files, with reasons.")
+    mention_graph(collection, model)
+
+
+@click.command()
+@click.argument("folder", type=Path)
+@options.collection
+@options.model
+@options.precision("auto")
+@_scheduler
+@options.yes
+@options.as_json
+def index(
+    folder: Path, model: str | None, precision: str, scheduler: str | None, yes: bool, as_json: bool
+) -> None:
+    """Add the photos in FOLDER and below it.
+
+    Only what is new is encoded, so running it again resumes or updates.
+    """
+    require_folder(absolute(folder))
+    collection = options.open_collection(create=True)
+    report = add_folder(collection, folder, model, precision, yes, scheduler)
+    _print(collection, report, model, as_json)
+
+
+@click.command()
+@options.collection
+@options.model
+@options.precision("auto")
+@_scheduler
+@options.yes
+@options.as_json
+def refresh(
+    model: str | None, precision: str, scheduler: str | None, yes: bool, as_json: bool
+) -> None:
+    """Look for new and changed photos in every folder. Nothing is deleted."""
+    collection = options.open_collection()
+    require_model(model or collection.model, yes)
+    with output.job() as job:
+        report = collection.refresh(model=model, precision=precision, scheduler=scheduler, job=job)
+    _print(collection, report, model, as_json)
+
+
+@click.command()
+@click.argument("old", type=Path)
+@click.argument("new", type=Path)
+@options.collection
+@options.as_json
+def relink(old: Path, new: Path, as_json: bool) -> None:
+    """Follow a folder or a drive from its OLD path to its NEW one, without encoding."""
+    collection = options.open_collection()
+    with output.job() as job:
+        report = collection.relink(old, new, job=job)
+    _print(collection, report, None, as_json)
+
+
+@click.command()
+@click.argument("folder", type=Path, required=False)
+@options.collection
+@click.option("--offline", is_flag=True, help="Only the photos whose files are not there.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+@options.as_json
+def forget(folder: Path | None, offline: bool, yes: bool, as_json: bool) -> None:
+    """Take FOLDER's photos out of the collection. The files are not touched."""
+    if not (folder or offline):
+        raise click.UsageError("Name a FOLDER, or add --offline.")
+    collection = options.open_collection()
+    which = f"{'offline ' * offline}photos{f' of {absolute(folder)}' if folder else ''}"
+    if not (yes or output.agrees(f"Take the {which} out of {collection.folder}?", default=False)):
+        raise click.ClickException("Nothing was forgotten. Confirm it, or add --yes.")
+    count = collection.forget(folder, offline_only=offline)
+    if as_json:
+        output.print_json({"forgotten": count})
+    else:
+        output.say(f"Forgot {wording.count(count, 'photo')}. Index the folder to bring them back.")
+
+
+@click.command()
+@options.collection
+@options.model
+def optimise(model: str | None) -> None:
+    """Check the search indexes, and build those that are missing, behind or damaged."""
+    collection = options.open_collection()
+    with output.job() as job:
+        obstacle = collection.optimise(model=model, job=job)
+    output.say(obstacle or "The search indexes are up to date.")
+
+
+@click.command()
+@options.collection
+@options.as_json
+def check(as_json: bool) -> None:
+    """Verify the collection, and repair what can be rebuilt. What cannot is a failure."""
+    with output.job() as job:
+        report = options.open_collection().check(job=job)
+    output.print_json(asdict(report)) if as_json else output.say(report.describe())
+    if report.problems:
+        click.get_current_context().exit(1)
+
+
+@click.command()
+@click.argument("destination", metavar="DIR", type=Path)
+@options.collection
+@options.as_json
+def backup(destination: Path, as_json: bool) -> None:
+    """Copy the collection, without the photos, to a new folder. Indexing may go on meanwhile."""
+    with output.job() as job:
+        path = options.open_collection().backup(destination, job=job)
+    text = f"Backed up to {path}. To use the backup, open it as a collection."
+    output.print_json({"backup": path}) if as_json else output.say(text)
+
+
+@click.command()
+@options.collection
+@click.option("--gap", type=click.FloatRange(0), metavar="SECONDS", help="Set the longest pause.")
+@options.as_json
+def events(gap: float | None, as_json: bool) -> None:
+    """Count the events: bursts of photos from one site or folder and one camera."""
+    collection = options.open_collection()
+    if gap is not None:
+        collection.event_gap = gap
+    count, gap = len(collection.browse(collapse="events")), collection.event_gap
+    text = f"{wording.count(count, 'event')}, with pauses of at most {gap:g} s within each."
+    output.print_json({"events": count, "gap": gap}) if as_json else output.say(text)
+
+
+@click.group()
+def export() -> None:
+    """Write the collection's vectors for other tools. `study export` writes a study."""
+
+
+@export.command()
+@click.argument("folder", metavar="DIR", type=Path)
+@options.collection
+@options.model
+@click.option("--relative", is_flag=True, help="Paths that fit the photos on another computer.")
+@options.as_json
+def embeddings(folder: Path, model: str | None, relative: bool, as_json: bool) -> None:
+    """Write them to a new folder, in the layout that `import embeddings` reads."""
+    collection = options.open_collection()
+    with output.job() as job:
+        count = collection.export_embeddings(folder, model=model, relative=relative, job=job)
+    key = model or collection.model
+    text = f"Saved {wording.count(count, 'vector')} of {key} to {absolute(folder)}"
+    output.print_json({"vectors": count, "model": key}) if as_json else output.say(text)

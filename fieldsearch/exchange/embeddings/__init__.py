@@ -1,0 +1,1 @@
+"""Image vectors in the clip-retrieval layout, imported and exported."""

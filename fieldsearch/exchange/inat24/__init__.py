@@ -1,0 +1,1 @@
+"""Importing iNat24: its metadata, its embeddings and its photos."""

@@ -1,0 +1,1 @@
+"""Which photos pass some filters, the cached columns that answer that, and events."""

@@ -1,0 +1,1 @@
+"""Installing, building, converting and carrying model packs, and checking this computer."""

@@ -1,0 +1,1 @@
+"""The parts that reports share: histograms, the map, HTML pages and trapping effort."""

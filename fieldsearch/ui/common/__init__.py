@@ -1,0 +1,1 @@
+"""Widgets, dialogs and background work that every part of the window uses."""

@@ -1,0 +1,42 @@
+"""The long jobs, as functions that a helper process can be given. This module has no Qt in it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from fieldsearch.base.jobs import Job
+from fieldsearch.base.workers import run_in_worker
+from fieldsearch.collection import Collection
+from fieldsearch.review import Study, export
+from fieldsearch.review.exports import Exported
+
+
+def apart(
+    function: Callable[..., Any], *arguments: object, **named: object
+) -> Callable[[Job], Any]:
+    """Work that calls `function` in a helper process, where a crash costs only the job."""
+    return lambda job: run_in_worker(_call, function, arguments, named, job=job)
+
+
+def on_collection(
+    folder: Path, function: Callable[..., Any], *arguments: object, **named: object
+) -> Callable[[Job], Any]:
+    """The same, with the collection opened there as the first argument."""
+    return apart(_with_collection, folder, function, *arguments, **named)
+
+
+def export_study(collection: Collection, name: str, *arguments: Any, **named: Any) -> Exported:
+    return export(Study(collection, name), *arguments, **named)
+
+
+def _call(
+    function: Callable[..., Any], arguments: tuple[object], named: dict[str, object], *, job: Job
+) -> Any:
+    return function(*arguments, **named, job=job)
+
+
+def _with_collection(
+    folder: Path, function: Callable[..., Any], /, *arguments: object, **named: object
+) -> Any:
+    with Collection(folder, create=False) as collection:
+        return function(collection, *arguments, **named)

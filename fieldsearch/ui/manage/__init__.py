@@ -1,0 +1,1 @@
+"""Looking after a collection and the models: folders, imports, checks and backups."""

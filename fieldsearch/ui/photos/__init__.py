@@ -1,0 +1,1 @@
+"""Showing photos: the grid, the viewer and the details pane."""

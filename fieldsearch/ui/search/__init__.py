@@ -1,0 +1,1 @@
+"""The search page: the query, filters, map, histograms and Refine."""

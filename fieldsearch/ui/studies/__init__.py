@@ -1,0 +1,1 @@
+"""Judging photos in a study, and its progress and exports."""

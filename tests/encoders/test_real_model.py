@@ -1,0 +1,77 @@
+"""The default model with its real weights, fetched once (1.5 GB) if it is not installed."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from fieldsearch import Job, install_model
+from fieldsearch.base.errors import DownloadError
+from fieldsearch.encoders.image import prepare
+from fieldsearch.encoders.model import Model
+from fieldsearch.encoders.pack import is_installed
+from fieldsearch.media import decode
+from tests.support import making
+
+KEY = "siglip2-b-16-224"
+
+
+@pytest.fixture(autouse=True)
+def real_model(users_environment):
+    try:
+        is_installed(KEY) or install_model(KEY)
+    except DownloadError as error:
+        pytest.skip(f"the model cannot be downloaded: {error}")
+
+
+def test_words_find_drawings(collection, tmp_path):
+    (folder := tmp_path / "drawings").mkdir()
+    for colour, shape in (("red", "ellipse"), ("blue", "rectangle"), ("blue", "ellipse")):
+        picture = Image.new("RGB", (300, 300), "white")
+        getattr(ImageDraw.Draw(picture), shape)((60, 60, 240, 240), fill=colour)
+        picture.save(folder / f"{colour}-{shape}.png")
+    collection.add(folder, model=KEY)
+    best = [
+        collection.search(text)[0].path.stem
+        for text in ("A red circle", "a blue square", "a blue circle")
+    ]
+    assert best == ["red-ellipse", "blue-rectangle", "blue-ellipse"]
+
+
+def test_vectors_match_the_reference(data):
+    with np.load(data / "wild" / f"reference_{KEY}.npz") as reference:
+        paths, images = reference["image_path"][::400], reference["image"][::400]
+        texts, queries = reference["inquire_text"][::30], reference["inquire_query"][::30]
+    ours = making.encode([data / "wild" / path for path in paths], KEY)
+    assert (ours * images).sum(axis=1).min() > 0.999
+    encode = Model(KEY).text.encode
+    assert (np.array([encode(str(text)) for text in texts]) * queries).sum(axis=1).min() > 0.999
+
+
+@pytest.mark.parametrize(
+    ("key", "precision", "least"),
+    [(KEY, "fp16", 0.999), (KEY, "int8", 0.985), (f"{KEY}-quick", "int8", 0.95)],
+)
+def test_faster_paths_stay_close_to_float32(key, precision, least, data):
+    pictures = [decode.load(path).picture for path in sorted(data.glob("wild/train/*/*"))[3::800]]
+    prepared = [prepare(picture, Model(KEY).spec.image) for picture in pictures]
+    encoder = Model(key).start_indexer(precision, Job())
+    cosines = (encoder.encode(prepared) * Model(KEY).image.encode(prepared)).sum(axis=1)
+    assert encoder.device.precision == precision and cosines.mean() >= least
+    assert (Model(key).spec.space_id == Model(KEY).spec.space_id) == (key == KEY)
+
+
+def test_the_eight_orientations_look_alike(data):
+    """Each file has its own large digit, which the model reads, so it is also tried covered."""
+    paths, model = sorted(data.glob("formats/orientation/landscape_[1-8].jpg")), Model(KEY)
+    pictures = [decode.load(path).picture for path in paths]
+
+    def cosines():
+        vectors = model.image.encode([prepare(each, model.spec.image) for each in pictures])
+        return (vectors @ vectors.T)[np.triu_indices(8, 1)]
+
+    with_digits = cosines()
+    for picture in pictures:
+        picture.paste("grey", (260, 175, 345, 275))
+    covered = cosines()
+    print("mean", with_digits.mean(), "least", with_digits.min(), "covered", covered.min())
+    assert with_digits.mean() >= 0.95 and covered.min() >= 0.95

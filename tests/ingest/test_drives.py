@@ -1,0 +1,215 @@
+"""Drives that come and go, fill up, or cannot be written to."""
+
+import shutil
+import sqlite3
+
+import pytest
+
+from fieldsearch import Collection, FieldsearchError, Job
+from fieldsearch.base import disk
+from fieldsearch.store import schema
+from tests.support import making
+
+
+def online(collection):
+    return sorted(photo.path.name for photo in collection.photos() if not photo.offline)
+
+
+def move_contents(source, target):
+    """The folder itself stays, as a mount point does."""
+    target.mkdir(exist_ok=True)
+    for path in list(source.iterdir()):
+        path.rename(target / path.name)
+
+
+@pytest.mark.parametrize("how", ["unplugged", "empty mount point", "emptied"])
+def test_a_drive_that_is_away_leaves_its_photos_searchable(collection, folder, tmp_path, how):
+    collection.add(folder)
+    away = tmp_path / "away"
+    move_contents(folder, away) if how == "emptied" else folder.rename(away)
+    if how == "empty mount point":
+        folder.mkdir()
+    for look in (collection.status, collection.refresh, collection.status):
+        assert look().offline == 12
+    if how != "unplugged":
+        assert collection.add(folder).offline == 12
+    hit = collection.search("red")[0]
+    assert hit.offline and "red" in hit.path.name and collection.thumbnail(hit)
+    move_contents(away, folder)
+    report = collection.refresh()
+    assert (report.encoded, report.offline, len(online(collection))) == (0, 0, 12)
+    assert len(list(collection.photos())) == 12
+
+
+def test_a_drive_that_is_back_needs_no_refresh(collection, folder, tmp_path):
+    collection.add(folder)
+    folder.rename(tmp_path / "away")
+    assert collection.refresh().offline == 12 and collection.status().offline_folders == [folder]
+    (tmp_path / "away").rename(folder)
+    assert collection.status().offline == 0
+
+
+def test_unplugging_during_indexing_skips_nothing(collection, tmp_path, monkeypatch):
+    making.photos(folder := tmp_path / "many", each=30)
+    monkeypatch.setattr("fieldsearch.base.jobs._REPORT_SECONDS", 0)
+    job = Job(
+        lambda p: (
+            (p.stage, p.done) == ("Indexing", 3)
+            and folder.exists()
+            and folder.rename(tmp_path / "away")
+        )
+    )
+    with pytest.raises(FieldsearchError, match="vanished"):
+        collection.add(folder, job=job)
+    assert 3 <= len(collection) < 90 and not collection.status().skipped
+    (tmp_path / "away").rename(folder)
+    collection.refresh()
+    assert len(collection) == 90
+
+
+@pytest.mark.parametrize("same_volume", [False, True])
+@pytest.mark.parametrize("suffix", [".jpg", ".bmp"])
+def test_two_drives_that_take_turns_stay_apart(collection, tmp_path, same_volume, suffix):
+    """Their files have the same names and no dates, and as BMP the same sizes too."""
+    slot, swap = tmp_path / "E", move_contents if same_volume else shutil.move
+    for colour in ("red", "blue"):
+        for number in range(3):
+            making.photo(tmp_path / colour / f"DCIM/{number}{suffix}", colour)
+    encoded = []
+    for colour in ("red", "blue", "red", "blue"):
+        swap(tmp_path / colour, slot)
+        encoded.append((collection.refresh() if len(encoded) > 1 else collection.add(slot)).encoded)
+        hits = list(collection.search(colour))
+        assert [hit.offline for hit in hits] == [False] * 3 + [True] * (len(hits) - 3)
+        swap(slot, tmp_path / colour)
+    assert encoded == [3, 3, 0, 0] and len(collection) == len(list(collection.photos())) == 6
+
+
+def test_retagging_every_photo_does_not_look_like_another_drive(collection, folder):
+    collection.add(folder)
+    for path in folder.iterdir():
+        making.retag(path)
+    assert collection.status().offline == 0
+    report = collection.refresh()
+    assert (report.encoded, report.offline, len(list(collection.photos()))) == (0, 0, 12)
+
+
+@pytest.mark.parametrize("case", ["root", "parent", "indexed already", "subfolder"])
+def test_relinking_costs_no_encoding(cli, tmp_path, case):
+    making.photos(old := tmp_path / "old/survey/site")
+    cli("index", old.parent)
+    before = {each["id"] for each in cli("list", "--json")}
+    shutil.copytree(tmp_path / "old", tmp_path / "new", copy_function=shutil.copy)
+    shutil.rmtree(old if case == "subfolder" else tmp_path / "old")
+    if case == "indexed already":
+        cli("index", tmp_path / "new")
+    part = {"parent": "", "subfolder": "survey/site"}.get(case, "survey")
+    report = cli("relink", tmp_path / "old" / part, tmp_path / "new" / part, "--json")
+    listed = cli("list", "--json")
+    assert (report["encoded"], report["offline"], len(listed)) == (0, 0, 12)
+    assert {each["id"] for each in listed if str(tmp_path / "new") in each["path"]} == before
+
+
+def test_relinking_to_other_photos_is_refused(cli, folder, tmp_path):
+    cli("index", folder)
+    for path in folder.iterdir():
+        making.photo(tmp_path / "other" / path.name, seed=len(path.name))
+    assert "Nothing was changed" in cli("relink", folder, tmp_path / "other", status=1).output
+    assert cli("status", "--json")["folders"] == [str(folder)]
+
+
+def test_offline_photos_go_only_when_forgetting_is_confirmed(cli, folder):
+    cli("index", folder)
+    (folder / "red0.jpg").unlink()
+    assert cli("refresh", "--json")["offline"] == 1
+    cli("forget", "--offline", status=1)
+    assert cli("forget", "--offline", "--yes", "--json") == {"forgotten": 1}
+    assert [cli("status", "--json")[key] for key in ("photos", "offline")] == [11, 0]
+
+
+def test_a_full_disk_is_named_and_loses_nothing(collection, folder, tmp_path):
+    collection.add(folder)
+    making.photos(tmp_path / "more", each=40)
+    db = collection._store.db
+    db.value(f"PRAGMA max_page_count = {db.value('PRAGMA page_count')}")
+    with pytest.raises(FieldsearchError, match="disk is full"):
+        collection.add(tmp_path / "more")
+    assert "red" in collection.search("red")[0].path.name
+    db.value("PRAGMA max_page_count = 1000000")
+    collection.add(tmp_path / "more")
+    assert len(collection) == 120 and not collection.check().problems
+
+
+def test_a_read_only_collection_searches_and_is_left_untouched(cli, folder, tmp_path, monkeypatch):
+    cli("-c", place := tmp_path / "what? 100%", "index", folder)
+    before = {path: path.read_bytes() for path in place.rglob("*.db*")}
+    monkeypatch.setattr(disk, "is_writable", lambda _: False)  # Permissions do not bind root.
+    assert "red" in cli("-c", place, "search", "red", "--json")[0]["path"]
+    for command in (["index", folder], ["refresh"], ["check"], ["forget", folder, "-y"]):
+        assert "read-only" in cli("-c", place, *command, status=1).output
+    assert {path: path.read_bytes() for path in place.rglob("*.db*")} == before
+
+
+def test_on_a_network_share_there_is_no_write_ahead_log(folder, tmp_path, monkeypatch):
+    Collection(place := tmp_path / "shared").close()
+    monkeypatch.setattr(disk, "is_on_network", lambda _: True)
+    monkeypatch.setattr(Collection, "_keep_up", lambda *_, **__: None)  # Its process would know.
+    with Collection(place) as collection:
+        assert collection.add(folder).encoded == 12
+        assert not list(place.glob("*-wal")) and len(collection.search("red")) == 12
+
+
+def test_check_repairs_vectors_thumbnails_and_caches(cli, folder, tmp_path):
+    cli("-c", place := tmp_path / "checked", "index", folder)
+    expected = cli("-c", place, "search", "red", "--json")
+    assert cli("-c", place, "check", "--json") == {"repaired": [], "problems": []}
+    for pattern in ("vectors/*/*.f16", "thumbnails.db", "cache/*/hnsw-*.bin"):
+        with open(next(place.glob(pattern)), "r+b") as file:
+            file.write(b"rot" * 20)
+    report = cli("-c", place, "check", "--json")
+    assert len(report["repaired"]) == 3 and not report["problems"]
+    assert (
+        cli("-c", place, "search", "red", "--index", "hnsw", "--json")[0]["id"] == expected[0]["id"]
+    )
+    assert cli("-c", place, "check", "--json") == {"repaired": [], "problems": []}
+
+
+def test_check_says_what_it_cannot_repair(cli, folder, tmp_path):
+    cli("-c", place := tmp_path / "checked", "index", folder)
+    next(place.glob("vectors/*/*.f16")).write_bytes(b"")
+    shutil.rmtree(folder)
+    for _ in range(2):
+        assert "12 photos had damaged vectors" in cli("-c", place, "check", status=1).output
+
+
+def test_a_backup_made_during_indexing_is_whole(collection, folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("fieldsearch.ingest.indexer.COMMIT_SECONDS", 0)
+    monkeypatch.setattr("fieldsearch.base.jobs._REPORT_SECONDS", 0)
+    copy = tmp_path / "copy"
+    job = Job(
+        lambda p: (
+            (p.stage, p.done) == ("Indexing", 5) and not copy.exists() and collection.backup(copy)
+        )
+    )
+    collection.add(folder, job=job)
+    with Collection(copy) as backup:
+        assert len(backup.search("red")) == 5 and backup.check().describe().endswith("is sound.")
+        assert backup.refresh().encoded == 7
+    with pytest.raises(FieldsearchError, match="not empty"):
+        collection.backup(folder)
+
+
+def test_a_migration_is_preceded_by_a_backup(collection, folder, monkeypatch):
+    def m999_later(db):
+        db.table("photos").add_column("later", str)
+
+    collection.add(folder)
+    version = schema.FORMAT
+    monkeypatch.setattr(schema, "_STEPS", (*schema._STEPS, m999_later))
+    monkeypatch.setattr(schema, "FORMAT", version + 1)
+    with Collection(collection.folder) as upgraded:
+        assert len(upgraded) == 12
+    saved = sqlite3.connect(collection.folder / f"backups/format-{version}/collection.db")
+    sql = "SELECT user_version, count(*) FROM pragma_user_version, photos"
+    assert saved.execute(sql).fetchone() == (version, 12)
+    saved.close()
