@@ -100,7 +100,7 @@ def ours(key: str, precision: str) -> Callable[[Path], float]:
     def run(folder: Path) -> float:
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, Collection(scratch) as made:
             encoder = Model(key).start_indexer(precision, Job())
-            made._searcher(key).model.start_indexer = lambda *_: encoder
+            made.engine.searcher(key).model.start_indexer = lambda *_: encoder
             finished = [0.0]
             # The search indexes, which are built once at the end, are no part of encoding.
             made._keep_up = lambda *_, **__: finished.append(time.perf_counter())

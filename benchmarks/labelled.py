@@ -26,7 +26,7 @@ _BARE_IMPORTS = "import onnxruntime, sentencepiece"
 
 
 def vectors_by_name(collection: Collection) -> dict[str, Floats]:
-    snapshot, photos = collection._searcher().space.snapshot(), list(collection.photos())
+    snapshot, photos = collection.engine.searcher().space.snapshot(), list(collection.photos())
     rows = snapshot.rows_of([photo.id for photo in photos])
     assert (rows >= 0).all()
     return dict(zip((photo.path.name for photo in photos), unit(snapshot.take(rows)), strict=True))

@@ -23,7 +23,7 @@ def make(collection: Collection, root: Path, files: int, folders: int) -> None:
         folder = root / f"site{number % folders // 10}" / f"card{number % folders}"
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"IMG_{number:06}.JPG").write_bytes(b"stub")
-    db, space = collection._store.db, collection._searcher().space
+    db, space = collection.engine.store.db, collection.engine.searcher().space
     scanner.scan(db, drives.root_for(db, root), root, Job())
     vectors = narrow(unit(np.random.default_rng(0).normal(size=(files, space.dimension))))
     with space.writer() as writer, writer.appending(vectors, "fp32") as photo_ids:

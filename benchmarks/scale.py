@@ -64,18 +64,18 @@ def _compare(
     options: argparse.Namespace, collection: Collection, filters: Filters | None, index: str
 ) -> Figures:
     """Recall of the exact top 50, and the time for a first page once the text is encoded."""
-    searcher, texts = collection._searcher(), query_texts(options.data / "inquire")
+    searcher, texts = collection.engine.searcher(), query_texts(options.data / "inquire")
     vectors, snapshot = (
         np.array([*map(searcher.model.text.encode, texts)]),
         searcher.space.snapshot(),
     )
-    selection = collection._selector.select(filters, Job()) if filters else None
+    selection = collection.engine.selector.select(filters, Job()) if filters else None
     allowed = searcher.allowed_rows(snapshot, selection)
     truths = exact.search_many(snapshot, vectors, allowed, _K, Job())
 
     def first_page(text: str) -> tuple[str, list[int]]:
         if filters:  # Or every query but the first would find the filter worked out already.
-            collection._selector._last = None
+            collection.engine.selector._last = None
         results = collection.search(text, filters=filters, index=index)
         return results.index, [hit.id for hit in results[:_K]]
 
@@ -103,7 +103,7 @@ def search(options: argparse.Namespace) -> Figures:
         with opened[0] as collection:
             figures["first search seconds"] = seconds(lambda: collection.search("a moth")[:_K])
             figures["filter counts seconds"] = seconds(collection.counts)
-            encode = collection._searcher().model.text.encode
+            encode = collection.engine.searcher().model.text.encode
             figures["text ms"] = 1000 * timed(encode, query_texts(options.data / "inquire"))[1]
             for name, filters in {"no filter": None, **standin.FILTERS}.items():
                 figures[name] = _compare(options, collection, filters, "auto")
@@ -119,7 +119,7 @@ def cold(options: argparse.Namespace) -> Figures:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     with Collection(options.work / "collection") as collection:
         texts = query_texts(options.data / "inquire")[:11]
-        timed(collection._searcher().model.text.encode, texts)
+        timed(collection.engine.searcher().model.text.encode, texts)
         first = seconds(lambda: collection.search(texts[0])[:_K])
         later = timed(lambda text: collection.search(text)[:_K], texts[1:])[1]
     return {"first query seconds": first, "next ten ms": 1000 * later}
@@ -135,7 +135,7 @@ def hnsw(options: argparse.Namespace) -> Figures:
     with PeakMemory() as memory, Collection(options.work / "collection") as collection:
         figures = {"load seconds": seconds(lambda: collection.search("a moth", index="hnsw"))}
         figures |= {name: _compare(options, collection, None, name) for name in ("hnsw", "auto")}
-        manifest = collection._searcher().finder.upkeep.caches["hnsw"].manifest() or {}
+        manifest = collection.engine.searcher().finder.upkeep.caches["hnsw"].manifest() or {}
     probe = {"width": manifest["width"], "probe": manifest["tuning"]}
     return figures | probe | {"private GB": memory.private}
 

@@ -20,7 +20,7 @@ from fieldsearch.bench.statistics import bootstrap_interval
 
 
 def lifts(collection: Collection, wild: Path, split: str, judged: int) -> dict:
-    searcher = collection._searcher()
+    searcher = collection.engine.searcher()
     snapshot = searcher.space.snapshot()
     vectors = widen(snapshot.take(np.arange(snapshot.rows)))
     centred, id_of = (

@@ -1,43 +1,36 @@
 """The public face of the library: open a collection, add photos to it, and search it."""
 
-import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
-from fieldsearch.base.arrays import Array
-from fieldsearch.base.errors import CollectionBusy, InputError, ModelError, QueryError
+from fieldsearch.base.errors import ModelError, QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.locations import StrPath, absolute, default_collection
 from fieldsearch.encoders.devices import preferred_device
-from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import find_spec
 from fieldsearch.exchange.embeddings import embeddings_import, shard_writer
 from fieldsearch.exchange.embeddings.embeddings_import import ImportReport
 from fieldsearch.exchange.inat24 import inat24_import
 from fieldsearch.exchange.labels import label_import
 from fieldsearch.exchange.labels.label_import import ImportOptions, LabelReport
-from fieldsearch.filters import label_lookup
 from fieldsearch.filters.criteria import Filters
-from fieldsearch.filters.selection import Counts, Selection, Selector
-from fieldsearch.ingest import drives, pipeline
+from fieldsearch.filters.selection import Counts
+from fieldsearch.ingest import drives, folder_changes, pipeline
 from fieldsearch.ingest.report import IndexReport
 from fieldsearch.ingest.scanner import require_folder
 from fieldsearch.maintenance import integrity
+from fieldsearch.maintenance.backup import back_up
 from fieldsearch.maintenance.integrity import CheckReport
 from fieldsearch.media import decode, pictures
-from fieldsearch.search.groups import Groups
+from fieldsearch.search.engine import SearchEngine
 from fieldsearch.search.photo_list import PhotoList
 from fieldsearch.search.query import Example, Query
 from fieldsearch.search.rerank import refined_results
-from fieldsearch.search.rerank.reranker import Opinions, Reranker, opinions_of
 from fieldsearch.search.rerank.settings import Rerank
 from fieldsearch.search.results import Results
-from fieldsearch.search.searcher import Searcher
 from fieldsearch.store import files, knowledge, photos
 from fieldsearch.store.database import DamagedDatabase
 from fieldsearch.store.files import Skipped
@@ -45,7 +38,6 @@ from fieldsearch.store.knowledge import Import
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.store import Store
 from fieldsearch.store.taxonomy import Taxon
-from fieldsearch.store.vectors import Snapshot, Spaces
 
 
 @dataclass(frozen=True)
@@ -77,13 +69,8 @@ class Collection:
 
     def __init__(self, folder: StrPath | None = None, *, create: bool = True) -> None:
         self.folder = default_collection() if folder is None else absolute(folder)
-        self._store = Store(self.folder, create=create or folder is None)
-        self._spaces, self._selector = (
-            Spaces(self._store),
-            Selector(self._store, lambda *given: self._searcher().alike(*given)),
-        )
-        self._searchers: dict[str, Searcher] = {}
-        self._lock = threading.Lock()
+        self.engine = SearchEngine(Store(self.folder, create=create or folder is None))
+        self._store = self.engine.store
 
     def __enter__(self) -> Self:
         return self
@@ -95,18 +82,16 @@ class Collection:
         return photos.count(self._store.db)
 
     def close(self) -> None:
-        for searcher in self._searchers.values():
-            searcher.finder.close()
-        self._store.close()
+        self.engine.close()
 
     @property
     def model(self) -> str:
         """The model used when none is named: the first that the collection was indexed with."""
-        return self._store.model() or find_spec().key
+        return self.engine.model
 
     @model.setter
     def model(self, key: str) -> None:
-        space = self._searcher(find_spec(key).key).space
+        space = self.engine.searcher(find_spec(key).key).space
         self._store.set_setting("model", find_spec(key).key)
         if space.only_reranks and space.snapshot().count >= len(self):
             with space.writer():  # Reranking has seen every photo, which is as good as indexing.
@@ -115,7 +100,7 @@ class Collection:
     @property
     def event_gap(self) -> float:
         """The longest pause, in seconds, between two photos of one event."""
-        return self._selector.event_gap
+        return self.engine.selector.event_gap
 
     @event_gap.setter
     def event_gap(self, seconds: float) -> None:
@@ -154,27 +139,18 @@ class Collection:
 
     def relink(self, old: StrPath, new: StrPath, *, job: Job | None = None) -> IndexReport:
         """Follow a folder, or a drive, to its new path. No known photo is encoded again."""
-        require_folder(path := absolute(new))
-        with self._searcher().space.writer():
-            places, left_behind = drives.relink(self._store.db, absolute(old), path)
-        self._store.studies.relink(absolute(old), path)
-        report = self._index(places, None, "auto", job or Job())
-        files.drop_moved(self._store.db, left_behind, files.folders_under(self._store.db, places))
-        report.offline = files.count_offline_photos(self._store.db, self._store.presence.away())
-        return report
+        followed = job or Job()
+        return folder_changes.relink(
+            self.engine.searcher().space,
+            absolute(old),
+            absolute(new),
+            lambda folders: self._index(folders, None, "auto", followed),
+        )
 
     def forget(self, folder: StrPath | None = None, *, offline_only: bool = False) -> int:
         """Take a folder's photos, or only the offline ones, out. Returns their number."""
-        db, away = self._store.db, self._store.presence.away() if offline_only else None
-        if folder is None and not offline_only:
-            raise InputError("Name the folder to forget.")
-        ids = files.folders_under(db, [absolute(folder)]) if folder else [*files.folder_paths(db)]
-        if folder and not ids:
-            raise InputError(
-                f"The collection has no photos from {absolute(folder)}. Check the path."
-            )
-        with self._searcher().space.writer():
-            return files.forget(db, ids, away)
+        path = absolute(folder) if folder else None
+        return folder_changes.forget(self.engine.searcher().space, path, offline_only=offline_only)
 
     def import_labels(
         self,
@@ -224,28 +200,33 @@ class Collection:
         """Read everything, and repair what can be made again."""
         followed = job or Job()
         report = integrity.check(
-            self._store, self._spaces, lambda key: self.refresh(model=key, job=followed), followed
+            self._store,
+            self.engine.spaces,
+            lambda key: self.refresh(model=key, job=followed),
+            followed,
         )
         with suppress(ModelError, DamagedDatabase):  # Either is reported where it matters.
-            for space in (each for each in self._spaces.all() if not each.only_reranks):
-                self._keep_up(self._searcher(space.model), followed, large_graph=False)
+            for space in (each for each in self.engine.spaces.all() if not each.only_reranks):
+                self.engine.update_indexes(
+                    self.engine.searcher(space.model), followed, large_graph=False
+                )
         return report
 
     def backup(self, destination: StrPath, *, job: Job | None = None) -> Path:
         """Copy the collection to a new folder, which is a collection too. Indexing may go on."""
-        integrity.back_up(self._store, path := absolute(destination), job or Job())
+        back_up(self._store, path := absolute(destination), job or Job())
         return path
 
     def import_embeddings(
         self, source: StrPath, *, model: str, job: Job | None = None
     ) -> ImportReport:
         """Import vectors in the clip-retrieval layout, from a folder or a tar archive."""
-        searcher, job = self._searcher(model), job or Job()
+        searcher, job = self.engine.searcher(model), job or Job()
         report = ImportReport(model=searcher.model.spec.key)
         embeddings_import.import_embeddings(
             searcher.space, searcher.model, absolute(source), report, job
         )
-        self._keep_up(searcher, job, large_graph=False)
+        self.engine.update_indexes(searcher, job, large_graph=False)
         return report
 
     def export_embeddings(
@@ -260,8 +241,8 @@ class Collection:
 
         With `relative`, the paths fit the same folders on another computer.
         """
-        searcher = self._searcher(model)
-        if not (snapshot := self._searchable(searcher)).count:
+        searcher = self.engine.searcher(model)
+        if not (snapshot := self.engine.searchable(searcher)).count:
             raise QueryError(f"{self.folder} has no vectors yet. Index some photos first.")
         return shard_writer.write(
             searcher.space, snapshot, absolute(folder), relative, job or Job()
@@ -289,7 +270,7 @@ class Collection:
         if metadata_from and not inat24_import.find_parts(path).metadata:
             inat24_import.download_metadata(path, metadata_from, job)
         parts = inat24_import.find_parts(path)
-        searcher = self._searcher(model or parts.default_model())
+        searcher = self.engine.searcher(model or parts.default_model())
         archive = None if photos_from is None else str(photos_from)
         names = [taxa] if isinstance(taxa, str) else taxa
         report = inat24_import.import_parts(
@@ -297,7 +278,7 @@ class Collection:
         )
         if report.vectors:
             self.model = searcher.model.spec.key
-        self._keep_up(searcher, job, large_graph=False)
+        self.engine.update_indexes(searcher, job, large_graph=False)
         return report
 
     def search(
@@ -319,9 +300,13 @@ class Collection:
         `depth` is only how many are ranked at once. `collapse` is "events" or "similar", to keep
         only the best photo of each.
         """
-        query, searcher, job = Query.of(text, like, without), self._searcher(model), job or Job()
-        snapshot = self._searchable(searcher)
-        selection = self._selector.select(filters, job) if filters else None
+        query, searcher, job = (
+            Query.of(text, like, without),
+            self.engine.searcher(model),
+            job or Job(),
+        )
+        snapshot = self.engine.searchable(searcher)
+        selection = self.engine.selector.select(filters, job) if filters else None
         vector = searcher.queries.vector(query, snapshot)
         return searcher.search(
             snapshot,
@@ -330,7 +315,7 @@ class Collection:
             query=query,
             index=index,
             depth=depth,
-            groups=self._groups(collapse, job),
+            groups=self.engine.groups(collapse, job),
             job=job,
         )
 
@@ -346,7 +331,7 @@ class Collection:
             raise QueryError("These results are refined already. Refine the search's own results.")
         refined_results.require_another(rerank, results.model)
         hits = results[: rerank.depth]
-        name, opinions = self._second_look(results.asked, hits, rerank, job=job or Job())
+        name, opinions = self.engine.second_look(results.asked, hits, rerank, job or Job())
         head = refined_results.reordered(hits, opinions, rerank.weight)
         return refined_results.refined(
             results, head, opinions, refined_results.method_of(name, rerank.weight)
@@ -357,11 +342,13 @@ class Collection:
     ) -> PhotoList:
         """The photos that pass, unranked. Slice the list to read it."""
         job = job or Job()
-        return self._browse(self._selector.select(filters or Filters(), job), collapse, job)
+        return self.engine.browse(
+            self.engine.selector.select(filters or Filters(), job), collapse, job
+        )
 
     def warm_up(self) -> str:
         """Load what the first search would wait for. Returns the device that indexing will try."""
-        searcher = self._searcher()
+        searcher = self.engine.searcher()
         searcher.model.text.encode("a photo")
         searcher.finder.warm_up()
         return preferred_device(searcher.model.spec)
@@ -370,15 +357,15 @@ class Collection:
         """The collection's taxa that a query mentions, each of which could be a filter."""
         if not self._store.db.value("SELECT 1 FROM taxa LIMIT 1"):
             return []
-        return self._selector.taxonomy(Job()).named_in(text)
+        return self.engine.selector.taxonomy(Job()).named_in(text)
 
     def counts(self, filters: Filters | None = None, *, job: Job | None = None) -> Counts:
         """How many photos pass, by taxon, month, year, licence and folder."""
-        return self._selector.counts(filters or Filters(), job or Job())
+        return self.engine.selector.counts(filters or Filters(), job or Job())
 
     def photos(self, filters: Filters | None = None) -> Iterator[Photo]:
         """One entry for each file, and one for each photo that has no file."""
-        selection = self._selector.select(filters, Job()) if filters else None
+        selection = self.engine.selector.select(filters, Job()) if filters else None
         return photos.each_file(self._store, selection.passing if selection else None)
 
     def photo(self, photo_id: int) -> Photo:
@@ -407,7 +394,7 @@ class Collection:
             files.count_unread(db),
             files.skipped(db),
             self.model,
-            self._spaces.counts(),
+            self.engine.spaces.counts(),
             list(dict.fromkeys(root.path for root in roots)),
             list(dict.fromkeys(root.path for root in roots if root.id in away)),
         )
@@ -417,7 +404,7 @@ class Collection:
         return files.accounts(self._store.db)
 
     def needs_optimising(self, *, model: str | None = None, large_graph: bool = True) -> bool:
-        due = self._searcher(model).finder.upkeep.due(large_graph=large_graph)
+        due = self.engine.searcher(model).finder.upkeep.due(large_graph=large_graph)
         return self._store.db.writable and bool(due)
 
     def optimise(
@@ -428,51 +415,10 @@ class Collection:
         Indexing does this by itself, except for a graph of over 200,000 photos. If this
         computer has no room for the graph, the reason is returned.
         """
-        searcher = self._searcher(model)
+        searcher = self.engine.searcher(model)
         searcher.finder.upkeep.withdraw_damaged()
-        self._keep_up(searcher, job or Job(), large_graph=large_graph)
+        self.engine.update_indexes(searcher, job or Job(), large_graph=large_graph)
         return searcher.finder.upkeep.unmet()
-
-    def _searcher(self, key: str | None = None) -> Searcher:
-        key = (key or self.model).strip().lower()
-        with self._lock:
-            if key not in self._searchers:
-                self._searchers[key] = Searcher(self._spaces, Model(key))
-            return self._searchers[key]
-
-    def _searchable(self, searcher: Searcher) -> Snapshot:
-        snapshot = searcher.space.snapshot()
-        if not snapshot.count and (others := self._spaces.counts()):
-            raise QueryError(
-                f"No photo here is indexed with {searcher.model.spec.key}. Search with "
-                f"{' or '.join(others)}, or index the photos with that model first."
-            )
-        return snapshot
-
-    def _browse(self, selection: Selection, collapse: str | None, job: Job) -> PhotoList:
-        selector, found = self._selector, PhotoList(self._store, selection)
-        if collapse:
-            groups = Groups(
-                collapse, selector.groups(collapse, job), np.flatnonzero(selection.passing)
-            )
-            columns = selector.columns.current(job)
-            found.collapse(
-                groups,
-                label_lookup.having(columns, label_lookup.matching(columns, "subjects", "animal")),
-            )
-        return found
-
-    def _groups(self, collapse: str | None, job: Job) -> tuple[str, Array] | None:
-        return (collapse, self._selector.groups(collapse, job)) if collapse else None
-
-    def _reranker(self, rerank: Rerank, job: Job) -> closing[Reranker]:
-        return closing(refined_results.open_reranker(rerank, self._store.db, self._searcher, job))
-
-    def _second_look(
-        self, query: Query, hits: Sequence[Photo], rerank: Rerank, *, job: Job
-    ) -> tuple[str, Opinions]:
-        with self._reranker(rerank, job) as reranker:
-            return reranker.name, opinions_of(reranker, query, hits, job)
 
     def _index(
         self,
@@ -482,19 +428,12 @@ class Collection:
         job: Job,
         scheduler: str | None = None,
     ) -> IndexReport:
-        searcher = self._searcher(model)
+        searcher = self.engine.searcher(model)
         work = (searcher.space, searcher.model, folders, precision, job)
         if scheduler is None:
             report = pipeline.index_folders(*work)
         else:
             report = pipeline.index_on_cluster(*work, scheduler)
         report.offline = files.count_offline_photos(self._store.db, self._store.presence.away())
-        self._keep_up(searcher, job, large_graph=False)
+        self.engine.update_indexes(searcher, job, large_graph=False)
         return report
-
-    def _keep_up(self, searcher: Searcher, job: Job, *, large_graph: bool) -> None:
-        self._selector.columns.current(job)
-        upkeep = searcher.finder.upkeep
-        for kind in upkeep.due(large_graph=large_graph):
-            with suppress(CollectionBusy):  # Another job is at it.
-                upkeep.build(kind, job)

@@ -1,8 +1,8 @@
 """INQUIRE's two tasks, on its own data or on any folder in its format. See `docs/api.md`."""
 
+from fieldsearch.bench.comparison import Comparison, compare
 from fieldsearch.bench.runs import Run, export_run, load_run, saved_runs
 from fieldsearch.bench.settings import Settings
-from fieldsearch.bench.statistics import Comparison, compare
 from fieldsearch.bench.tasks import run
 from fieldsearch.bench.time_estimate import Plan, plan
 

@@ -22,9 +22,11 @@ class BenchmarkContext:
 
     def __init__(self, collection: Collection, settings: Settings, job: Job) -> None:
         self.collection, self.job = collection, job
-        self.db, self.selector = collection._store.db, collection._selector
+        self.db, self.selector = collection.engine.store.db, collection.engine.selector
         self.settings = settings = self._completed(settings)
-        self.searcher = collection._searcher(settings.model if settings.runs_a_model else None)
+        self.searcher = collection.engine.searcher(
+            settings.model if settings.runs_a_model else None
+        )
         self.benchmark = sources.load(settings, job)
         self.pool = self._find_pool()
         if not self.pool.places and not settings.outside:
@@ -70,7 +72,7 @@ class BenchmarkContext:
         if rerank := settings.rerank:
             require_another(rerank, spec.key)
             if rerank.is_server:
-                with self.collection._reranker(rerank, self.job) as reranker:
+                with self.collection.engine.reranker(rerank, self.job) as reranker:
                     named = replace(rerank, server_model=reranker.model or None)
                 settings = replace(settings, rerank=named)
             else:

@@ -19,10 +19,10 @@ class Judged(Photo):
 
 
 def photos_of(collection: Collection, run: Run, entries: list[RankedPhoto]) -> list[Judged]:
-    db = collection._store.db
+    db = collection.engine.store.db
     by_name = datasets.ids_of(db, [entry.name for entry in entries if entry.name])
     ids = [entry.photo_id or by_name.get(entry.name or "", 0) for entry in entries]
-    known, judged = photos.by_id(collection._store, ids), []
+    known, judged = photos.by_id(collection.engine.store, ids), []
     for entry, number in zip(entries, ids, strict=True):
         photo = known.get(number) or _outside_the_collection(entry.name or "", run)
         if entry.file and not photo.has_file and Path(entry.file).is_file():

@@ -171,7 +171,7 @@ def _totals(results: list[QueryResult]) -> dict[str, float]:
 
 def saved_runs(collection: Collection) -> list[Run]:
     """Newest first, without their results."""
-    rows = collection._store.db.rows("SELECT id, finished, record FROM runs ORDER BY id DESC")
+    rows = collection.engine.store.db.rows("SELECT id, finished, record FROM runs ORDER BY id DESC")
     return [Run(number, bool(done), json.loads(record), []) for number, done, record in rows]
 
 
@@ -179,7 +179,7 @@ def load_run(collection: Collection, run_id: int) -> Run:
     for run in saved_runs(collection):
         if run.id == run_id:
             run.require_finished()
-            return Run(run.id, True, run.record, saved_results(collection._store.db, run_id))
+            return Run(run.id, True, run.record, saved_results(collection.engine.store.db, run_id))
     raise QueryError(f"There is no run {run_id} in {collection.folder}. List the runs to see ids.")
 
 

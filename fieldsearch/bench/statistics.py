@@ -1,15 +1,8 @@
 """How sure a benchmark's figures are. The queries are the sample, and every draw is seeded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
-
-from fieldsearch.base.errors import QueryError
-
-if TYPE_CHECKING:
-    from fieldsearch.bench.runs import Run
 
 _DRAWS, _DRAWS_AT_ONCE = 10_000, 500
 
@@ -31,57 +24,3 @@ def sign_flip_p(differences: Sequence[float]) -> float:
         for _ in range(_DRAWS // _DRAWS_AT_ONCE)
     )
     return (as_large + 1) / (_DRAWS + 1)
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The first run's AP less the second's, query by query, times 100."""
-
-    first: int
-    second: int
-    difference: float
-    interval: tuple[float, float]
-    p_value: float
-    better: int
-    worse: int
-    equal: int
-    by_query: dict[str, float]
-    notes: list[str]
-
-    def describe(self) -> str:
-        low, high = self.interval
-        chance = "could be chance" if self.p_value >= 0.05 else "is unlikely to be chance"
-        p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.3f}"
-        return " ".join(
-            [
-                f"Run {self.first} differs from run {self.second} by {self.difference:+.1f} AP "
-                f"(95% interval {low:+.1f} to {high:+.1f}, {p}), which {chance}. Queries better: "
-                f"{self.better}, worse: {self.worse}, equal: {self.equal}.",
-                *self.notes,
-            ]
-        )
-
-
-def compare(first: "Run", second: "Run") -> Comparison:
-    for run in (first, second):
-        run.require_finished()
-    if first.record["labels"] != second.record["labels"]:
-        raise QueryError(
-            f"Runs {first.id} and {second.id} differ in task, split or labels, so their queries "
-            "cannot be paired. Choose two runs of one benchmark."
-        )
-    theirs = {result.id: result.scores.ap for result in second.results}
-    by_query = {result.id: 100 * (result.scores.ap - theirs[result.id]) for result in first.results}
-    differences, notes = list(by_query.values()), []
-    signs = np.sign(np.round(differences, 9)).tolist()
-    if len(sizes := {run.record["coverage"]["photos"] for run in (first, second)}) > 1:
-        notes.append(f"They ranked different photos: {min(sizes):,} and {max(sizes):,}.")
-    if first.settings.taxon_filter != second.settings.taxon_filter:
-        notes.append("One of them uses metadata.")
-    return Comparison(
-        *(first.id, second.id, float(np.mean(differences))),
-        *(bootstrap_interval(differences), sign_flip_p(differences)),
-        *(signs.count(1), signs.count(-1), signs.count(0)),
-        by_query,
-        notes,
-    )

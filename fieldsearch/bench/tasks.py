@@ -85,7 +85,7 @@ def _with_model(trial: BenchmarkContext, run_id: int, record: dict[str, Any]) ->
     done = {result.id for result in runs.saved_results(db, run_id)}
     answers = ranker.answers([q for q in trial.benchmark.queries if q.id not in done])
     if rerank := trial.settings.rerank:
-        with trial.collection._reranker(rerank, trial.job) as reranker:
+        with trial.collection.engine.reranker(rerank, trial.job) as reranker:
             _save(trial, run_id, rerank_all(trial, reranker, rerank, answers))
     else:
         _save(trial, run_id, answers)

@@ -15,8 +15,10 @@ from fieldsearch.base.wording import printable
 from fieldsearch.cli import (
     benchmarks,
     datasets,
+    exports,
     folders,
     labels,
+    maintenance,
     models,
     options,
     rerank,
@@ -93,12 +95,29 @@ def window(context: click.Context, folder: Path | None) -> None:
 
 
 for _command in (
-    *(folders.index, folders.refresh, folders.forget, folders.optimise),
-    *(folders.relink, folders.check, folders.backup, folders.events, folders.export),
-    *(search.search, search.list_files, search.status, search.counts),
-    *(models.models, models.doctor, datasets.import_group, benchmarks.bench),
-    *(rerank.server, studies.judge, studies.study, studies.overview),
+    folders.index,
+    folders.refresh,
+    folders.relink,
+    folders.forget,
+    folders.events,
+    folders.export,
+    maintenance.check,
+    maintenance.backup,
+    maintenance.optimise,
+    search.search,
+    search.list_files,
+    search.status,
+    search.counts,
+    models.models,
+    models.doctor,
+    datasets.import_group,
+    benchmarks.bench,
+    rerank.server,
+    studies.judge,
+    studies.study,
+    exports.overview,
 ):
     program.add_command(_command)
 for _command in (labels.labels, labels.sites, labels.list_imports, labels.undo):
     datasets.import_group.add_command(_command)
+studies.study.add_command(exports.export)

@@ -10,9 +10,9 @@ import click
 from fieldsearch.base.errors import QueryError
 from fieldsearch.collection import Collection
 from fieldsearch.encoders.devices import PRECISIONS
+from fieldsearch.filters.collapse import COLLAPSES
 from fieldsearch.filters.criteria import Box, Filters, parse_date, parse_hours, parse_months
 from fieldsearch.filters.label_columns import KINDS
-from fieldsearch.search.groups import COLLAPSES
 
 _COLLECTION = "fieldsearch.collection"
 

@@ -101,7 +101,7 @@ def search(
         require_another(rerank, find_spec(model or collection.model).key)
         refining.make_ready(rerank, yes)
     if inside:
-        collection._searcher(model).check(query)  # Before hours of indexing, not after.
+        collection.engine.searcher(model).check(query)  # Before hours of indexing, not after.
         report = add_folder(collection, inside, model, "auto", yes)
         if report.encoded or report.skipped or not report.unchanged:
             output.note(report.describe())
@@ -143,7 +143,7 @@ def search(
 
 def _record_search(study: Study, results: Results, filters: Filters) -> None:
     """The first search says which photos the study is about."""
-    if study.collection._store.db.writable:
+    if study.collection.engine.store.db.writable:
         if filters and not (study.queries or study.filters):
             study.change(filters=filters)
         study.remember(results)

@@ -16,10 +16,10 @@ from fieldsearch.base.arrays import Array, Mask
 from fieldsearch.base.errors import QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.filters import events, label_lookup
+from fieldsearch.filters.collapse import require_collapse
 from fieldsearch.filters.columns import DEGREE, NOWHERE, ColumnCache, Columns
 from fieldsearch.filters.criteria import Box, Filters, licence_code
 from fieldsearch.filters.label_columns import KINDS as LABELS
-from fieldsearch.search.groups import require_collapse
 from fieldsearch.store import datasets, files
 from fieldsearch.store.store import Store
 from fieldsearch.store.taxonomy import Taxon, Taxonomy

@@ -1,22 +1,19 @@
-"""Checking a collection and repairing it, and copying it safely while it is in use."""
+"""Checking a collection and repairing it."""
 
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
 from fieldsearch.base import wording
-from fieldsearch.base.disk import building, require_space
-from fieldsearch.base.errors import CollectionError, InputError, ModelError
+from fieldsearch.base.errors import CollectionError, ModelError
 from fieldsearch.base.jobs import Job
 from fieldsearch.index.cache import Cache
 from fieldsearch.media import decode, pictures
 from fieldsearch.store import photos
 from fieldsearch.store.database import DamagedDatabase, Database
-from fieldsearch.store.store import DATABASE, Store
+from fieldsearch.store.store import Store
 from fieldsearch.store.vectors import Space, Spaces
 
 _RESTORE = "Open a backup, or index the photos into a new collection and copy studies.db to it."
@@ -142,22 +139,3 @@ def _check_thumbnails(store: Store, report: CheckReport, job: Job) -> None:
             f"{wording.count(left, 'thumbnail')} of offline photos cannot be made again. Plug in "
             "their drive, and check once more."
         )
-
-
-def back_up(store: Store, destination: Path, job: Job) -> None:
-    """The databases first. Vectors are only appended to, so a later copy holds all they name."""
-    if destination.is_relative_to(store.folder):
-        raise InputError(f"{destination} is inside the collection. Choose a folder outside it.")
-    parts = [*store.folder.glob("*.db"), *store.folder.glob("vectors/*/*.f16")]
-    size = sum(path.stat().st_size for path in parts)
-    require_space(destination, size, "The backup")
-    with building(destination) as scratch:
-        job.begin("Backing up", size, "bytes")
-        store.studies.copy_to(scratch, job.advance)
-        store.db.copy_to(scratch / DATABASE, job.advance)
-        store.thumbnails.copy_to(scratch, job.advance)
-        for path in sorted(store.folder.glob("vectors/*/*.f16")):
-            copy = scratch / path.relative_to(store.folder)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, copy)
-            job.advance(copy.stat().st_size)

@@ -64,7 +64,7 @@ def overview(
     collection: Collection, photo_ids: Sequence[int] | Array, *, job: Job | None = None
 ) -> Overview:
     columns, ids = (
-        collection._selector.columns.current(job or Job()),
+        collection.engine.selector.columns.current(job or Job()),
         np.asarray(photo_ids, np.int64),
     )
     ids = ids[(ids > 0) & (ids < len(columns.visible))]

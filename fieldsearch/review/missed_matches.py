@@ -83,9 +83,9 @@ def draw_sample(
     """
     if not LEAST_SIZE <= size <= MOST_SIZE:
         raise QueryError(f"A sample has from {LEAST_SIZE} to {MOST_SIZE:,} photos, not {size:,}.")
-    job, seed = job or Job(), len(study._samples(KIND)) + 1 if seed is None else abs(seed)
+    job, seed = job or Job(), len(study.record.samples(KIND)) + 1 if seed is None else abs(seed)
     job.begin("Drawing the sample")
-    scope, results = study._scope(job), study.search(index="exact", job=job)
+    scope, results = study.record.scope(job), study.search(index="exact", job=job)
     # A photo that this model has not indexed has no score, and goes last.
     ranked, unscored = results.scored_ids(len(results))[0], scope.copy()
     unscored[[number for number in study.verdicts() if number < len(scope)]] = False
@@ -94,40 +94,43 @@ def draw_sample(
     if not len(population):
         raise QueryError("Every photo of the study is judged, so none was missed.")
     design = Design.of(len(population), size)
-    strata = [study._log.subjects_of(population[at].tolist()) for at in design.draw(seed)]
+    strata = [study.record.log.subjects_of(population[at].tolist()) for at in design.draw(seed)]
     record = {"seed": seed, "sizes": design.sizes.tolist(), "strata": strata}
-    record |= {"scope": int(scope.sum()), "filters": study._definition.filters}
-    study._add_sample(KIND, record | {"model": results.model})
+    record |= {"scope": int(scope.sum()), "filters": study.record.definition.filters}
+    study.record.add_sample(KIND, record | {"model": results.model})
     return sample_photos(study)
 
 
 def sample_photos(study: Study) -> list[Photo]:
     """Those of the latest sample, judged or not."""
-    if not (samples := study._samples(KIND)):
+    if not (samples := study.record.samples(KIND)):
         return []
     subjects = [subject for stratum in samples[-1]["strata"] for subject in stratum]
     shuffled = np.random.default_rng(samples[-1]["seed"]).permutation(subjects).tolist()
-    ids = [number for number in study._log.photos_of(shuffled) if number]
-    known = photos.by_id(study.collection._store, ids)
+    ids = [number for number in study.record.log.photos_of(shuffled) if number]
+    known = photos.by_id(study.collection.engine.store, ids)
     return [known[number] for number in ids]
 
 
 def estimate(study: Study, *, job: Job | None = None) -> Estimate | None:
     """From the latest sample, if there is one. Matches found since it was drawn are allowed for."""
-    if not (samples := study._samples(KIND)):
+    if not (samples := study.record.samples(KIND)):
         return None
     record, job, held = samples[-1], job or Job(), study.verdicts()
-    strata = [study._log.photos_of(stratum) for stratum in record["strata"]]
+    strata = [study.record.log.photos_of(stratum) for stratum in record["strata"]]
     said = [[held[n].verdict if n in held else None for n in stratum] for stratum in strata]
     design = Design(np.array(record["sizes"]), np.array([*map(len, strata)]))
     sure = np.array([each.count(YES) for each in said])
     low, high = design.interval(sure, design.drawn - [each.count(NO) for each in said])
     filters = definition.filters_from_json(record["filters"])
     try:
-        scope = study.collection._selector.select(filters, job).passing
+        scope = study.collection.engine.selector.select(filters, job).passing
     except QueryError:  # A folder that it names has moved.
-        scope = study._scope(job)
-    held, before = study._verdicts_within(scope), study._log.as_of(record["after_action"])
+        scope = study.record.scope(job)
+    held, before = (
+        study.record.verdicts_within(scope),
+        study.record.log.as_of(record["after_action"]),
+    )
     since = [each.verdict for number, each in held.items() if number not in before]
     found, population = sum(each.verdict == YES for each in held.values()), sum(record["sizes"])
     room = max(0, population - since.count(YES) - since.count(NO))
@@ -141,7 +144,7 @@ def estimate(study: Study, *, job: Job | None = None) -> Estimate | None:
         notes.append("More matches have been found since than it allowed for, so draw another.")
     if unsure := sum(each.count(UNSURE) for each in said):
         notes.append(f"The interval allows that the {unsure:,} unsure may or may not be matches.")
-    if record["filters"] != study._definition.filters or record["scope"] != scope.sum():
+    if record["filters"] != study.record.definition.filters or record["scope"] != scope.sum():
         notes.append("The study's photos have changed since the sample was drawn, so draw another.")
     if waiting := study.collection.status().waiting:
         notes.append(f"It leaves out {wording.count(waiting, 'file')} still to be indexed.")

@@ -40,7 +40,7 @@ def require_few_enough(count: int) -> None:
 
 
 def with_their_events(collection: Collection, ids: list[int]) -> list[int]:
-    events = collection._selector.groups("events", Job())
+    events = collection.engine.selector.groups("events", Job())
     wanted = events[[number for number in ids if 0 < number < len(events)]]
     members = np.flatnonzero(np.isin(events, wanted, kind="table")).tolist()
     require_few_enough(len(members))
@@ -49,19 +49,19 @@ def with_their_events(collection: Collection, ids: list[int]) -> list[int]:
 
 def frames_around(collection: Collection, photo_id: int, most: int) -> tuple[list[Photo], int]:
     """The nearest frames of a photo's event in the order they were taken, and the event's size."""
-    events = collection._selector.groups("events", Job())
+    events = collection.engine.selector.groups("events", Job())
     if not 0 < photo_id < len(events):
         return [], 0
     members = np.flatnonzero(events == events[photo_id])
-    moments = collection._selector.columns.current(Job()).moment[members]
+    moments = collection.engine.selector.columns.current(Job()).moment[members]
     ids = members[np.argsort(moments, kind="stable")].tolist()
     first = max(0, min(ids.index(photo_id) - most // 2, len(ids) - most))
-    known = stored.by_id(collection._store, ids[first : first + most])
+    known = stored.by_id(collection.engine.store, ids[first : first + most])
     return [known[number] for number in ids[first : first + most]], len(ids)
 
 
 def _by_path(collection: Collection, paths: list[StrPath]) -> Iterable[int]:
-    db, folders = collection._store.db, dict[str, list[int]]()
+    db, folders = collection.engine.store.db, dict[str, list[int]]()
     for number, place in files.folder_paths(db).items() if paths else ():
         folders.setdefault(os.path.normcase(place), []).append(number)
     listings: dict[str, dict[str, int]] = {}

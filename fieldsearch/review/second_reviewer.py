@@ -85,8 +85,8 @@ def hand_over(
 
     They have new names and no metadata. Beside them is a page to judge them in, and a blank table.
     """
-    job, seed = job or Job(), len(study._samples(KIND)) + 1 if seed is None else abs(seed)
-    judged = sorted(study._verdicts_within(study._scope(job)))
+    job, seed = job or Job(), len(study.record.samples(KIND)) + 1 if seed is None else abs(seed)
+    judged = sorted(study.record.verdicts_within(study.record.scope(job)))
     if size < 1 or not judged:
         raise QueryError("There is nothing to hand over. Judge some photos first.")
     # It tells this sample's names from any other's, and no spreadsheet takes it for a number.
@@ -110,16 +110,18 @@ def hand_over(
         )
         page = pages.render("second_reviewer.html", question=asked, photos=files, token=token)
         (scratch / "Review.html").write_text(page, "utf-8")
-        subjects = dict(zip(names, study._log.subjects_of([*names.values()]), strict=True))
-        study._add_sample(KIND, {"seed": seed, "subjects": subjects})
+        subjects = dict(zip(names, study.record.log.subjects_of([*names.values()]), strict=True))
+        study.record.add_sample(KIND, {"seed": seed, "subjects": subjects})
     return len(names)
 
 
 def take_back(study: Study, table: StrPath, *, reviewer: str | None = None) -> list[Agreement]:
     """Read a colleague's table, or their folder. None of the study's own verdicts changes."""
     path = absolute(table) / TABLE if absolute(table).is_dir() else absolute(table)
-    subjects = {n: s for record in study._samples(KIND) for n, s in record["subjects"].items()}
-    photo_of = dict(zip(subjects, study._log.photos_of([*subjects.values()]), strict=True))
+    subjects = {
+        n: s for record in study.record.samples(KIND) for n, s in record["subjects"].items()
+    }
+    photo_of = dict(zip(subjects, study.record.log.photos_of([*subjects.values()]), strict=True))
     said: dict[int, Verdict] = {}
     records = read_table(path, ["photo", "verdict"], ["note", "reviewer"], _ALIASES)
     for record in records:
@@ -138,7 +140,7 @@ def take_back(study: Study, table: StrPath, *, reviewer: str | None = None) -> l
         raise InputError(f"{path} has no verdict. Choose the table that your colleague saved.")
     named = next(filter(None, (record.optional("reviewer") for record in records)), None)
     who = tidy_name(reviewer or named or "Second reviewer", "reviewer")
-    study._log.record(list(said), lambda photo_id, _: said[photo_id], who, SECOND)
+    study.record.log.record(list(said), lambda photo_id, _: said[photo_id], who, SECOND)
     return agreement(study)
 
 
@@ -148,7 +150,7 @@ def agreement(study: Study) -> list[Agreement]:
     first: dict[tuple[str, int], str] = {}
     standing: dict[int, Verdict] = {}
     came: dict[tuple[str, int], int] = {}
-    for entry in (each for each in study._log.entries() if each.stands and each.photo_id):
+    for entry in (each for each in study.record.log.entries() if each.stands and each.photo_id):
         said, number = entry.verdict, entry.photo_id or 0
         if said.via != SECOND:
             standing[number] = said

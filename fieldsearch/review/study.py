@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from fieldsearch.base import wording
-from fieldsearch.base.arrays import Mask
 from fieldsearch.base.errors import QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.collection import Collection
@@ -21,7 +20,8 @@ from fieldsearch.filters.selection import Selection
 from fieldsearch.review import definition, photo_lookup, query_vector, verdicts
 from fieldsearch.review.definition import Definition, folded, tidy_labels, tidy_name, tidy_text
 from fieldsearch.review.photo_lookup import Named
-from fieldsearch.review.verdicts import NO, UNSEEN, VERDICTS, YES, Changes, Verdict, VerdictLog
+from fieldsearch.review.study_record import StudyRecord
+from fieldsearch.review.verdicts import NO, UNSEEN, VERDICTS, YES, Changes, Verdict
 from fieldsearch.search.photo_list import PhotoList
 from fieldsearch.search.query import Example, Query
 from fieldsearch.search.results import Results
@@ -33,7 +33,7 @@ Decide = Callable[[int, Verdict | None], Verdict | None]
 
 def studies(collection: Collection) -> list[str]:
     """Their names, the oldest first."""
-    if not (file := collection._store.studies).exists:
+    if not (file := collection.engine.store.studies).exists:
         return []
     records = file.db.column("SELECT record FROM studies WHERE key NOT NULL ORDER BY id")
     return [json.loads(record)["name"] for record in records]
@@ -64,43 +64,44 @@ class Study:
             close = difflib.get_close_matches(name, names, 1)
             hint = f"Did you mean “{close[0]}”?" if close else f"The studies: {'; '.join(names)}."
             raise QueryError(f"There is no study “{name}”. {hint if names else 'Start one first.'}")
-        self._db = collection._store.studies.db
+        self._db = collection.engine.store.studies.db
         if self.is_new:
             new = Definition(name, str(uuid.uuid4()), verdicts.now(), collection.model)
             sql = "INSERT OR IGNORE INTO studies VALUES (NULL, ?, ?, 0)"
             self._db.run(sql, folded(name), json.dumps(asdict(new)))
         self._id = int(self._db.value("SELECT id FROM studies WHERE key = ?", folded(name)))
-        self._log = VerdictLog(collection._store, self._id)
+        self.record = StudyRecord(collection.engine, self._id)
 
     @property
     def name(self) -> str:
-        return self._definition.name
+        return self.record.definition.name
 
     @property
     def question(self) -> str:
-        return self._definition.question
+        return self.record.definition.question
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(self._definition.labels)
+        return tuple(self.record.definition.labels)
 
     @property
     def filters(self) -> Filters:
         """They say which photos the study is about."""
-        return definition.filters_from_json(self._definition.filters)
+        return definition.filters_from_json(self.record.definition.filters)
 
     @property
     def model(self) -> str:
         """The one last reviewed with, or the collection's if it has no vectors of that one."""
-        key = self._definition.model
-        return key if key in self.collection._spaces.counts() else self.collection.model
+        key = self.record.definition.model
+        return key if key in self.collection.engine.spaces.counts() else self.collection.model
 
     @property
     def queries(self) -> list[Query]:
         found = []
-        for saved in self._definition.queries:
+        for saved in self.record.definition.queries:
             like = (
-                self._log.photos_of([e])[0] if type(e) is int else Path(e) for e in saved["like"]
+                self.record.log.photos_of([e])[0] if type(e) is int else Path(e)
+                for e in saved["like"]
             )
             found.append(Query(saved["text"], tuple(filter(None, like)), tuple(saved["without"])))
         return [query for query in found if query.text or query.like]
@@ -126,7 +127,7 @@ class Study:
         if labels is not None:
             given["labels"] = tidy_labels(labels)
         if filters is not None:
-            self.collection._selector.select(filters, Job())
+            self.collection.engine.selector.select(filters, Job())
             given["filters"] = definition.filters_to_json(filters)
         if queries is not None:
             asked = (Query.of(each, (), ()) if isinstance(each, str) else each for each in queries)
@@ -134,7 +135,7 @@ class Study:
         if model is not None:
             given["model"] = find_spec(model).key
         with self._db.transaction():
-            new = replace(self._definition, **given)
+            new = replace(self.record.definition, **given)
             sql = "UPDATE studies SET key = ?, record = ? WHERE id = ?"
             self._db.run(sql, folded(new.name), json.dumps(asdict(new)), self._id)
 
@@ -144,7 +145,7 @@ class Study:
 
     def verdicts(self) -> dict[int, Verdict]:
         """By photo id. A photo that is not in it is unseen."""
-        return self._log.standing()
+        return self.record.log.standing()
 
     def judge(
         self,
@@ -200,10 +201,10 @@ class Study:
 
     def undo(self) -> Changes:
         """Take back this reviewer's last action. It is empty when there is none."""
-        return self._log.step(self.reviewer, back=True)
+        return self.record.log.step(self.reviewer, back=True)
 
     def redo(self) -> Changes:
-        return self._log.step(self.reviewer, back=False)
+        return self.record.log.step(self.reviewer, back=False)
 
     def search(
         self,
@@ -227,8 +228,8 @@ class Study:
         """
         queries = [Query.of(text, like, without)] if text.strip() or like else self.queries
         held, job = self.verdicts(), job or Job()
-        searcher = self.collection._searcher(model or self.model)
-        snapshot = self.collection._searchable(searcher)
+        searcher = self.collection.engine.searcher(model or self.model)
+        snapshot = self.collection.engine.searchable(searcher)
         vector, taught = query_vector.vector(searcher, snapshot, queries, held if learn else {})
         results = searcher.search(
             snapshot,
@@ -238,7 +239,7 @@ class Study:
             # The other indexes are tuned for queries, and a taught vector is unlike one.
             index="exact" if taught and index == "auto" else index,
             depth=depth,
-            groups=self.collection._groups(collapse, job),
+            groups=self.collection.engine.groups(collapse, job),
             job=job,
         )
         results.verdicts_learned = taught
@@ -256,48 +257,26 @@ class Study:
     ) -> PhotoList:
         """The same photos, unranked."""
         job = job or Job()
-        return self.collection._browse(self._selection(filters, show, job), collapse, job)
+        return self.collection.engine.browse(self._selection(filters, show, job), collapse, job)
 
     def remember(self, results: Results) -> None:
         """Add these results' query to the study's, and make their model its own."""
         queries, asked = self.queries, results.asked
         if (asked.text or asked.like) and asked not in queries:
             self.change(queries=[*queries, asked])
-        if results.model != self._definition.model:
+        if results.model != self.record.definition.model:
             self.change(model=results.model)
-
-    @property
-    def _definition(self) -> Definition:
-        record = self._db.value("SELECT record FROM studies WHERE id = ?", self._id)
-        return Definition(**json.loads(record))
 
     def _selection(self, filters: Filters | None, show: str, job: Job) -> Selection:
         if show not in SHOWS:
             raise QueryError(f"“{show}” cannot be shown. Choose: {', '.join(SHOWS)}.")
-        passing = self.collection._selector.select(
+        passing = self.collection.engine.selector.select(
             self.filters if filters is None else filters, job
         )
         if show == ALL:
             return passing
         named = [n for n, each in self.verdicts().items() if show in (UNSEEN, each.verdict)]
         return passing.narrowed(named, keep=show != UNSEEN)
-
-    def _scope(self, job: Job) -> Mask:
-        """By photo id, whether the study is about it."""
-        return self.collection._selector.select(self.filters, job).passing
-
-    def _verdicts_within(self, scope: Mask) -> dict[int, Verdict]:
-        return {n: each for n, each in self.verdicts().items() if n < len(scope) and scope[n]}
-
-    def _add_sample(self, kind: str, record: dict[str, Any]) -> None:
-        record = record | {"time": verdicts.now(), "after_action": self._log.last_action()}
-        self._db.run(
-            "INSERT INTO samples VALUES (NULL, ?, ?, ?)", self._id, kind, json.dumps(record)
-        )
-
-    def _samples(self, kind: str) -> list[dict[str, Any]]:
-        sql = "SELECT record FROM samples WHERE study_id = ? AND kind = ? ORDER BY id"
-        return [json.loads(record) for record in self._db.column(sql, self._id, kind)]
 
     def _record(
         self, ids: list[int], decide: Decide, among: Results | None, via: str | None = None
@@ -308,7 +287,7 @@ class Study:
             shown = {"query": among.query, "model": among.model, "reranker": among.reranker}
             shown |= {"learned": bool(among.verdicts_learned)}
         via = via or (verdicts.SELECTION if len(ids) > 1 else verdicts.PHOTO)
-        return self._log.record(ids, decide, self.reviewer, via, shown)
+        return self.record.log.record(ids, decide, self.reviewer, via, shown)
 
     def _known_labels(self, labels: Sequence[str]) -> tuple[str, ...]:
         """As the study spells them. A new one is added to its labels."""
@@ -318,5 +297,7 @@ class Study:
         return tuple(name for name in whole if folded(name) in map(folded, given))
 
     def _written(self, query: Query) -> dict[str, Any]:
-        like = [self._log.subjects_of([e])[0] if type(e) is int else str(e) for e in query.like]
+        like = [
+            self.record.log.subjects_of([e])[0] if type(e) is int else str(e) for e in query.like
+        ]
         return {"text": query.text, "like": like, "without": list(query.without)}

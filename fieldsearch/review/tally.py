@@ -56,22 +56,22 @@ class Tally:
 
 
 def progress(study: Study, *, job: Job | None = None) -> Tally:
-    scope = study._scope(job or Job())
-    held = study._verdicts_within(scope)
+    scope = study.record.scope(job or Job())
+    held = study.record.verdicts_within(scope)
     kinds = Counter(each.verdict for each in held.values())
     labels = Counter(
         label for each in held.values() if each.verdict == YES for label in each.labels
     )
     drawn = [
         n
-        for record in study._samples(missed_matches.KIND)
+        for record in study.record.samples(missed_matches.KIND)
         for each in record["strata"]
         for n in each
     ]
-    sampled = set(study._log.photos_of(drawn))
+    sampled = set(study.record.log.photos_of(drawn))
     gone = {
         entry.subject: entry.verdict.verdict
-        for entry in study._log.entries()
+        for entry in study.record.log.entries()
         if entry.photo_id is None and entry.stands and entry.verdict.via != SECOND
     }
     return Tally(

@@ -8,15 +8,8 @@ import numpy as np
 
 from fieldsearch.base import wording
 from fieldsearch.base.arrays import Array, Ints
-from fieldsearch.base.errors import QueryError
+from fieldsearch.filters.collapse import COLLAPSES
 from fieldsearch.index.exact import Ranking
-
-COLLAPSES = {"events": "event", "similar": "group"}
-
-
-def require_collapse(kind: str) -> None:
-    if kind not in COLLAPSES:
-        raise QueryError(f"Results cannot be collapsed by {kind!r}. Choose events or similar.")
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ _PAGE = 2000
 _SELECT = """
     SELECT p.id, p.width, p.height, p.taken_at, p.latitude, p.longitude, p.uncertainty, p.camera,
         t.name, t.common_name, l.name, p.rights_holder, p.inat_id, p.keywords, p.dataset_path,
-        p.serial, p.site, p.species, p.subjects, r.path, d.path, f.name, r.id, f.folder_id, f.state
+        p.serial, p.site, p.species, p.subjects, p.time_source,
+        r.path, d.path, f.name, r.id, f.folder_id, f.state
     FROM photos p
     LEFT JOIN taxa t ON t.id = p.taxon_id
     LEFT JOIN licences l ON l.id = p.licence_id
@@ -52,6 +53,8 @@ class Photo:
     _: KW_ONLY
     camera_serial: str | None = None
     site: str | None = None
+    # Where `taken_at` came from: a value of `TimeSource`.
+    time_source: str | None = None
     # From imports. `subjects` holds animal, blank, person or vehicle.
     species: tuple[str, ...] = ()
     subjects: tuple[str, ...] = ()
@@ -113,7 +116,8 @@ def picture_digest(db: Database, photo_id: int) -> bytes | None:
 
 
 def _photo(row: Row, away: Container[int]) -> Photo:
-    keywords, dataset_path, serial, site, species, subjects, *place, root_id, _, state = row[13:]
+    keywords, dataset_path, serial, site, species, subjects, time_source = row[13:20]
+    *place, root_id, _, state = row[20:]
     has_file = root_id is not None
     path = full_path(*place) if has_file else Path(_with_suffix(dataset_path or ""))
     offline = state in ("offline", "replaced") or root_id in away
@@ -122,6 +126,7 @@ def _photo(row: Row, away: Container[int]) -> Photo:
         *values,
         camera_serial=serial,
         site=site,
+        time_source=time_source,
         species=_listed(species),
         subjects=_listed(subjects),
     )

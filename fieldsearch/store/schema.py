@@ -3,6 +3,9 @@
 import sqlite3
 from typing import TYPE_CHECKING
 
+from fieldsearch.store.migrations.m006_files import m006_files
+from fieldsearch.store.migrations.m007_imports import m007_imports
+
 if TYPE_CHECKING:
     import sqlite_utils
 
@@ -131,8 +134,10 @@ _STEPS = (
     m003_benchmark_runs,
     m004_tags_imports_and_sites,
     m005_reranking_successors_and_deployments,
+    m006_files,
+    m007_imports,
 )
-FORMAT = len(_STEPS)
+FORMAT = 6
 
 
 def migrate(connection: sqlite3.Connection) -> None:

@@ -7,7 +7,7 @@ from fieldsearch.base.errors import CollectionError
 from fieldsearch.store import schema
 from fieldsearch.store.database import Database
 from fieldsearch.store.presence import Presence
-from fieldsearch.store.studies import StudiesFile
+from fieldsearch.store.studies_file import StudiesFile
 from fieldsearch.store.thumbnails import Thumbnails
 
 DATABASE = "collection.db"

@@ -12,7 +12,7 @@ from fieldsearch.review.definition import MAX_LABELS
 from fieldsearch.review.verdicts import UNSEEN, VERDICTS
 from fieldsearch.ui.common import dialogs
 from fieldsearch.ui.manage import collection_commands
-from fieldsearch.ui.studies import study_dialogs
+from fieldsearch.ui.studies import export_dialog, study_dialogs
 from fieldsearch.ui.workspace import LABELS, REVIEWING
 
 if TYPE_CHECKING:
@@ -135,7 +135,7 @@ _MENUS: dict[str, list[Command | None]] = {
         ("learn", "&Re-rank the unseen by the verdicts", "R", lambda w: w.work.reviewer.learn()),
         ("progress", "&Progress, and what I missed…", "", lambda w: w.show_progress(0)),
         ("second", "Second re&viewer…", "", lambda w: w.show_progress(1)),
-        ("export_study", "E&xport the study…", "", lambda w: study_dialogs.export(w.work)),
+        ("export_study", "E&xport the study…", "", lambda w: export_dialog.export(w.work)),
     ],
     "&View": [
         ("filters", "&Filters", "Ctrl+1", lambda w: w.update_panes()),

@@ -33,7 +33,7 @@ def gpu(monkeypatch):
 
 
 def precisions(collection):
-    space = collection._searcher().space
+    space = collection.engine.searcher().space
     return space.precisions(space.snapshot().live)
 
 
@@ -42,7 +42,7 @@ def test_a_gpu_runs_fp16_and_halves_its_batch_until_it_fits(gpu, collection, fol
     report = collection.add(folder)
     assert (report.device, report.precision, report.device_note) == ("NVIDIA GPU", "fp16", None)
     assert max(gpu.batches) == 3 and precisions(collection) == {"fp16": 12}
-    photos, snapshot = list(collection.photos()), collection._searcher().space.snapshot()
+    photos, snapshot = list(collection.photos()), collection.engine.searcher().space.snapshot()
     stored = snapshot.take(snapshot.rows_of([photo.id for photo in photos]))
     assert (stored * making.encode([photo.path for photo in photos])).sum(axis=1).min() > 0.999
 

@@ -109,7 +109,7 @@ class Archive(RuleBasedStateMachine):
         assert originals == {p: (p.read_bytes(), p.stat().st_mtime_ns) for p in originals}
         photos, snapshot = (
             list(self.collection.photos()),
-            self.collection._searcher().space.snapshot(),
+            self.collection.engine.searcher().space.snapshot(),
         )
         online = {p.path.relative_to(self.root).as_posix(): p.id for p in photos if not p.offline}
         assert online.keys() == (self.files.keys() if self.drive == self.root else set())

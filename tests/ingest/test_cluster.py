@@ -124,7 +124,7 @@ def test_a_killed_client_resumes(shared, collection, many, tmp_path):
 
 
 def test_a_file_that_is_lost_before_its_second_reading_costs_only_itself(remote, folder):
-    searcher = remote._searcher()
+    searcher = remote.engine.searcher()
 
     class Mistaken(LocalReaders):
         """As a worker that takes a picture for one that has its vector."""

@@ -21,7 +21,7 @@ Collection(sys.argv[1]).add(sys.argv[2], job=job)
 
 
 def vectors_by_name(collection):
-    snapshot = collection._searcher().space.snapshot()
+    snapshot = collection.engine.searcher().space.snapshot()
     photos = sorted(collection.photos(), key=lambda photo: photo.path)
     rows = snapshot.rows_of([photo.id for photo in photos])
     assert (rows >= 0).all()

@@ -169,7 +169,7 @@ def test_odd_files_neither_stop_the_job_nor_shift_a_vector(collection, folder):
     assert {n: expected[n] in reason for n, reason in reasons(collection).items()} == dict.fromkeys(
         expected, True
     )
-    photos, snapshot = list(collection.photos()), collection._searcher().space.snapshot()
+    photos, snapshot = list(collection.photos()), collection.engine.searcher().space.snapshot()
     stored = snapshot.take(snapshot.rows_of([photo.id for photo in photos]))
     assert (stored * making.encode([photo.path for photo in photos])).sum(axis=1).min() > 0.999
     before = (folder / "copying.jpg").stat()

@@ -231,7 +231,7 @@ def test_a_kill_loses_no_verdict_that_was_acknowledged(study, collection):
             told = [reviewing.stdout.readline() for _ in range(5 + first // 2000)]
             reviewing.kill()
             told += reviewing.stdout.readlines()
-        notes = [entry.verdict.note for entry in study._log.entries()]
+        notes = [entry.verdict.note for entry in study.record.log.entries()]
         assert {line.strip() for line in told} <= set(notes)
         assert {notes.count(note) for note in notes} == {2}
     assert not collection.check().problems

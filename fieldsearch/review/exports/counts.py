@@ -30,7 +30,9 @@ def write(findings: StudySnapshot, path: Path) -> int:
 def rows(findings: StudySnapshot) -> Iterator[dict[str, Any]]:
     """A label's rows count as yes the matches that have it, and as no the other matches."""
     size, sites = len(findings.scope), _labelled(findings, "sites")
-    nights = effort.trap_nights(findings.collection._store.db, findings.study.filters, {*sites})
+    nights = effort.trap_nights(
+        findings.collection.engine.store.db, findings.study.filters, {*sites}
+    )
     by_month = {month for months in nights.values() for month in months}
     trapped, none = np.zeros(size, bool), np.empty(0, np.int64)
     for site in nights.keys() & sites.keys():
@@ -91,7 +93,7 @@ def _taxa(findings: StudySnapshot) -> Groups:
         np.flatnonzero(findings.scope & (findings.columns.taxon > 0)),
         _labelled(findings, "species"),
     )
-    species = datasets.all_species(findings.collection._store.db)
+    species = datasets.all_species(findings.collection.engine.store.db)
     for number, members in _split(ids, findings.columns.taxon[ids]).items():
         name = species[number].name
         groups[name] = np.union1d(groups[name], members) if name in groups else members

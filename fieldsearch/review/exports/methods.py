@@ -21,7 +21,7 @@ def _listed(items: list[str]) -> str:
 
 
 def _search(findings: StudySnapshot) -> list[str]:
-    study, shown, specs = findings.study, findings.study._log.shown(), known_specs()
+    study, shown, specs = findings.study, findings.study.record.log.shown(), known_specs()
     keys = [each["model"] for each in shown if each] or [findings.model]
     models = [specs[key].name if key in specs else key for key in dict.fromkeys(keys)]
     queries = [f"“{query.describe()}”" for query in study.queries]

@@ -57,11 +57,11 @@ def write_core(findings: StudySnapshot, path: Path) -> int:
 
 def _occurrences(findings: StudySnapshot) -> Iterator[dict[str, object]]:
     """One for each photo. The photos of a burst share an `eventID`."""
-    db, definition = findings.collection._store.db, findings.study._definition
+    db, definition = findings.collection.engine.store.db, findings.study.record.definition
     species, licences = datasets.all_species(db), dict(datasets.all_licences(db).values())
     study = uuid.UUID(definition.uuid)
     # Unlike a photo's id, its subject's stays the same if the collection is indexed again.
-    subjects = {e.photo_id: e.subject for e in reversed([*findings.study._log.entries()])}
+    subjects = {e.photo_id: e.subject for e in reversed([*findings.study.record.log.entries()])}
     for original in findings.photos(findings.matches, "Exporting"):
         photo, said = findings.discreet(original), findings.verdicts[original.id]
         own = photo.taxon or (photo.species[0] if len(photo.species) == 1 else None)

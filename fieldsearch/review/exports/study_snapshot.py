@@ -37,10 +37,13 @@ class StudySnapshot:
     ) -> None:
         self.study, self.collection, self.job = study, study.collection, job
         self.coarsen, self.unseen, self.scientific_name = coarsen, unseen, scientific_name
-        selector = self.collection._selector
+        selector = self.collection.engine.selector
         self.columns, self.model = selector.columns.current(job), study.model
         size = len(self.columns.visible)  # Photos may be added meanwhile.
-        self.scope, self.events = study._scope(job)[:size], selector.groups("events", job)[:size]
+        self.scope, self.events = (
+            study.record.scope(job)[:size],
+            selector.groups("events", job)[:size],
+        )
         self.every_verdict = {n: each for n, each in study.verdicts().items() if n < size}
         self.verdicts = {n: each for n, each in self.every_verdict.items() if self.scope[n]}
         self.tally = tally.progress(study, job=job)
@@ -58,7 +61,9 @@ class StudySnapshot:
     def photos(self, photo_ids: Sequence[int], stage: str) -> Iterator[Photo]:
         self.job.begin(stage, len(photo_ids))
         for first in range(0, len(photo_ids), _PAGE):
-            known = photos.by_id(self.collection._store, ids := photo_ids[first : first + _PAGE])
+            known = photos.by_id(
+                self.collection.engine.store, ids := photo_ids[first : first + _PAGE]
+            )
             for number in ids:
                 yield known[number]
                 self.job.advance()
@@ -109,7 +114,7 @@ class StudySnapshot:
     @cached_property
     def _site_codes(self) -> dict[str, str]:
         names = {name for kind, name in self.columns.labels if kind == "sites"}
-        names |= {site for site, _, _ in knowledge.deployments(self.collection._store.db)}
+        names |= {site for site, _, _ in knowledge.deployments(self.collection.engine.store.db)}
         return {name: f"site {number}" for number, name in enumerate(sorted(names), 1)}
 
     @cached_property

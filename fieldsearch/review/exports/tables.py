@@ -31,8 +31,10 @@ def write_photos(findings: StudySnapshot, path: Path) -> int:
 
 def write_history(findings: StudySnapshot, path: Path) -> int:
     """It has the undone and the second reviewers' too, and those whose photos are gone."""
-    entries = list(findings.study._log.entries())
-    paths = {} if findings.coarsen else findings.study._log.paths_of([e.subject for e in entries])
+    entries = list(findings.study.record.log.entries())
+    paths = (
+        {} if findings.coarsen else findings.study.record.log.paths_of([e.subject for e in entries])
+    )
     rows = (
         (
             *(entry.photo_id, files.unpack(paths.get(entry.subject, b"")), said.verdict),

@@ -1,6 +1,6 @@
 """The long jobs, as functions that a helper process can be given. This module has no Qt in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,10 @@ from fieldsearch.base.workers import run_in_worker
 from fieldsearch.collection import Collection
 from fieldsearch.review import Study, export
 from fieldsearch.review.exports import Exported
+from fieldsearch.search.query import Query
+from fieldsearch.search.rerank.reranker import Opinions
+from fieldsearch.search.rerank.settings import Rerank
+from fieldsearch.store.photos import Photo
 
 
 def apart(
@@ -27,6 +31,13 @@ def on_collection(
 
 def export_study(collection: Collection, name: str, *arguments: Any, **named: Any) -> Exported:
     return export(Study(collection, name), *arguments, **named)
+
+
+def second_look(
+    collection: Collection, query: Query, photos: Sequence[Photo], rerank: Rerank, *, job: Job
+) -> tuple[str, Opinions]:
+    """Have a reranker score these photos, and return its name and its opinions."""
+    return collection.engine.second_look(query, photos, rerank, job)
 
 
 def _call(

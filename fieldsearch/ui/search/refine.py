@@ -7,13 +7,12 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer
 
 from fieldsearch.base.errors import QueryError
-from fieldsearch.collection import Collection
 from fieldsearch.search.rerank import refined_results
 from fieldsearch.search.rerank.reranker import Opinions
 from fieldsearch.search.rerank.settings import Rerank
 from fieldsearch.search.results import Hit, Results
 from fieldsearch.ui.common.background import Background, message_for
-from fieldsearch.ui.common.helper_jobs import on_collection
+from fieldsearch.ui.common.helper_jobs import on_collection, second_look
 from fieldsearch.ui.common.job_bar import JobBar, Task
 from fieldsearch.ui.common.preferences import Preferences
 from fieldsearch.ui.common.widgets import Banner
@@ -97,7 +96,7 @@ class Refiner(QObject):
             self._arrange()
 
         folder = self._page.collection.folder
-        work = on_collection(folder, Collection._second_look, first.asked, hits, rerank)
+        work = on_collection(folder, second_look, first.asked, hits, rerank)
         self.jobs.add(Task("Refining", work, done, on_share=take))
         self._arrange()
 

@@ -91,7 +91,7 @@ class Reviewer(QObject):
                 self.changed.emit()
 
         if study := self.study:
-            self._background.in_order(study._log.news, show, lambda _: None)
+            self._background.in_order(study.record.log.news, show, lambda _: None)
 
     def judge(self, verdict: str, *, event: bool = False) -> None:
         self._act(

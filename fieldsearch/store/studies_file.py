@@ -5,27 +5,14 @@ photo's verdict is that of the last action that stands.
 """
 
 import json
-import sqlite3
 import threading
 from collections.abc import Callable
 from pathlib import Path
 
 from fieldsearch.store.database import Database
+from fieldsearch.store.migrations import studies_db
 
-FILE, FORMAT = "studies.db", 1
-_FORMAT_1 = (
-    # `key` is the name as it is compared, and is null once the study is deleted.
-    "TABLE studies (id INTEGER PRIMARY KEY, key TEXT UNIQUE, record TEXT, revision INTEGER)",
-    # A judged photo, by all that it can be recognised by, should collection.db be made again.
-    "TABLE subjects (id INTEGER PRIMARY KEY, photo_id INTEGER, file_hash BLOB, picture BLOB, "
-    "camera_time TEXT, dataset_path TEXT, path BLOB)",
-    "TABLE actions (id INTEGER PRIMARY KEY, study_id INTEGER, reviewer TEXT, time TEXT, "
-    "via TEXT, shown TEXT, state TEXT)",
-    "INDEX actions_by_state ON actions (study_id, state, id)",
-    "TABLE verdicts (action_id INTEGER, subject_id INTEGER, verdict TEXT, labels TEXT, "
-    "note TEXT, PRIMARY KEY (action_id, subject_id)) WITHOUT ROWID",
-    "TABLE samples (id INTEGER PRIMARY KEY, study_id INTEGER, kind TEXT, record TEXT)",
-)
+FILE = "studies.db"
 
 
 class StudiesFile:
@@ -47,7 +34,7 @@ class StudiesFile:
                 try:
                     if not self.exists:
                         db.require_writable()
-                    db.upgrade(FORMAT, _migrate)
+                    db.upgrade(studies_db.FORMAT, studies_db.migrate)
                 except BaseException:
                     db.close()
                     raise
@@ -77,9 +64,3 @@ class StudiesFile:
     def close(self) -> None:
         if self._db:
             self._db.close()
-
-
-def _migrate(connection: sqlite3.Connection) -> None:
-    for statement in _FORMAT_1:
-        kind, _, rest = statement.partition(" ")
-        connection.execute(f"CREATE {kind} IF NOT EXISTS {rest}")

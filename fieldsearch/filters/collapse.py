@@ -1,0 +1,10 @@
+"""The kinds of group that a list of photos can be collapsed by."""
+
+from fieldsearch.base.errors import QueryError
+
+COLLAPSES = {"events": "event", "similar": "group"}
+
+
+def require_collapse(kind: str) -> None:
+    if kind not in COLLAPSES:
+        raise QueryError(f"Results cannot be collapsed by {kind!r}. Choose events or similar.")

@@ -1,0 +1,107 @@
+"""The working parts of an open collection, which studies and benchmarks share with it."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import closing, suppress
+
+import numpy as np
+
+from fieldsearch.base.arrays import Array
+from fieldsearch.base.errors import CollectionBusy, QueryError
+from fieldsearch.base.jobs import Job
+from fieldsearch.encoders.model import Model
+from fieldsearch.encoders.pack import find_spec
+from fieldsearch.filters import label_lookup
+from fieldsearch.filters.selection import Selection, Selector
+from fieldsearch.search.groups import Groups
+from fieldsearch.search.photo_list import PhotoList
+from fieldsearch.search.query import Query
+from fieldsearch.search.rerank import refined_results
+from fieldsearch.search.rerank.reranker import Opinions, Reranker, opinions_of
+from fieldsearch.search.rerank.settings import Rerank
+from fieldsearch.search.searcher import Searcher
+from fieldsearch.store.photos import Photo
+from fieldsearch.store.store import Store
+from fieldsearch.store.vectors import Snapshot, Spaces
+
+
+class SearchEngine:
+    """A collection's store, vector spaces, filters and searchers. Any thread may use it.
+
+    It is for fieldsearch's own packages. Users' programs call `Collection`.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.spaces = Spaces(store)
+        self.selector = Selector(store, self._near_duplicates)
+        self._searchers: dict[str, Searcher] = {}
+        self._lock = threading.Lock()
+
+    def close(self) -> None:
+        """Stop the searchers' helper processes, and close the databases."""
+        for searcher in self._searchers.values():
+            searcher.finder.close()
+        self.store.close()
+
+    @property
+    def model(self) -> str:
+        """The key of the model that is used when none is named."""
+        return self.store.model() or find_spec().key
+
+    def searcher(self, key: str | None = None) -> Searcher:
+        """Return the one searcher of the model with this key, or of the collection's own model."""
+        key = (key or self.model).strip().lower()
+        with self._lock:
+            if key not in self._searchers:
+                self._searchers[key] = Searcher(self.spaces, Model(key))
+            return self._searchers[key]
+
+    def searchable(self, searcher: Searcher) -> Snapshot:
+        """Return a searcher's vectors. Raises `QueryError` if only other models have any."""
+        snapshot = searcher.space.snapshot()
+        if not snapshot.count and (others := self.spaces.counts()):
+            raise QueryError(
+                f"No photo here is indexed with {searcher.model.spec.key}. Search with "
+                f"{' or '.join(others)}, or index the photos with that model first."
+            )
+        return snapshot
+
+    def browse(self, selection: Selection, collapse: str | None, job: Job) -> PhotoList:
+        """List the selected photos. A collapsed group is shown by a photo of an animal, if any."""
+        photos = PhotoList(self.store, selection)
+        if collapse:
+            group_by_photo = self.selector.groups(collapse, job)
+            groups = Groups(collapse, group_by_photo, np.flatnonzero(selection.passing))
+            columns = self.selector.columns.current(job)
+            animal = label_lookup.matching(columns, "subjects", "animal")
+            photos.collapse(groups, label_lookup.having(columns, animal))
+        return photos
+
+    def groups(self, collapse: str | None, job: Job) -> tuple[str, Array] | None:
+        """Return the kind of group and each photo's group, or None if nothing is collapsed."""
+        if not collapse:
+            return None
+        return collapse, self.selector.groups(collapse, job)
+
+    def reranker(self, rerank: Rerank, job: Job) -> closing[Reranker]:
+        """Open the reranker that these settings name, for use in a `with` block."""
+        return closing(refined_results.open_reranker(rerank, self.store.db, self.searcher, job))
+
+    def second_look(
+        self, query: Query, photos: Sequence[Photo], rerank: Rerank, job: Job
+    ) -> tuple[str, Opinions]:
+        """Have a reranker score these photos, and return its name and its opinions."""
+        with self.reranker(rerank, job) as reranker:
+            return reranker.name, opinions_of(reranker, query, photos, job)
+
+    def update_indexes(self, searcher: Searcher, job: Job, *, large_graph: bool) -> None:
+        """Build the filter columns and search indexes that are missing or behind."""
+        self.selector.columns.current(job)
+        upkeep = searcher.finder.upkeep
+        for kind in upkeep.due(large_graph=large_graph):
+            with suppress(CollectionBusy):  # Another job is at it.
+                upkeep.build(kind, job)
+
+    def _near_duplicates(self, id_limit: int, job: Job) -> Array:
+        return self.searcher().alike(id_limit, job)

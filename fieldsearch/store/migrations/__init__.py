@@ -1,0 +1,1 @@
+"""The numbered steps that bring each database up to the current format."""
