@@ -1,6 +1,6 @@
 """Reading a file of labels or sites, matching it to photos, and recording all of it or none."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from heapq import nsmallest
 from pathlib import Path
@@ -8,8 +8,9 @@ from pathlib import Path
 from fieldsearch.base import wording
 from fieldsearch.base.errors import InputError
 from fieldsearch.base.jobs import Job
-from fieldsearch.exchange.labels import camtrap, cells, detections, path_matcher, sites, table
-from fieldsearch.exchange.labels.statements import Statements
+from fieldsearch.exchange.labels import label_files, path_matcher, sites
+from fieldsearch.exchange.labels.label_files import ImportOptions as ImportOptions
+from fieldsearch.exchange.labels.label_files import is_table as is_table
 from fieldsearch.store import files, knowledge, photos
 from fieldsearch.store.database import LISTED, Database, listed
 from fieldsearch.store.knowledge import Facts, Settler, Site
@@ -64,35 +65,15 @@ class LabelReport:
         return " ".join([*lines, *self.notes])
 
 
-@dataclass(frozen=True)
-class ImportOptions:
-    columns: Mapping[str, str]
-    inside: Path | None
-    threshold: float | None
-    date_order: str | None
-
-    def __post_init__(self) -> None:
-        if self.date_order not in (None, *cells.DATE_ORDERS):
-            raise InputError(f"There is no date order {self.date_order!r}. Choose dmy or mdy.")
-        if not 0 <= (self.threshold or 0) <= 1:
-            raise InputError(f"The threshold is {self.threshold}. Choose one from 0 to 1.")
-
-
-def is_table(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with open(path, "rb") as file:
-        start = file.read(4096).translate(None, b"\0\xef\xbb\xbf\xff\xfe").lstrip()
-    return path.suffix.lower() != ".json" and not start.startswith((b"{", b"[{", b"[\n", b"[\r"))
-
-
 def import_labels(
     db: Database, path: Path, choices: ImportOptions, preview: bool, job: Job
 ) -> LabelReport:
     job.begin(f"Reading {path.name}")
     if choices.inside and not files.folders_under(db, [choices.inside]):
         raise InputError(f"The collection has no photos from {choices.inside}. Index it first.")
-    read, report = _read(path, choices, job)
+    opened = label_files.read_labels(path, choices, job)
+    read = opened.statements
+    report = LabelReport(read.kind, notes=read.notes, header=opened.header, columns=opened.columns)
     found = path_matcher.match(
         db, (each.name for each in read.items), read.base, choices.inside, job
     )
@@ -120,9 +101,8 @@ def import_labels(
     ]
     if facts and not preview:
         db.require_writable()
-        source = read.base / camtrap.PACKAGE if read.kind == "Camtrap DP" else path
         with db.transaction():
-            _record(db, source, report, facts, [], job)
+            _record(db, opened.source, report, facts, [], job)
             knowledge.add_deployments(db, report.id or 0, read.deployments)
     return report
 
@@ -164,30 +144,6 @@ def undo(db: Database, number: int, job: Job) -> None:
         raise InputError(f"There is no import {number}. List them with: fieldsearch import list")
     with db.transaction():
         _settle(db, knowledge.drop_import(db, number), job)
-
-
-def _read(path: Path, choices: ImportOptions, job: Job) -> tuple[Statements, LabelReport]:
-    folder = path if path.is_dir() else path.parent
-    names = (camtrap.PACKAGE, "media.csv", "observations.csv", "deployments.csv")
-    in_package = path.name in names and (folder / camtrap.PACKAGE).is_file()
-    if in_package or (path.is_dir() and camtrap.is_package(path)):
-        read = camtrap.read(folder, choices.date_order)
-    elif not path.is_file():
-        raise InputError(
-            f"{path} is neither a file nor a Camtrap DP folder. Choose a CSV, a JSON file, or the "
-            f"folder that holds {camtrap.PACKAGE}."
-        )
-    elif not is_table(path):
-        read = detections.read(path, choices.threshold, choices.date_order, job)
-    else:
-        layout = table.guess_layout(path, choices.columns)
-        read = table.read(path, layout, choices.date_order)
-        if unused := [
-            each for each in layout.header if each and each not in layout.columns.values()
-        ]:
-            read.notes.append(f"Columns that were not used: {', '.join(unused)[:300]}.")
-        return read, LabelReport(read.kind, notes=read.notes, **vars(layout))
-    return read, LabelReport(read.kind, notes=read.notes)
 
 
 def _locate(written: str, folder: str, paths: dict[int, str]) -> tuple[str, list[int]]:
