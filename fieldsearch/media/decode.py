@@ -15,6 +15,7 @@ from PIL import Image, UnidentifiedImageError
 
 from fieldsearch.base import wording
 from fieldsearch.base.errors import InputError
+from fieldsearch.base.skip_reasons import SkipCode
 from fieldsearch.media import file_types
 from fieldsearch.media.metadata import Metadata, merged, read_metadata
 
@@ -44,8 +45,11 @@ _ORIENTATION_OF_RAW_FLIP = {3: 3, 5: 8, 6: 6}
 class UnreadablePhoto(InputError):
     """One file that gives no picture. `may_pass` marks a cause outside the file's own bytes."""
 
-    def __init__(self, path: Path, reason: str, may_pass: bool = False) -> None:
-        super().__init__(path, reason, may_pass)
+    def __init__(
+        self, path: Path, reason: str, may_pass: bool = False, code: SkipCode = SkipCode.OTHER
+    ) -> None:
+        super().__init__(path, reason, may_pass, code)
+        self.code = code
         self.path, self.reason, self.may_pass = path, reason, may_pass
 
     def __str__(self) -> str:

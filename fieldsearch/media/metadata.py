@@ -4,20 +4,18 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from PIL import ExifTags, Image, IptcImagePlugin
 
+from fieldsearch.base.times import PhotoTime, TimeClues, is_utc, settle_time
+from fieldsearch.base.times import iso_time as iso_time
 from fieldsearch.media import maker_notes
+from fieldsearch.media.name_times import time_in_name
 
 _MAX_XMP_BYTES, _MAX_XMP_DEPTH = 4_000_000, 64
-_TIME = re.compile(
-    r"\s*(\d{4})[-:/](\d\d?)[-:/](\d\d?)"
-    r"(?:[ T]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?\s*(Z|UTC|[-+]\d\d(?::?\d\d)?)?)?"
-)
 _XMP_DEGREES = re.compile(r"(\d+),(\d+(?:\.\d+)?)(?:,(\d+(?:\.\d+)?))?([NSEW])")
 _IPTC_KEYWORDS, _IPTC_DATE, _IPTC_TIME = (2, 25), (2, 55), (2, 60)
 _MAX_KEYWORDS = 1000
@@ -31,6 +29,24 @@ class Metadata:
     camera: str | None = None
     keywords: tuple[str, ...] = ()
     serial: str | None = None
+    sidecar_time: str | None = None
+    name_time: str | None = None
+    utc_time: str | None = None
+    created_time: str | None = None
+
+    def time_clues(self) -> TimeClues:
+        """Return what each source says about the time."""
+        return TimeClues(
+            sidecar=self.sidecar_time,
+            camera=self.taken_at,
+            file_name=self.name_time,
+            utc=self.utc_time,
+            file_created=self.created_time,
+        )
+
+    def settled_time(self) -> PhotoTime:
+        """Return the photo's own time, before any site or import is laid over it."""
+        return settle_time(self.time_clues(), self.position)
 
     def to_text(self) -> str:
         return json.dumps({name: value for name, value in vars(self).items() if value})
@@ -52,6 +68,15 @@ def merged(sources: Sequence[Metadata]) -> Metadata:
     return Metadata(**first)
 
 
+def describe_file(name: str, own: Metadata, sidecars: Sequence[Metadata] = ()) -> Metadata:
+    """Combine a file's own tags with what its sidecars and its name say."""
+    time = time_in_name(name)
+    from_name = Metadata(utc_time=time) if is_utc(time) else Metadata(name_time=time)
+    beside = merged(sidecars)
+    tags = merged([beside, own, from_name])
+    return replace(tags, keywords=beside.keywords or tags.keywords)
+
+
 def read_sidecar(path: Path) -> Metadata:
     """Raises `OSError` or `ValueError`, with the cause."""
     with open(path, "rb") as file:
@@ -59,28 +84,10 @@ def read_sidecar(path: Path) -> Metadata:
     if packet.startswith((b"\xff\xfe", b"\xfe\xff")):
         packet = packet.decode("utf-16").encode()
     try:
-        return merged([_parse_xmp(packet)])
+        tags = merged([_parse_xmp(packet)])
+        return replace(tags, taken_at=None, sidecar_time=tags.taken_at)
     except (ElementTree.ParseError, LookupError, OverflowError) as error:
         raise ValueError(str(error)) from None
-
-
-def iso_time(written: object) -> str | None:
-    """A date or time in ISO 8601, with an offset only if it had one. Nonsense gives None."""
-    match = _TIME.match(written) if isinstance(written, str) else None
-    if not match:
-        return None
-    *fields, zone = match.groups()
-    year, month, day, hour, minute, second = (int(field or 0) for field in fields)
-    try:
-        moment = datetime(year, month, day, hour, minute, second)
-    except ValueError:
-        return None
-    if fields[3] is None:
-        return moment.date().isoformat()
-    if zone is None:
-        return moment.isoformat()
-    offset = "+00:00" if zone in ("Z", "UTC") else f"{zone[:3]}:{zone[3:].lstrip(':') or '00'}"
-    return moment.isoformat() + offset
 
 
 def valid_position(latitude: Any, longitude: Any) -> tuple[float, float] | None:
