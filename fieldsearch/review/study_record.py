@@ -5,6 +5,7 @@ from typing import Any
 
 from fieldsearch.base.arrays import Mask
 from fieldsearch.base.jobs import Job
+from fieldsearch.review import event_verdicts
 from fieldsearch.review.definition import Definition, filters_from_json
 from fieldsearch.review.verdicts import Verdict, VerdictLog, now
 from fieldsearch.search.engine import SearchEngine
@@ -34,6 +35,11 @@ class StudyRecord:
         """Return the standing verdicts of the photos in `scope`, by photo id."""
         verdicts = self.log.standing()
         return {n: each for n, each in verdicts.items() if n < len(scope) and scope[n]}
+
+    def counted_within(self, scope: Mask, job: Job) -> dict[int, Verdict]:
+        """Return the verdicts that count, by photo id: an event's verdict counts once."""
+        verdicts = self.verdicts_within(scope)
+        return event_verdicts.counted(verdicts, self._engine.selector.groups("events", job))
 
     def add_sample(self, kind: str, record: dict[str, Any]) -> None:
         """Save a drawn sample, with the time and the last action before it."""

@@ -29,6 +29,12 @@ class Verdict:
     time: str = ""
     via: str = PHOTO
     action: int = 0
+    seen: bool = True
+
+    @property
+    def for_event(self) -> bool:
+        """Whether it was given to the photo's whole event."""
+        return self.via == EVENT
 
 
 # By photo id. None is a photo that has become unseen again.
