@@ -8,7 +8,9 @@ import numpy as np
 import xxhash
 
 from fieldsearch.base.arrays import Array
+from fieldsearch.store import photo_labels
 from fieldsearch.store.database import Database
+from fieldsearch.store.photo_labels import PhotoLabels
 
 # Each kind's field in `Filters`, and the word for one of it.
 KINDS = {
@@ -18,46 +20,74 @@ KINDS = {
     "species": "species",
     "subjects": "subject",
 }
-# The low bits of a photo's stream, which is equal for photos that could be of one event.
-AT_A_SITE, IN_A_SEQUENCE = 1, 2
+# A photo's stream is a number that is equal for photos that could be of one event. These flags
+# are its lowest bits, and the rest is a hash of its sequence, or of its site and camera.
+AT_A_SITE = 1
+IN_A_SEQUENCE = 2
+_FLAG_BITS = 2
+_SIGN_BITS = 1
+# A key of `KINDS`, and a name.
 Label = tuple[str, str]
 
 
 def plain(name: str) -> str:
-    """One spelling, whatever the letter case, spaces and underscores."""
+    """Return one spelling of a name, whatever its letter case, spaces and underscores."""
     return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
 
 
 def read_block(db: Database, first: int, size: int) -> dict[str, Array]:
-    """The labels of these photos as pairs, numbered within `label_names`, and their streams."""
-    names: dict[Label, int] = {}
-    pairs, streams = [], np.zeros(size, np.int64)
-    for photo_id, sequence, site, camera, serial, *lists in db.rows(
-        "SELECT id, sequence, site, camera, serial, keywords, species, subjects FROM photos "
-        "WHERE id BETWEEN ? AND ? AND coalesce(sequence, site, camera, serial, keywords, species, "
-        "subjects) NOT NULL",
-        *(first, first + size - 1),
-    ):
-        for label in _labels(site, camera, serial, lists):
-            pairs.append((photo_id, names.setdefault(label, len(names))))
-        if identity := [sequence] if sequence else [*filter(None, (site, camera, serial))]:
-            code = xxhash.xxh3_64_intdigest(json.dumps(identity).encode()) >> 3 << 2
-            streams[photo_id - first] = code | (
-                IN_A_SEQUENCE if sequence else AT_A_SITE * bool(site)
-            )
-    photos, numbers = np.array(pairs, np.int32).reshape(-1, 2).T
-    written = np.frombuffer(json.dumps([*names]).encode(), np.uint8)
-    return {"labelled_photo": photos, "label": numbers, "label_names": written, "stream": streams}
+    """Read the labels and streams of `size` photos, from the id `first` on.
+
+    Returns:
+        Arrays that can be cached as they are. `labelled_photo` and `label` are pairs of a photo's
+        id and a place in `label_names`, which is a list of labels as JSON. `stream` has one
+        value for each photo.
+    """
+    numbers: dict[Label, int] = {}
+    labelled_photos = []
+    label_numbers = []
+    streams = np.zeros(size, np.int64)
+    for photo in photo_labels.between(db, first, first + size - 1):
+        for label in _labels(photo):
+            labelled_photos.append(photo.photo_id)
+            label_numbers.append(numbers.setdefault(label, len(numbers)))
+        streams[photo.photo_id - first] = _stream(photo)
+    return {
+        "labelled_photo": np.array(labelled_photos, np.int32),
+        "label": np.array(label_numbers, np.int32),
+        "label_names": np.frombuffer(json.dumps(list(numbers)).encode(), np.uint8),
+        "stream": streams,
+    }
 
 
-def _labels(
-    site: str | None, camera: str | None, serial: str | None, lists: list[str | None]
-) -> Iterator[Label]:
-    found = {"sites": [site], "cameras": [camera, serial and f"{camera or ''} #{serial}".strip()]}
-    found |= {k: json.loads(v) for k, v in zip([*KINDS][2:], lists, strict=True) if v}
-    for kind, values in found.items():
-        for value in {plain(each): each for each in values if each}.values():
-            yield kind, value
+def _stream(photo: PhotoLabels) -> int:
+    if photo.sequence:
+        identity = [photo.sequence]
+        flags = IN_A_SEQUENCE
+    else:
+        identity = [name for name in (photo.site, photo.camera, photo.serial) if name]
+        flags = AT_A_SITE if photo.site else 0
+    if not identity:
+        return 0
+    digest = xxhash.xxh3_64_intdigest(json.dumps(identity).encode())
+    return (digest >> (_FLAG_BITS + _SIGN_BITS) << _FLAG_BITS) | flags
+
+
+def _labels(photo: PhotoLabels) -> Iterator[Label]:
+    cameras = [photo.camera]
+    if photo.serial:
+        cameras.append(f"{photo.camera or ''} #{photo.serial}".strip())
+    names_by_kind = {
+        "sites": [photo.site],
+        "cameras": cameras,
+        "keywords": photo.keywords,
+        "species": photo.species,
+        "subjects": photo.subjects,
+    }
+    for kind, names in names_by_kind.items():
+        spellings = {plain(name): name for name in names if name}
+        for name in spellings.values():
+            yield kind, name
 
 
 class Registry:
@@ -68,9 +98,12 @@ class Registry:
         self._numbers: dict[Label, int] = {}
 
     def renumber(self, block: dict[str, Array]) -> Array:
+        """Return the `label` array of a block from `read_block`, as places in `labels`."""
         numbers = []
         for kind, name in json.loads(block["label_names"].tobytes()):
-            numbers.append(self._numbers.setdefault((kind, plain(name)), len(self.labels)))
-            if numbers[-1] == len(self.labels):
+            key = (kind, plain(name))
+            if key not in self._numbers:
+                self._numbers[key] = len(self.labels)
                 self.labels.append((kind, name))
+            numbers.append(self._numbers[key])
         return np.asarray(np.array(numbers, np.int32)[block["label"]])

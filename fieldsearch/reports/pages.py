@@ -1,17 +1,18 @@
-"""Filling in the HTML pages. Whatever is put in is escaped."""
+"""The HTML pages, made from the templates in `resources/pages`."""
 
 from fieldsearch.base.locations import bundled
 from fieldsearch.base.wording import printable
 
 
 def render(name: str, **values: object) -> str:
-    import jinja2
+    """Fill in the template with this file name, and return the page. Every value is escaped."""
+    import jinja2  # It is slow to import, and few commands need it.
 
-    pages = jinja2.Environment(
+    templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(bundled("resources") / "pages"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return printable(pages.get_template(name).render(values))
+    return printable(templates.get_template(name).render(values))

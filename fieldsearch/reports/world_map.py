@@ -3,32 +3,60 @@
 The world repeats to the east and west, so the date line is a meridian like any other.
 """
 
-import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from fieldsearch.base.arrays import Array
-from fieldsearch.base.locations import bundled
 from fieldsearch.filters.columns import DEGREE
 from fieldsearch.filters.criteria import Box
+from fieldsearch.reports import country_outlines
 
-_DOT, _SMOOTHING, _POINTS_AT_ONCE = 6, 2, 250_000
-_CLOSEST_DEGREES_A_PIXEL, _LEAST_SPAN = 1e-5, 0.02
-# Sea, land, borders, the collection and the chosen: light, then dark.
+_DOT_PIXELS = 6
+# A dot's radius, as a share of its cell: for one photo, and what the fullest cell adds.
+_COLLECTION_RADIUS = 0.3
+_CHOSEN_RADIUS = 0.4
+_RADIUS_GROWTH = 0.25
+# The map is drawn this many times too large and then reduced, which smooths its edges.
+_OVERSAMPLING = 2
+# `bincount` holds the GIL, so it is given few enough points not to stall the window.
+_POINTS_AT_ONCE = 250_000
+_CLOSEST_DEGREES_A_PIXEL = 1e-5
+_LEAST_SPAN_DEGREES = 0.02
+_SPAN_WITH_MARGIN = 1.25
+# Points that leave no wider gap than this go round the world, and get the usual map.
+_LEAST_GAP_DEGREES = 30
+# A view this high or higher is not corrected for the narrowing of the meridians.
+_FLAT_VIEW_DEGREES = 60
+_MOST_NARROWING = 0.2
+# Outlines are cut this far outside the view, so that the cut is not drawn as a border.
+_CLIP_MARGIN_PIXELS = 2
+
+
+class MapColours(NamedTuple):
+    """The colours of a map. `collection` and `chosen` are for the two kinds of dot."""
+
+    sea: str
+    land: str
+    border: str
+    collection: str
+    chosen: str
+
+
+# Light, then dark.
 COLOURS = (
-    ("#e3edf2", "#fbfbf8", "#bcc3bd", "#69736d", "#d9530b"),
-    ("#131a1e", "#272c2a", "#4c5550", "#98a39c", "#ff9147"),
+    MapColours("#e3edf2", "#fbfbf8", "#bcc3bd", "#69736d", "#d9530b"),
+    MapColours("#131a1e", "#272c2a", "#4c5550", "#98a39c", "#ff9147"),
 )
 
 
 @dataclass(frozen=True)
 class Points:
-    """In parts of a degree, as the filter columns have them."""
+    """Positions in parts of a degree, as the filter columns have them."""
 
     longitudes: Array
     latitudes: Array
@@ -36,7 +64,14 @@ class Points:
 
 @dataclass(frozen=True)
 class View:
-    """Its centre, the degrees of latitude in one pixel, and its size in pixels."""
+    """The part of the world that a map shows.
+
+    Attributes:
+        longitude: Of its centre.
+        latitude: Of its centre.
+        scale: The degrees of latitude in one pixel.
+        size: Its width and height in pixels.
+    """
 
     longitude: float
     latitude: float
@@ -45,149 +80,196 @@ class View:
 
     @classmethod
     def around(cls, points: Points, size: tuple[int, int]) -> "View":
-        """It leaves out the widest gap between the longitudes, wherever that is."""
+        """Return a view of all the points, which leaves out the widest gap between longitudes."""
         if not len(points.latitudes):
             return cls(0, 0, 360, size).bounded()
-        used = np.zeros(361, bool)
-        used[points.longitudes // DEGREE + 180] = True
-        degrees = np.flatnonzero(used)
-        gaps = np.diff(degrees, append=degrees[0] + 360)
-        cut = degrees[(int(gaps.argmax()) + 1) % len(degrees)] - 180 if gaps.max() > 30 else -180
+        cut = _end_of_widest_gap(points)
         east_of_cut = (points.longitudes / DEGREE - cut) % 360
-        west, east = cut + east_of_cut.min(), cut + east_of_cut.max()
-        south, north = points.latitudes.min() / DEGREE, points.latitudes.max() / DEGREE
-        wide, high = (max(_LEAST_SPAN, 1.25 * span) for span in (east - west, north - south))
-        middle = (north + south) / 2
-        view = cls((west + east) / 2, middle, max(wide / size[0], high / size[1]), size)
-        return view.bounded()
+        west = cut + east_of_cut.min()
+        east = cut + east_of_cut.max()
+        south = points.latitudes.min() / DEGREE
+        north = points.latitudes.max() / DEGREE
+        degrees_wide = max(_LEAST_SPAN_DEGREES, _SPAN_WITH_MARGIN * (east - west))
+        degrees_high = max(_LEAST_SPAN_DEGREES, _SPAN_WITH_MARGIN * (north - south))
+        width, height = size
+        scale = max(degrees_wide / width, degrees_high / height)
+        return cls((west + east) / 2, (north + south) / 2, scale, size).bounded()
+
+    @property
+    def width(self) -> int:
+        """The width in pixels."""
+        return self.size[0]
+
+    @property
+    def height(self) -> int:
+        """The height in pixels."""
+        return self.size[1]
 
     @property
     def across(self) -> float:
         """The degrees of longitude in one pixel. Close up, a kilometre is as wide as it is high."""
-        closeness = max(0.0, 1 - self.scale * self.size[1] / 60)
-        return self.scale / max(0.2, math.cos(math.radians(self.latitude * closeness)))
+        closeness = max(0.0, 1 - self.scale * self.height / _FLAT_VIEW_DEGREES)
+        narrowing = math.cos(math.radians(self.latitude * closeness))
+        return self.scale / max(_MOST_NARROWING, narrowing)
 
     def bounded(self) -> "View":
-        widest = max(360 / self.size[0], 180 / self.size[1])
+        """Return the nearest view that is neither too close, too far nor beyond a pole."""
+        widest = max(360 / self.width, 180 / self.height)
         scale = min(widest, max(_CLOSEST_DEGREES_A_PIXEL, self.scale))
-        room = max(0.0, 90 - scale * self.size[1] / 2)
-        return View(
-            _wrapped(self.longitude), min(room, max(-room, self.latitude)), scale, self.size
-        )
+        furthest_latitude = max(0.0, 90 - scale * self.height / 2)
+        latitude = _within(self.latitude, furthest_latitude)
+        return View(_wrapped(self.longitude), latitude, scale, self.size)
 
     def place(self, x: float, y: float) -> tuple[float, float]:
-        """A pixel's longitude, which may lie beyond ±180, and latitude."""
-        east, south = x - self.size[0] / 2, y - self.size[1] / 2
-        return self.longitude + east * self.across, self.latitude - south * self.scale
+        """Return a pixel's longitude, which may lie beyond ±180, and its latitude."""
+        longitude = self.longitude + (x - self.width / 2) * self.across
+        latitude = self.latitude - (y - self.height / 2) * self.scale
+        return longitude, latitude
 
     def pixel(self, longitude: Array | float, latitude: Array | float) -> tuple[Array, Array]:
-        x = np.subtract(longitude, self.longitude) / self.across + self.size[0] / 2
-        return x, np.subtract(self.latitude, latitude) / self.scale + self.size[1] / 2
+        """Return the x and y of a position, or of arrays of positions, given in degrees."""
+        x = np.subtract(longitude, self.longitude) / self.across + self.width / 2
+        y = np.subtract(self.latitude, latitude) / self.scale + self.height / 2
+        return x, y
 
     def moved(self, right: float, down: float) -> "View":
-        longitude, latitude = self.place(self.size[0] / 2 - right, self.size[1] / 2 - down)
+        """Return the view after the map is dragged by so many pixels."""
+        longitude, latitude = self.place(self.width / 2 - right, self.height / 2 - down)
         return replace(self, longitude=longitude, latitude=latitude).bounded()
 
     def zoomed(self, factor: float, x: float, y: float) -> "View":
-        """The place under this pixel stays under it."""
+        """Return a view `factor` times closer, in which the place under this pixel stays there."""
         closer = replace(self, scale=self.scale / factor).bounded()
         longitude, latitude = self.place(x, y)
-        now_x, now_y = closer.pixel(longitude, latitude)
-        return closer.moved(x - float(now_x), y - float(now_y))
+        new_x, new_y = closer.pixel(longitude, latitude)
+        return closer.moved(x - float(new_x), y - float(new_y))
 
     def box(self, left: float, top: float, right: float, bottom: float) -> Box:
-        (west, north), (east, south) = self.place(left, top), self.place(right, bottom)
-        west, east = (-180, 180) if east - west >= 360 else (_wrapped(west), _wrapped(east))
-        south, north = (min(90, max(-90, edge)) for edge in (south, north))
+        """Return a rectangle of pixels as a filter's box, with no more digits than it can mean."""
+        west, north = self.place(left, top)
+        east, south = self.place(right, bottom)
+        if east - west >= 360:
+            west, east = -180, 180
+        else:
+            west, east = _wrapped(west), _wrapped(east)
         digits = max(1, math.ceil(-math.log10(self.scale)) + 1)
-        return Box(*(round(float(edge), digits) for edge in (west, south, east, north)))
+        return Box(
+            west=round(float(west), digits),
+            south=round(float(_within(south, 90)), digits),
+            east=round(float(east), digits),
+            north=round(float(_within(north, 90)), digits),
+        )
 
     def turns(self, west: float, east: float) -> list[int]:
-        """The multiples of 360 by which something between these longitudes comes into view."""
-        left, right = self.place(0, 0)[0], self.place(self.size[0], 0)[0]
-        first, last = math.ceil((left - east) / 360), math.floor((right - west) / 360)
+        """Return the multiples of 360 that bring something between these longitudes into view."""
+        left, _ = self.place(0, 0)
+        right, _ = self.place(self.width, 0)
+        first = math.ceil((left - east) / 360)
+        last = math.floor((right - west) / 360)
         return [360 * turn for turn in range(first, last + 1)]
 
 
 def counts(view: View, points: Points) -> Array:
-    """The photos under each dot, by row and column."""
-    columns, rows = (-(-length // _DOT) for length in view.size)
-    found, left = np.zeros(rows * columns, np.int64), view.place(0, 0)[0]
-    for first in range(0, len(points.latitudes), _POINTS_AT_ONCE):  # bincount holds the GIL.
+    """Return the number of points under each dot of the map, by row and column."""
+    columns = math.ceil(view.width / _DOT_PIXELS)
+    rows = math.ceil(view.height / _DOT_PIXELS)
+    by_dot = np.zeros(rows * columns, np.int64)
+    left, _ = view.place(0, 0)
+    for first in range(0, len(points.latitudes), _POINTS_AT_ONCE):
         part = slice(first, first + _POINTS_AT_ONCE)
         longitudes = (points.longitudes[part] / DEGREE - left) % 360 + left
         x, y = view.pixel(longitudes, points.latitudes[part] / DEGREE)
-        inside = (x < view.size[0]) & (y >= 0) & (y <= view.size[1])
-        x, y = ((each[inside] / _DOT).astype(np.int64) for each in (x, y))
-        found += np.bincount(np.minimum(y, rows - 1) * columns + x, minlength=len(found))
-    return found.reshape(rows, columns)
+        inside = (x < view.width) & (y >= 0) & (y <= view.height)
+        column = (x[inside] / _DOT_PIXELS).astype(np.int64)
+        row = np.minimum((y[inside] / _DOT_PIXELS).astype(np.int64), rows - 1)
+        by_dot += np.bincount(row * columns + column, minlength=len(by_dot))
+    return by_dot.reshape(rows, columns)
 
 
 def draw(
     view: View, everything: Points, chosen: Points, *, dark: bool = False, ratio: float = 1
 ) -> Image.Image:
-    """`ratio` is the screen's pixels for each of the view's."""
-    sea, land, border, *inks = COLOURS[dark]
-    fine = max(_SMOOTHING, math.ceil(ratio))
-    picture = Image.new("RGB", (view.size[0] * fine, view.size[1] * fine), sea)
+    """Draw the map, with the chosen points in colour over the collection's in grey.
+
+    Args:
+        view: The part of the world to show.
+        everything: The positions of the whole collection.
+        chosen: The positions to pick out.
+        dark: Whether to use the dark theme's colours.
+        ratio: The screen's pixels for each of the view's.
+    """
+    colours = COLOURS[dark]
+    zoom = max(_OVERSAMPLING, math.ceil(ratio))
+    picture = Image.new("RGB", (view.width * zoom, view.height * zoom), colours.sea)
     pen = ImageDraw.Draw(picture)
-    outlines = [(outline * fine).ravel().tolist() for outline in _in_view(view)]
+    outlines = [(outline * zoom).ravel().tolist() for outline in _outlines_in(view)]
     for outline in outlines:
-        pen.polygon(outline, land)
+        pen.polygon(outline, colours.land)
     for outline in outlines:
-        pen.line(outline, border, 1)
-    for points, ink, least in zip((everything, chosen), inks, (0.3, 0.4), strict=True):
-        found = counts(view, points)
-        rows, columns = np.nonzero(found)
-        weights = np.log(found[rows, columns]) / math.log(max(2, found.max()))
-        radii = _DOT * fine * (least + 0.25 * weights)
-        centres = ((each + 0.5) * _DOT * fine for each in (columns, rows))
-        for x, y, radius in zip(*(each.tolist() for each in (*centres, radii)), strict=True):
-            pen.circle((x, y), radius, ink)
-    return picture.resize([round(length * ratio) for length in view.size], Image.Resampling.BOX)
+        pen.line(outline, colours.border, width=1)
+    cell = _DOT_PIXELS * zoom
+    _draw_dots(pen, counts(view, everything), cell, _COLLECTION_RADIUS, colours.collection)
+    _draw_dots(pen, counts(view, chosen), cell, _CHOSEN_RADIUS, colours.chosen)
+    size = (round(view.width * ratio), round(view.height * ratio))
+    return picture.resize(size, Image.Resampling.BOX)
 
 
-def _in_view(view: View) -> Iterator[Array]:
-    north, south = view.place(0, 0)[1], view.place(0, view.size[1])[1]
-    for ring, (west, lowest), (east, highest) in _rings():
-        if lowest < north and highest > south and max(east - west, highest - lowest) > view.scale:
-            for turn in view.turns(west, east):
-                outline = np.column_stack(view.pixel(ring[:, 0] + turn, ring[:, 1]))
-                for axis in (0, 1):
-                    outline = _clipped(
-                        _clipped(outline, axis, -2, 1), axis, view.size[axis] + 2, -1
-                    )
-                if len(outline) > 2:
-                    yield np.vstack([outline, outline[:1]])
+def _draw_dots(
+    pen: ImageDraw.ImageDraw, by_dot: Array, cell: int, least_radius: float, colour: str
+) -> None:
+    rows, columns = np.nonzero(by_dot)
+    fullness = np.log(by_dot[rows, columns]) / math.log(max(2, by_dot.max()))
+    radii = cell * (least_radius + _RADIUS_GROWTH * fullness)
+    for row, column, radius in zip(rows.tolist(), columns.tolist(), radii.tolist(), strict=True):
+        pen.circle(((column + 0.5) * cell, (row + 0.5) * cell), radius, colour)
+
+
+def _end_of_widest_gap(points: Points) -> int:
+    """Return the whole degree of longitude at which the points begin, going east."""
+    used = np.zeros(361, bool)
+    used[points.longitudes // DEGREE + 180] = True
+    degrees = np.flatnonzero(used)
+    gaps = np.diff(degrees, append=degrees[0] + 360)
+    if gaps.max() <= _LEAST_GAP_DEGREES:
+        return -180
+    after_the_gap = (int(gaps.argmax()) + 1) % len(degrees)
+    return int(degrees[after_the_gap]) - 180
+
+
+def _outlines_in(view: View) -> Iterator[Array]:
+    """Yield the parts of the countries' outlines that the view shows, as closed rings of pixels."""
+    _, north = view.place(0, 0)
+    _, south = view.place(0, view.height)
+    for outline in country_outlines.outlines():
+        extent = max(outline.east - outline.west, outline.north - outline.south)
+        if outline.south >= north or outline.north <= south or extent <= view.scale:
+            continue
+        longitudes, latitudes = outline.ring.T
+        for turn in view.turns(outline.west, outline.east):
+            ring = np.column_stack(view.pixel(longitudes + turn, latitudes))
+            for axis, length in enumerate(view.size):
+                ring = _clipped(ring, axis, edge=-_CLIP_MARGIN_PIXELS, inward=1)
+                ring = _clipped(ring, axis, edge=length + _CLIP_MARGIN_PIXELS, inward=-1)
+            if len(ring) > 2:
+                yield np.vstack([ring, ring[:1]])
 
 
 def _clipped(ring: Array, axis: int, edge: float, inward: int) -> Array:
-    """The part of a polygon on one side of a line, by Sutherland and Hodgman's method."""
+    """Return the part of a polygon on one side of a line, by Sutherland and Hodgman's method."""
     depth = (ring[:, axis] - edge) * inward
-    if (inside := depth >= 0).all():
+    inside = depth >= 0
+    if inside.all():
         return ring
-    crosses, following = inside != np.roll(inside, -1), np.roll(ring, -1, axis=0)
+    crosses = inside != np.roll(inside, -1)
+    following = np.roll(ring, -1, axis=0)
     share = depth / np.where(crosses, depth - np.roll(depth, -1), 1)
-    both = np.stack([ring, ring + share[:, None] * (following - ring)], axis=1)
-    return np.asarray(both[np.column_stack([inside, crosses])])
+    crossings = ring + share[:, None] * (following - ring)
+    corners_and_crossings = np.stack([ring, crossings], axis=1)
+    return np.asarray(corners_and_crossings[np.column_stack([inside, crosses])])
 
 
-@cache
-def _rings() -> list[tuple[Array, list[float], list[float]]]:
-    """Each country's outlines with their corners, decoded from TopoJSON."""
-    world = json.loads((bundled("resources") / "countries-50m.json").read_bytes())
-    scale, shift = world["transform"]["scale"], world["transform"]["translate"]
-    arcs = [np.cumsum(arc, axis=0) * scale + shift for arc in world["arcs"]]
-    rings = []
-    for country in world["objects"]["countries"]["geometries"]:
-        for polygon in country["arcs"] if country["type"] == "MultiPolygon" else [country["arcs"]]:
-            for numbers in polygon:
-                ring = np.vstack([arcs[n] if n >= 0 else arcs[~n][::-1] for n in numbers])
-                ring[:, 0] = np.unwrap(ring[:, 0], period=360)
-                if abs(ring[0, 0] - ring[-1, 0]) > 180:  # Antarctica closes over the pole.
-                    ring = np.vstack([ring, [(ring[-1, 0], -90), (ring[0, 0], -90)]])
-                rings.append((ring, ring.min(axis=0).tolist(), ring.max(axis=0).tolist()))
-    return rings
+def _within(value: float, limit: float) -> float:
+    return min(limit, max(-limit, value))
 
 
 def _wrapped(longitude: float) -> float:
