@@ -26,10 +26,9 @@ class Store:
         self.folder = folder
         self.db = Database(folder / DATABASE)
         try:
-            if not self.db.writable and self.db.value("PRAGMA user_version") == 4:
-                self.db.pretend_to_have(schema.TABLES_OF_FORMAT_5)
-            else:
-                self.db.upgrade(schema.FORMAT, schema.migrate, self._back_up_format)
+            self.db.upgrade(
+                schema.FORMAT, schema.migrate, self._back_up_format, oldest=schema.OLDEST_FORMAT
+            )
         except BaseException:
             self.db.close()
             raise

@@ -1,0 +1,50 @@
+"""SQLite's failures, as errors that a user can act on."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fieldsearch.base.errors import CollectionBusy, CollectionError
+
+RESTORE = (
+    "Put back a good copy with “fieldsearch restore”, or with Collection › Restore in the window. "
+    "The photos themselves are not affected."
+)
+READ_ONLY = "is read-only. Check its permissions, or copy the collection to another place."
+DISK_FULL = "cannot grow: the disk is full. Free some space; finished work is kept."
+
+_CAUSES = {
+    sqlite3.SQLITE_FULL: DISK_FULL,
+    sqlite3.SQLITE_IOERR: "cannot be read or written. Check that its drive is there and has room.",
+    sqlite3.SQLITE_PERM: READ_ONLY,
+    sqlite3.SQLITE_CANTOPEN: (
+        "cannot be opened. Check that its drive is there, is not read-only and has room."
+    ),
+}
+# An extended result code holds the primary one in its lowest byte.
+_PRIMARY_CODE = 0xFF
+
+
+class DamagedDatabase(CollectionError):
+    """A database is emptied, missing, or such that SQLite cannot make sense of it."""
+
+
+@contextmanager
+def explained(path: Path, why_read_only: str = READ_ONLY) -> Iterator[None]:
+    """Turn SQLite's errors about this file into `CollectionError`. Faults of ours pass through."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & _PRIMARY_CODE
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise CollectionBusy(
+                f"{path} is locked by another program. Close that and try again."
+            ) from error
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise DamagedDatabase(f"{path} is damaged ({error}). {RESTORE}") from error
+        if code == sqlite3.SQLITE_READONLY:
+            raise CollectionError(f"{path} {why_read_only}") from error
+        if code not in _CAUSES:
+            raise
+        raise CollectionError(f"{path} {_CAUSES[code]}") from error
