@@ -13,6 +13,7 @@ def _open_window(collection: Path | None, folder: Path | None) -> int:
 
 
 def main() -> None:
+    """Run the command in `sys.argv`. An unexpected error goes to the log, with no traceback."""
     try:
         program.main(prog_name="fieldsearch", obj=_open_window, windows_expand_args=False)
     except Exception as error:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from fieldsearch.base.arguments import whole_number
 from fieldsearch.base.errors import ModelError, QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.locations import StrPath, absolute, default_collection
@@ -16,8 +17,8 @@ from fieldsearch.exchange.embeddings.embeddings_import import ImportReport
 from fieldsearch.exchange.inat24 import inat24_import
 from fieldsearch.exchange.labels import label_import
 from fieldsearch.exchange.labels.label_import import ImportOptions, LabelReport
+from fieldsearch.filters.counts import Counts
 from fieldsearch.filters.criteria import Filters
-from fieldsearch.filters.selection import Counts
 from fieldsearch.ingest import drives, folder_changes, pipeline
 from fieldsearch.ingest.report import IndexReport
 from fieldsearch.ingest.scanner import require_folder
@@ -369,6 +370,7 @@ class Collection:
         return photos.each_file(self._store, selection.passing if selection else None)
 
     def photo(self, photo_id: int) -> Photo:
+        photo_id = whole_number(photo_id, "photo's id")
         if found := photos.by_id(self._store, [photo_id]):
             return found[photo_id]
         raise QueryError(f"There is no photo {photo_id} in {self.folder}. Check the id.")

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
+from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,10 +26,12 @@ class _Interrupted(Exception):
 
 
 def hub_address() -> str:
+    """Return the address of the model hub, which `HF_ENDPOINT` can change."""
     return os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
 
 
 def is_address(source: str) -> bool:
+    """Return whether this text is a web address, and not a path or a name."""
     return source.lower().startswith(("http://", "https://"))
 
 
@@ -43,6 +46,11 @@ class Remote:
         self._reached = False
 
     def chunks(self, offset: int = 0) -> Generator[bytes, None, None]:
+        """Yield the bytes from `offset` on, connecting again whenever the connection drops.
+
+        Raises:
+            DownloadError: The server refused, the file changed, or the retries ran out.
+        """
         failures = 0
         while True:
             try:
@@ -53,7 +61,8 @@ class Remote:
                 return
             except _Interrupted as error:
                 # Someone with no network at all should hear so at once.
-                if failures >= (len(RETRY_SECONDS) if self._reached else 1):
+                most_retries = len(RETRY_SECONDS) if self._reached else 1
+                if failures >= most_retries:
                     raise DownloadError(
                         f"Could not download {self.address}: {error}. "
                         "Check the network connection and try again."
@@ -67,7 +76,7 @@ class Remote:
             headers["Range"] = f"bytes={offset}-"
         with _get(self.address, headers) as response:
             self._reached = True
-            if response.status_code == 416:
+            if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
                 return
             _require_success(self.address, response)
             version = response.headers.get("etag")
@@ -75,20 +84,22 @@ class Remote:
                 raise DownloadError(f"{self.address} changed during the download. Start again.")
             self._version = version
             # A server that ignores ranges starts from the top.
-            position = offset if response.status_code == 206 else 0
+            position = offset if response.status_code == HTTPStatus.PARTIAL_CONTENT else 0
             length = response.headers.get("content-length", "")
             if length.isdigit() and "content-encoding" not in response.headers:
                 self.size = position + int(length)
             for chunk in response.iter_bytes():
                 self._job.check()
+                unwanted = max(0, offset - position)
                 position += len(chunk)
-                if position > offset:
-                    yield chunk[max(0, len(chunk) - (position - offset)) :]
+                if unwanted < len(chunk):
+                    yield chunk[unwanted:]
             if self.size is not None and position < self.size:
                 raise _Interrupted("the connection closed early")
 
 
 def fetch_json(address: str) -> Any:
+    """Return the JSON document at an address, or raise `DownloadError`."""
     try:
         with _get(address, {}) as response:
             _require_success(address, response)
@@ -101,25 +112,35 @@ def fetch_json(address: str) -> Any:
 
 
 def hub_commit(address: str) -> str | None:
-    """The commit that a hub's address stands for now, if the hub says."""
+    """Return the commit that a hub's address stands for now, if the hub says."""
     with suppress(_Interrupted), _get(address, {"Range": "bytes=0-0"}) as response:
-        commit = (*response.history, response)[0].headers.get("x-repo-commit", "")
+        before_redirects = response.history[0] if response.history else response
+        commit = before_redirects.headers.get("x-repo-commit", "")
         return commit if commit.isalnum() else None
     return None
 
 
 def partial_path(destination: Path) -> Path:
+    """Return where an unfinished download of `destination` is kept."""
     return destination.with_name(destination.name + ".part")
 
 
 def bytes_held(destination: Path) -> int:
-    """How much of a download is on disk already."""
-    held = [path for path in (destination, partial_path(destination)) if path.exists()]
-    return held[0].stat().st_size if held else 0
+    """Return how many bytes of a download are on disk already."""
+    for path in (destination, partial_path(destination)):
+        if path.exists():
+            return path.stat().st_size
+    return 0
 
 
 def download(address: str, destination: Path, job: Job, sha256: str | None = None) -> None:
-    """Fetch a file, resuming an earlier try, and advance `job` by the bytes that arrive."""
+    """Fetch a file, resuming an earlier try, and advance `job` by the bytes that arrive.
+
+    The file appears at `destination` only when it is whole. If it is there, nothing is done.
+
+    Raises:
+        DownloadError: It could not be fetched, or its checksum is not `sha256`.
+    """
     if destination.exists():
         return
     destination.parent.mkdir(parents=True, exist_ok=True)
@@ -127,8 +148,8 @@ def download(address: str, destination: Path, job: Job, sha256: str | None = Non
     with open(partial, "a+b", buffering=_CHUNK_BYTES) as file:
         file.seek(0)
         digest = hashlib.sha256()
-        while held := file.read(_CHUNK_BYTES):
-            digest.update(held)
+        while earlier_chunk := file.read(_CHUNK_BYTES):
+            digest.update(earlier_chunk)
             job.check()
         with closing(Remote(address, job).chunks(file.tell())) as chunks:
             for chunk in chunks:
@@ -162,7 +183,7 @@ def _get(address: str, headers: dict[str, str]) -> Iterator["httpx.Response"]:
 
 def _require_success(address: str, response: "httpx.Response") -> None:
     answer = f"the server answered {response.status_code} {response.reason_phrase}"
-    if response.status_code == 429 or response.status_code >= 500:
+    if response.status_code == HTTPStatus.TOO_MANY_REQUESTS or response.is_server_error:
         raise _Interrupted(answer)
     if not response.is_success:
         raise DownloadError(

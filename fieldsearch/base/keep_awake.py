@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def awake() -> Iterator[None]:
-    """The screen may still lock. Where the system offers no way, the work goes on regardless."""
+    """Keep the computer from sleeping within the block, though its screen may still lock.
+
+    Where the system offers no way to do so, the work goes on regardless.
+    """
     from wakepy import keep
 
     logging.getLogger("wakepy").setLevel(logging.ERROR)

@@ -10,18 +10,22 @@ StrPath = str | os.PathLike[str]
 
 
 def home() -> Path:
-    """The folder for model packs, settings, logs and the default collection."""
+    """Return the folder for model packs, settings, logs and the default collection."""
     chosen = os.environ.get("FIELDSEARCH_HOME")
-    return absolute(chosen) if chosen else platformdirs.user_data_path("fieldsearch", False)
+    if chosen:
+        return absolute(chosen)
+    return platformdirs.user_data_path("fieldsearch", appauthor=False)
 
 
 def default_collection() -> Path:
+    """Return the folder of the collection that is opened when none is named."""
     return home() / "collection"
 
 
 def bundled(folder: Literal["models", "resources", "packs", "fonts"]) -> Path:
-    """A folder of shipped data: inside the package when installed, beside it in a checkout.
+    """Return a folder of shipped data.
 
+    It lies inside the package when that is installed, and beside it in a checkout.
     Only an installer has packs and fonts.
     """
     package = Path(__file__).parents[1]
@@ -30,5 +34,5 @@ def bundled(folder: Literal["models", "resources", "packs", "fonts"]) -> Path:
 
 
 def absolute(path: StrPath) -> Path:
-    """One spelling for a path, whichever links or dots led to it."""
+    """Return the one spelling of a path, whichever links or dots led to it."""
     return Path(os.path.realpath(os.path.expanduser(path)))

@@ -8,53 +8,56 @@ import threading
 import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from fieldsearch.base.arrays import Array
 from fieldsearch.base.disk import replacing
 from fieldsearch.base.jobs import Job
-from fieldsearch.filters import label_columns as labels
+from fieldsearch.filters import label_columns
+from fieldsearch.store import filter_columns
 from fieldsearch.store.schema import BLOCK_BITS
 from fieldsearch.store.store import Store
 
-# Positions are whole numbers of this many parts of a degree.
-DEGREE = 10_000_000
-NOWHERE = -(2**31)
-_BLOCK = 1 << BLOCK_BITS
-_MOMENT = "iif(length(taken_at) < 19, NULL, strftime('%s', substr(taken_at, 1, 19)) + 0)"
-_FIELDS = {
-    "visible": ("NOT hidden", np.bool_),
-    "in_dataset": ("dataset_path IS NOT NULL", np.bool_),
-    "taxon": ("coalesce(taxon_id, 0)", np.int32),
-    "licence": ("coalesce(licence_id, 0)", np.int16),
-    "day": ("coalesce(CAST(replace(substr(taken_at, 1, 10), '-', '') AS INT), 0)", np.int32),
-    "month": ("coalesce(CAST(substr(taken_at, 6, 2) AS INT), 0)", np.uint8),
-    "minute": (f"coalesce(({_MOMENT} % 86400 + 86400) % 86400 / 60 + 1, 0)", np.int16),
-    "moment": (f"coalesce({_MOMENT}, 0)", np.int64),
-    "latitude": (f"coalesce(CAST(round(latitude * {DEGREE}) AS INT), {NOWHERE})", np.int32),
-    "longitude": (f"coalesce(CAST(round(longitude * {DEGREE}) AS INT), {NOWHERE})", np.int32),
-}
-_KINDS = {name: kind for name, (_, kind) in _FIELDS.items()} | {"stream": np.int64}
-# Each list of pairs, by its column of photos.
-_LINKS = {"linked_folder": "linked_photo", "label": "labelled_photo"}
-_PAIRED = (*_LINKS, *_LINKS.values())
+DEGREE = filter_columns.DEGREE
+NOWHERE = filter_columns.NOWHERE
+
+# Raise it when a block's arrays change in meaning, so that older files are not read.
+_CACHE_VERSION = 2
+_BLOCK_SIZE = 1 << BLOCK_BITS
+# So few blocks are read too quickly to be worth a progress bar.
+_BLOCKS_WITHOUT_PROGRESS = 2
+# The arrays that have one value for each photo id, and their types.
+_BY_PHOTO = filter_columns.COLUMN_TYPES | {"stream": np.int64}
+# The lists of pairs: each one's array of photo ids, and the array that goes with it.
+_PAIRS = {"linked_photo": "linked_folder", "labelled_photo": "label"}
+_PAIRED = (*_PAIRS.keys(), *_PAIRS.values())
+# A cache file's own checksums notice damage, which shows as any of these.
+_DAMAGE = (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile)
+
+Block = dict[str, Array]
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Indexed by photo id, with 0 for what is unknown. `day` is written as 20241231."""
+    """Arrays indexed by photo id, with 0 for what is unknown, and two lists of pairs."""
 
+    # False for a forgotten photo, and for an id that no photo has.
     visible: Array
+    # Whether a data set, such as iNat24, names the photo.
     in_dataset: Array
     taxon: Array
     licence: Array
+    # The date as a number, such as 20241231.
     day: Array
     month: Array
     # The minute of the day from 1, and the seconds since 1970, both by the clock as written.
     minute: Array
     moment: Array
+    # Equal for photos that could be of one event, being from one site, camera or sequence.
     stream: Array
+    # In parts of a `DEGREE`, or `NOWHERE`.
     latitude: Array
     longitude: Array
     # A photo may lie in several folders, so these two are a list of pairs.
@@ -63,59 +66,71 @@ class Columns:
     # So are these. A label is a place in `labels`.
     labelled_photo: Array
     label: Array
-    labels: tuple[labels.Label, ...]
+    labels: tuple[label_columns.Label, ...]
 
 
 class ColumnCache:
+    """Keeps a collection's `Columns` up to date, block by block. Any thread may use it."""
+
     def __init__(self, store: Store) -> None:
         self._db = store.db
         self._folder = store.cache_folder("columns")
         self._lock = threading.Lock()
         self._revisions: dict[int, int] = {}
         self._columns: Columns | None = None
-        self._registry = labels.Registry()
+        self._registry = label_columns.Registry()
 
     def current(self, job: Job) -> Columns:
+        """Return the columns as they are now. It is the same object until a photo changes."""
         with self._lock:
-            revisions = self._db.mapping("SELECT block, revision FROM photo_blocks")
+            revisions = filter_columns.block_revisions(self._db)
             if self._columns is None or revisions != self._revisions:
                 self._columns = self._assemble(revisions, job)
                 self._revisions = revisions
             return self._columns
 
     def _assemble(self, revisions: dict[int, int], job: Job) -> Columns:
-        old, blocks = self._columns, max(revisions, default=0) + 1
-        stale = [n for n in range(blocks) if not old or revisions.get(n) != self._revisions.get(n)]
-        arrays: dict[str, Array] = {n: np.zeros(blocks * _BLOCK, t) for n, t in _KINDS.items()}
-        links: dict[str, list[Array]] = {name: [] for name in _PAIRED}
+        """Join the unchanged blocks of the last columns with those that have changed."""
+        old = self._columns
+        block_count = max(revisions, default=0) + 1
+        stale = [
+            number
+            for number in range(block_count)
+            if old is None or revisions.get(number) != self._revisions.get(number)
+        ]
+        arrays: dict[str, Array] = {
+            name: np.zeros(block_count * _BLOCK_SIZE, dtype) for name, dtype in _BY_PHOTO.items()
+        }
+        pieces: dict[str, list[Array]] = {name: [] for name in _PAIRED}
         if old:
             for name, array in arrays.items():
                 array[: len(old.visible)] = getattr(old, name)
-            for pair in _LINKS.items():
-                kept = ~np.isin(getattr(old, pair[1]) >> BLOCK_BITS, stale)
-                links |= {name: [getattr(old, name)[kept]] for name in pair}
-        if many := len(stale) > 2:
-            job.begin("Preparing the filters", len(stale) * _BLOCK)
+            for photo_name, partner_name in _PAIRS.items():
+                unchanged = ~np.isin(getattr(old, photo_name) >> BLOCK_BITS, stale)
+                for name in (photo_name, partner_name):
+                    pieces[name].append(getattr(old, name)[unchanged])
+
+        shows_progress = len(stale) > _BLOCKS_WITHOUT_PROGRESS
+        if shows_progress:
+            job.begin("Preparing the filters", len(stale) * _BLOCK_SIZE)
         for number in stale:
             block = self._block(number, revisions.get(number, 0))
             for name, array in arrays.items():
-                array[number * _BLOCK : (number + 1) * _BLOCK] = block[name]
+                array[number * _BLOCK_SIZE : (number + 1) * _BLOCK_SIZE] = block[name]
             block["label"] = self._registry.renumber(block)
             for name in _PAIRED:
-                links[name].append(block[name])
-            job.advance(_BLOCK if many else 0)
-        arrays |= {name: np.concatenate(links[name]) for name in _PAIRED}
+                pieces[name].append(block[name])
+            job.advance(_BLOCK_SIZE if shows_progress else 0)
+
+        for name in _PAIRED:
+            arrays[name] = np.concatenate(pieces[name])
         return Columns(**arrays, labels=tuple(self._registry.labels))
 
-    def _block(self, number: int, revision: int) -> dict[str, Array]:
-        path = self._folder / f"{number}_{revision}.npz"
-        # The archive's own checksums notice damage, which shows as any of these.
-        damage = (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile)
-        with suppress(*damage), zipfile.ZipFile(path) as archive:
-            if not archive.testzip():
-                with np.load(path) as saved:
-                    return {name: saved[name] for name in (*_KINDS, *_PAIRED, "label_names")}
-        block = self._read(number)
+    def _block(self, number: int, revision: int) -> Block:
+        path = self._folder / f"{number}_{revision}_v{_CACHE_VERSION}.npz"
+        if saved := _load_block(path):
+            return saved
+        block = self._read_block(number)
         with suppress(OSError):  # A read-only collection does without the file.
             self._folder.mkdir(parents=True, exist_ok=True)
             for older in self._folder.glob(f"{number}_*.npz"):
@@ -124,22 +139,20 @@ class ColumnCache:
                 np.savez(file, allow_pickle=False, **block)
         return block
 
-    def _read(self, number: int) -> dict[str, Array]:
-        first = number * _BLOCK
-        span = (first, first + _BLOCK - 1)
-        expressions = ", ".join(expression for expression, _ in _FIELDS.values())
+    def _read_block(self, number: int) -> Block:
+        first_id = number * _BLOCK_SIZE
         with self._db.transaction(write=False):
-            rows = self._db.rows(
-                f"SELECT id, {expressions} FROM photos WHERE id BETWEEN ? AND ?", *span
-            )
-            pairs = self._db.rows(
-                "SELECT DISTINCT photo_id, folder_id FROM files WHERE photo_id BETWEEN ? AND ?",
-                *span,
-            )
-            block = labels.read_block(self._db, first, _BLOCK)
-        ids, *values = np.array(rows, np.int64).reshape(-1, 1 + len(_FIELDS)).T
-        for (name, (_, kind)), column in zip(_FIELDS.items(), values, strict=True):
-            block[name] = np.zeros(_BLOCK, kind)
-            block[name][ids - first] = column
-        block["linked_photo"], block["linked_folder"] = np.array(pairs, np.int32).reshape(-1, 2).T
+            block = filter_columns.read_columns(self._db, first_id, _BLOCK_SIZE)
+            block |= label_columns.read_block(self._db, first_id, _BLOCK_SIZE)
+            links = filter_columns.read_folder_links(self._db, first_id, _BLOCK_SIZE)
+        block["linked_photo"], block["linked_folder"] = links
         return block
+
+
+def _load_block(path: Path) -> Block | None:
+    """Return a cached block, or None if its file is missing or damaged."""
+    with suppress(*_DAMAGE), zipfile.ZipFile(path) as archive:
+        if archive.testzip() is None:
+            with np.load(path) as saved:
+                return {name: saved[name] for name in (*_BY_PHOTO, *_PAIRED, "label_names")}
+    return None

@@ -1,20 +1,36 @@
 """Filters as data, and the ways in which people write them."""
 
 import calendar
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from datetime import date, time
-from pathlib import Path
+from datetime import date, datetime, time
+from typing import Any
 
+import numpy as np
+
+from fieldsearch.base.arguments import whole_number
 from fieldsearch.base.errors import QueryError
 from fieldsearch.base.locations import StrPath, absolute
-from fieldsearch.filters.label_columns import KINDS
 
+# In English whatever the system's language, unlike `calendar.month_name`.
 MONTHS = (
-    *("January", "February", "March", "April", "May", "June", "July", "August", "September"),
-    *("October", "November", "December"),
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
 )
+# The fields of `Filters` that hold names.
+_NAME_FIELDS = ("taxa", "licences", "sites", "cameras", "keywords", "species", "subjects")
 _LICENCE_WORDS = (
     ("by", r"\bby\b|attribution"),
     ("nc", r"\bnc\b|non.?commercial"),
@@ -22,11 +38,20 @@ _LICENCE_WORDS = (
     ("nd", r"\bnd\b|no.?deriv"),
     ("cc0", r"\bcc.?0\b|\bzero\b|public.?domain"),
 )
+_RANGE_MARK = re.compile(r"-|–|\.\.|\bto\b")
+_DATE = re.compile(r"(?P<year>\d{4})(?:[-/.:](?P<month>\d\d?)(?:[-/.:](?P<day>\d\d?))?)?")
+_TIME_OF_DAY = re.compile(r"(?P<hour>\d\d?)(?:[:.h](?P<minute>[0-5]\d)(?::00)?)? ?(?P<half>[ap]m)?")
 
 
 @dataclass(frozen=True)
 class Box:
-    """In degrees, edges included. A west edge east of the east edge spans the date line."""
+    """A place, by its edges in decimal degrees. Photos on an edge are inside it.
+
+    A west edge that lies east of the east edge makes it span the date line.
+
+    Raises:
+        QueryError: An edge is no number or is off the globe, or south is above north.
+    """
 
     west: float
     south: float
@@ -34,6 +59,14 @@ class Box:
     north: float
 
     def __post_init__(self) -> None:
+        for edge in fields(self):
+            degrees = getattr(self, edge.name)
+            try:
+                object.__setattr__(self, edge.name, float(degrees))
+            except (TypeError, ValueError):
+                raise QueryError(
+                    f"The box's {edge.name} edge is {degrees!r}. Give it in decimal degrees."
+                ) from None
         if not (-90 <= self.south <= self.north <= 90):
             raise QueryError(
                 f"The box runs from latitude {self.south:g} to {self.north:g}. South must not be "
@@ -47,8 +80,10 @@ class Box:
 
     @classmethod
     def parse(cls, text: str) -> "Box":
+        """Read "west,south,east,north", or raise `QueryError`."""
+        edges = re.split(r"[,;\s]+", text.replace("−", "-").strip())
         try:
-            return cls(*map(float, re.split(r"[,;\s]+", text.replace("−", "-").strip())))
+            return cls(*map(float, edges))
         except (TypeError, ValueError):
             raise QueryError(
                 f"“{text}” is not a box. Give west, south, east and north in decimal degrees, "
@@ -58,7 +93,32 @@ class Box:
 
 @dataclass(frozen=True)
 class Filters:
-    """A photo has to pass every kind of filter, and within a kind any one of the values."""
+    """Which photos to keep. A photo has to pass every kind given, by any one of its values.
+
+    One value may stand for a list of one. Dates, months, hours and the box may also be text, as on
+    the command line: `Filters(date_from="2023-05", months="dec-feb", hours="18:30-6")`.
+
+    Attributes:
+        taxa: Scientific or common names, of any rank.
+        date_from: The first day.
+        date_to: The last day.
+        months: Months of any year, from 1 to 12.
+        box: A place.
+        folders: Folders of the collection, each with its subfolders.
+        licences: Licences, such as "cc-by".
+        sites: Sites' names.
+        cameras: Cameras' names or serial numbers.
+        keywords: Keywords from the photos' tags or from imports.
+        species: Species, as an import labelled them.
+        subjects: Any of animal, blank, person and vehicle.
+        hours: From the first time of day up to, but not including, the second. It may span
+            midnight.
+        event_of: A photo's id, to keep to its event.
+        similar_to: A photo's id, to keep to its near-duplicates.
+
+    Raises:
+        QueryError: A value cannot be understood, or the dates run backwards.
+    """
 
     taxa: Sequence[str] = ()
     date_from: date | None = None
@@ -72,21 +132,25 @@ class Filters:
     keywords: Sequence[str] = ()
     species: Sequence[str] = ()
     subjects: Sequence[str] = ()
-    # From the first up to, but not including, the second. It may span midnight.
     hours: tuple[time, time] | None = None
-    # A photo's id, to keep to its event or to its near-duplicates.
     event_of: int | None = None
     similar_to: int | None = None
 
     def __post_init__(self) -> None:
-        for name in ("taxa", "months", "folders", "licences", *KINDS):
-            value = getattr(self, name)
-            values = (value,) if isinstance(value, str | int | Path) else tuple(value)
-            object.__setattr__(
-                self, name, (*map(absolute, values),) if name == "folders" else values
-            )
-        if not set(self.months) <= set(range(1, 13)):
-            raise QueryError(f"Months are numbered 1 to 12, not {list(self.months)}.")
+        tidied = {
+            "date_from": _as_date(self.date_from, last=False),
+            "date_to": _as_date(self.date_to, last=True),
+            "months": _as_months(self.months),
+            "box": _as_box(self.box),
+            "folders": _as_folders(self.folders),
+            "hours": _as_hours(self.hours),
+            "event_of": _as_photo_id(self.event_of),
+            "similar_to": _as_photo_id(self.similar_to),
+        }
+        for name in _NAME_FIELDS:
+            tidied[name] = tuple(str(value) for value in _as_tuple(getattr(self, name)))
+        for name, value in tidied.items():
+            object.__setattr__(self, name, value)
         if self.date_from and self.date_to and self.date_from > self.date_to:
             raise QueryError(
                 f"The dates run backwards, from {self.date_from} to {self.date_to}. Swap them."
@@ -97,32 +161,64 @@ class Filters:
 
 
 def parse_date(text: str, *, last: bool = False) -> date:
-    """A year, a month or a day. With `last`, the last day of it."""
-    match = re.fullmatch(r"(\d{4})(?:[-/.:](\d\d?)(?:[-/.:](\d\d?))?)?", text.strip())
-    try:
-        if match:
-            year, month = int(match[1]), int(match[2] or (12 if last else 1))
-            day = int(match[3] or (calendar.monthrange(year, month)[1] if last else 1))
-            return date(year, month, day)
-    except ValueError:
-        pass
-    raise QueryError(
+    """Read a year, a month or a day, and return its first day, or with `last` its last.
+
+    Raises:
+        QueryError: It is no date, or its year does not come first.
+    """
+    refusal = QueryError(
         f"“{text}” is not a date that can be read one way only. Put the year first, as in "
         "2023, 2023-11 or 2023-11-02."
     )
+    match = _DATE.fullmatch(text.strip())
+    if not match:
+        raise refusal
+    year = int(match["year"])
+    try:
+        if last:
+            month = int(match["month"] or 12)
+            days_in_month = calendar.monthrange(year, month)[1]
+            return date(year, month, int(match["day"] or days_in_month))
+        return date(year, int(match["month"] or 1), int(match["day"] or 1))
+    except ValueError:
+        raise refusal from None
 
 
 def parse_months(texts: Iterable[str]) -> tuple[int, ...]:
-    """Names or numbers, as a list or a range that may cross the new year: "dec-feb", "5,6"."""
+    """Read months by name or number, in lists or in ranges such as "5,6" and "dec-feb".
+
+    Raises:
+        QueryError: One of them is no month.
+    """
     months: list[int] = []
-    for part in filter(str.strip, ",".join(texts).split(",")):
-        ends = [_month(end) for end in re.split(r"-|–|\.\.|\bto\b", part.lower(), maxsplit=1)]
+    for part in ",".join(texts).split(","):
+        if not part.strip():
+            continue
+        ends = [_parse_month(end) for end in _RANGE_MARK.split(part.lower(), maxsplit=1)]
         length = (ends[-1] - ends[0]) % 12 + 1
         months += [(ends[0] + step - 1) % 12 + 1 for step in range(length)]
     return tuple(dict.fromkeys(months))
 
 
-def _month(text: str) -> int:
+def parse_hours(text: str) -> tuple[time, time]:
+    """Read a span of the day, such as "18:30-6", which runs through midnight up to six.
+
+    Raises:
+        QueryError: It is not two times of day.
+    """
+    match [_parse_time_of_day(end) for end in _RANGE_MARK.split(text.lower())]:
+        case [time() as start, time() as end]:
+            return start, end
+    raise QueryError(f"“{text}” is not a span of the day. Write it as in 6-18 or 18:30-05:45.")
+
+
+def licence_code(text: str) -> str:
+    """Return one spelling for a Creative Commons licence, whether named, abbreviated or linked."""
+    text = text.casefold().replace("_", "-")
+    return "-".join(code for code, pattern in _LICENCE_WORDS if re.search(pattern, text)) or text
+
+
+def _parse_month(text: str) -> int:
     text = text.strip().rstrip(".")
     for number, name in enumerate(MONTHS, 1):
         if text.lstrip("0") == str(number) or (len(text) >= 3 and name.lower().startswith(text)):
@@ -130,21 +226,77 @@ def _month(text: str) -> int:
     raise QueryError(f"“{text}” is not a month. Write months as in 6, jun, 5,6 or dec-feb.")
 
 
-def parse_hours(text: str) -> tuple[time, time]:
-    """Such as "18:30-6", which runs through midnight up to six."""
-    ends = re.split(r"-|–|\.\.|\bto\b", text.lower())
-    found = [re.fullmatch(r"(\d\d?)(?:[:.h]([0-5]\d))? ?([ap]m)?", end.strip()) for end in ends]
-    times = [
-        time((int(m[1]) % 12 + 12 * (m[3] == "pm")) if m[3] else int(m[1]) % 24, int(m[2] or 0))
-        for m in found
-        if m and int(m[1]) <= (12 if m[3] else 24)
-    ]
-    if len(ends) != 2 or len(times) != 2:
-        raise QueryError(f"“{text}” is not a span of the day. Write it as in 6-18 or 18:30-05:45.")
-    return times[0], times[1]
+def _parse_time_of_day(text: str) -> time | None:
+    match = _TIME_OF_DAY.fullmatch(text.strip().lower())
+    if not match:
+        return None
+    hour = int(match["hour"])
+    minute = int(match["minute"] or 0)
+    if not match["half"]:
+        return time(hour % 24, minute) if hour <= 24 else None
+    if hour > 12:
+        return None
+    first_hour = 12 if match["half"] == "pm" else 0
+    return time(first_hour + hour % 12, minute)
 
 
-def licence_code(text: str) -> str:
-    """One spelling for a Creative Commons licence, whether named, abbreviated or linked."""
-    text = text.casefold().replace("_", "-")
-    return "-".join(code for code, pattern in _LICENCE_WORDS if re.search(pattern, text)) or text
+def _as_tuple(value: Any) -> tuple[Any, ...]:
+    if value is None:
+        return ()
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return (value,)
+    return tuple(value)
+
+
+def _as_date(value: object, *, last: bool) -> date | None:
+    if isinstance(value, datetime):
+        return value.date()
+    if value is None or isinstance(value, date):
+        return value
+    if isinstance(value, np.datetime64):
+        value = str(value).partition("T")[0]
+    return parse_date(str(value), last=last)
+
+
+def _as_months(value: object) -> tuple[int, ...]:
+    months: list[int] = []
+    for month in _as_tuple(value):
+        if isinstance(month, str):
+            months += parse_months([month])
+        else:
+            months.append(whole_number(month, "month"))
+    if not all(1 <= month <= 12 for month in months):
+        raise QueryError(f"Months are numbered 1 to 12, not {months}.")
+    return tuple(months)
+
+
+def _as_box(value: object) -> Box | None:
+    if value is None or isinstance(value, Box):
+        return value
+    return Box.parse(",".join(str(edge) for edge in _as_tuple(value)))
+
+
+def _as_folders(value: object) -> tuple[StrPath, ...]:
+    folders = _as_tuple(value)
+    for folder in folders:
+        if not isinstance(folder, str | os.PathLike):
+            raise QueryError(f"The folder is {folder!r}. Give its path.")
+    return tuple(absolute(folder) for folder in folders)
+
+
+def _as_hours(value: object) -> tuple[time, time] | None:
+    match _as_tuple(value):
+        case []:
+            return None
+        case [time() as start, time() as end]:
+            return start, end
+        case ends:
+            for end in ends:
+                # As text, 6.25 would be read as 06:25.
+                if isinstance(end, float | np.floating):
+                    raise QueryError(f"The hour is {end}. Give a whole one, or text such as 6:30.")
+            return parse_hours("-".join(str(end) for end in ends))
+
+
+def _as_photo_id(value: object) -> int | None:
+    return None if value is None else whole_number(value, "photo's id")

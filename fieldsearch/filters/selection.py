@@ -1,294 +1,242 @@
-"""Which photos pass the filters, and how many each other choice would leave."""
+"""Which photos of a collection pass some filters."""
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
-from functools import partial, reduce
-from operator import or_
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from fieldsearch.base import wording
 from fieldsearch.base.arrays import Array, Mask
 from fieldsearch.base.errors import QueryError
 from fieldsearch.base.jobs import Job
-from fieldsearch.filters import events, label_lookup
+from fieldsearch.filters import events, label_lookup, masks
 from fieldsearch.filters.collapse import require_collapse
-from fieldsearch.filters.columns import DEGREE, NOWHERE, ColumnCache, Columns
-from fieldsearch.filters.criteria import Box, Filters, licence_code
-from fieldsearch.filters.label_columns import KINDS as LABELS
+from fieldsearch.filters.columns import ColumnCache, Columns
+from fieldsearch.filters.counts import Counts as Counts
+from fieldsearch.filters.counts import by_hour as by_hour
+from fieldsearch.filters.counts import by_month as by_month
+from fieldsearch.filters.counts import count_photos
+from fieldsearch.filters.criteria import Filters, licence_code
+from fieldsearch.filters.label_columns import KINDS
+from fieldsearch.filters.masks import FilterMasks
 from fieldsearch.store import datasets, files
 from fieldsearch.store.store import Store
-from fieldsearch.store.taxonomy import Taxon, Taxonomy
+from fieldsearch.store.taxonomy import Taxonomy
 
 
 @dataclass(frozen=True)
 class Selection:
-    """`passing` is indexed by photo id. `notes` tell of photos that a filter could not judge."""
+    """The photos that pass some filters."""
 
+    # By photo id.
     passing: Mask
     count: int
+    # The folders that the filters name, whose copies of a photo are the ones to show.
     folder_ids: frozenset[int] = frozenset()
+    # They tell of photos that a filter left out for lack of anything to judge them by.
     notes: tuple[str, ...] = ()
 
     def narrowed(self, photo_ids: Sequence[int], *, keep: bool) -> "Selection":
-        """To these photos alone, or to all but them."""
-        named = _lookup(photo_ids, len(self.passing))[: len(self.passing)]
-        passing = self.passing & (named == keep)
-        return replace(self, passing=passing, count=_count(passing))
+        """Return the selection with only these photos, or without `keep` with all but them."""
+        size = len(self.passing)
+        is_named = masks.of_ids(photo_ids, size)[:size]
+        passing = self.passing & (is_named if keep else ~is_named)
+        return replace(self, passing=passing, count=masks.count(passing))
 
 
-@dataclass(frozen=True)
-class Counts:
-    """The photos that pass. Each breakdown applies every filter but those of its own kind."""
+class _CachedEvents(NamedTuple):
+    columns: Columns
+    gap: float
+    event_by_photo: Array
 
-    passing: int
+
+class _CachedTaxonomy(NamedTuple):
+    columns: Columns
+    species: dict[int, datasets.Species]
     taxonomy: Taxonomy
-    by_species_id: Array
-    months: dict[int, int]
-    years: dict[int, int]
-    licences: dict[str, int]
-    # Each folder's photos with those of its subfolders. A copy in two folders counts in both.
-    folders: dict[str, int]
-    roots: list[Path]
-    with_position: int
-    # For each kind of label, such as "sites", the photos that have each name.
-    labels: dict[str, dict[str, int]]
-    # By the hour of the day.
-    hours: dict[int, int]
 
-    def of_taxon(self, taxon: Taxon) -> int:
-        return int(self.by_species_id[taxon.species_ids].sum())
+
+class _CachedSelection(NamedTuple):
+    columns: Columns
+    filters: Filters
+    selection: Selection
 
 
 class Selector:
-    """Any thread may use it."""
+    """Applies filters to a collection, and groups its photos. Any thread may use it.
 
-    def __init__(self, store: Store, alike: Callable[[int, Job], Array]) -> None:
-        """`alike` gives, for ids below a limit, the group of near-duplicates that each is in."""
-        self._store, self._db, self._alike = store, store.db, alike
-        self._events: tuple[Columns, float, Array] | None = None
+    Args:
+        store: The collection.
+        near_duplicates: Given a limit, it returns the group of near-duplicates of every photo id
+            below that.
+    """
+
+    def __init__(self, store: Store, near_duplicates: Callable[[int, Job], Array]) -> None:
         self.columns = ColumnCache(store)
-        self._lock = threading.Lock()
-        self._taxonomy: tuple[Columns, dict[int, datasets.Species], Taxonomy] | None = None
-        self._last: tuple[Columns, Filters, Selection] | None = None
-
-    def taxonomy(self, job: Job) -> Taxonomy:
-        """The taxa that have photos."""
-        columns = self.columns.current(job)
-        with self._lock:
-            if self._taxonomy is None or self._taxonomy[0] is not columns:
-                species = datasets.all_species(self._db)
-                used = _lookup(columns.taxon[columns.visible], max(species, default=0))
-                species = {number: each for number, each in species.items() if used[number]}
-                same = self._taxonomy and self._taxonomy[1] == species
-                taxonomy = self._taxonomy[2] if self._taxonomy and same else Taxonomy(species)
-                self._taxonomy = (columns, species, taxonomy)
-            return self._taxonomy[2]
+        self._store = store
+        self._db = store.db
+        self._near_duplicates = near_duplicates
+        self._taxonomy_lock = threading.Lock()
+        # Each of these stands for as long as `columns` gives the same object.
+        self._events: _CachedEvents | None = None
+        self._taxonomy: _CachedTaxonomy | None = None
+        self._last_selection: _CachedSelection | None = None
 
     @property
     def event_gap(self) -> float:
+        """The longest pause, in seconds, between two photos of one event."""
         return float(self._store.setting("event_gap") or events.USUAL_GAP_SECONDS)
 
+    def taxonomy(self, job: Job) -> Taxonomy:
+        """Return the tree of the taxa that have photos."""
+        columns = self.columns.current(job)
+        with self._taxonomy_lock:
+            cached = self._taxonomy
+            if cached and cached.columns is columns:
+                return cached.taxonomy
+            species = self._species_with_photos(columns)
+            taxonomy = (
+                cached.taxonomy if cached and cached.species == species else Taxonomy(species)
+            )
+            self._taxonomy = _CachedTaxonomy(columns, species, taxonomy)
+            return taxonomy
+
     def groups(self, kind: str, job: Job) -> Array:
-        """By photo id, a number that the photos of one event, or near-duplicates, share."""
+        """Return, by photo id, a number that the photos of one group share.
+
+        Args:
+            kind: "events", or "similar" for near-duplicates.
+            job: It follows the work, if the groups have to be found first.
+        """
         require_collapse(kind)
-        columns, gap, held = self.columns.current(job), self.event_gap, self._events
+        columns = self.columns.current(job)
         if kind == "similar":
-            return self._alike(len(columns.visible), job)
-        if not held or held[0] is not columns or held[1] != gap:
-            held = self._events = (columns, gap, events.find_events(columns, gap))
-        return held[2]
+            return self._near_duplicates(len(columns.visible), job)
+        gap = self.event_gap
+        cached = self._events
+        if not cached or cached.columns is not columns or cached.gap != gap:
+            cached = _CachedEvents(columns, gap, events.find_events(columns, gap))
+            self._events = cached
+        return cached.event_by_photo
 
     def select(self, filters: Filters, job: Job) -> Selection:
-        columns, last = self.columns.current(job), self._last
-        grouped = filters.event_of or filters.similar_to  # These may change by themselves.
-        if last and last[0] is columns and last[1] == filters and not grouped:
-            return last[2]
+        """Return the photos that pass.
+
+        Raises:
+            QueryError: A filter names a folder, label, licence or photo that is not there.
+        """
+        columns = self.columns.current(job)
+        last = self._last_selection
+        # Groups can change while the columns stay as they are.
+        can_be_reused = not (filters.event_of or filters.similar_to)
+        if last and can_be_reused and last.columns is columns and last.filters == filters:
+            return last.selection
         folder_ids = self._folder_ids(filters)
-        masks = self._masks(columns, filters, folder_ids, job)
-        passing, notes = _all_but(columns, masks), _unjudged(columns, masks)
-        selection = Selection(passing, _count(passing), frozenset(folder_ids), tuple(notes))
-        self._last = (columns, filters, selection)
+        filter_masks = self._masks(columns, filters, folder_ids, job)
+        passing = filter_masks.passing()
+        selection = Selection(
+            passing, masks.count(passing), frozenset(folder_ids), tuple(filter_masks.notes())
+        )
+        self._last_selection = _CachedSelection(columns, filters, selection)
         return selection
 
     def counts(self, filters: Filters, job: Job) -> Counts:
-        taxonomy, columns = self.taxonomy(job), self.columns.current(job)
-        masks = self._masks(columns, filters, self._folder_ids(filters), job)
+        """Count the photos that pass, by each thing that can be filtered on."""
+        taxonomy = self.taxonomy(job)
+        columns = self.columns.current(job)
+        filter_masks = self._masks(columns, filters, self._folder_ids(filters), job)
+        return count_photos(self._db, filter_masks, taxonomy)
 
-        def tally(values: Array, kind: str, least: int = 0) -> Array:
-            return _tally(values[_all_but(columns, masks, kind)], least)
-
-        licences, paths = datasets.all_licences(self._db), files.folder_paths(self._db)
-        by_licence = tally(columns.licence, "licences", max(licences, default=0) + 1)
-        linked = _all_but(columns, masks, "folders")[columns.linked_photo]
-        by_folder = _tally(columns.linked_folder[linked], max(paths, default=0) + 1)
-        roots = list(dict.fromkeys(root.path for root in files.roots(self._db)))
-        years = tally(columns.day // 10_000, "dates")
-        return Counts(
-            _count(_all_but(columns, masks)),
-            taxonomy,
-            tally(columns.taxon, "taxa", (self._db.value("SELECT max(id) FROM taxa") or 0) + 1),
-            dict(enumerate(by_month(columns.month[_all_but(columns, masks, "months")]), 1)),
-            {year: int(years[year]) for year in np.flatnonzero(years).tolist() if year},
-            {name: int(by_licence[number]) for number, (name, _) in licences.items()},
-            _with_subfolders(paths, by_folder, {str(root) for root in roots}),
-            roots,
-            _count(_all_but(columns, masks, "box") & (columns.latitude != NOWHERE)),
-            {k: label_lookup.tally(columns, k, _all_but(columns, masks, k)) for k in LABELS},
-            dict(enumerate(by_hour(columns.minute[_all_but(columns, masks, "hours")]))),
-        )
+    def _species_with_photos(self, columns: Columns) -> dict[int, datasets.Species]:
+        all_species = datasets.all_species(self._db)
+        has_photos = masks.of_ids(columns.taxon[columns.visible], max(all_species, default=0))
+        return {number: species for number, species in all_species.items() if has_photos[number]}
 
     def _folder_ids(self, filters: Filters) -> list[int]:
-        ids = []
+        folder_ids = []
         for folder in filters.folders:
-            if not (found := files.folders_under(self._db, [Path(folder)])):
+            below = files.folders_under(self._db, [Path(folder)])
+            if not below:
                 raise QueryError(
                     f"The collection has no photos from {os.fspath(folder)}. Check the path, or "
                     "index that folder first."
                 )
-            ids += found
-        return ids
+            folder_ids += below
+        return folder_ids
 
     def _masks(
         self, columns: Columns, filters: Filters, folder_ids: list[int], job: Job
-    ) -> dict[str, Mask]:
-        masks = {}
-        for kind in ("taxa", *LABELS):
+    ) -> FilterMasks:
+        by_kind: dict[str, Mask] = {}
+        for kind in ("taxa", *KINDS):
             if names := getattr(filters, kind):
-                masks[kind] = reduce(or_, (self._named(columns, kind, name, job) for name in names))
+                by_kind[kind] = np.zeros(len(columns.visible), bool)
+                for name in names:
+                    by_kind[kind] |= self._named(columns, kind, name, job)
         if filters.hours:
-            start, end = (60 * each.hour + each.minute for each in filters.hours)
-            after, before = columns.minute > start, columns.minute <= end
-            masks["hours"] = (columns.minute > 0) & (
-                (after & before) if start < end else (after | before)
-            )
-        for kind, number in (("events", filters.event_of), ("similar", filters.similar_to)):
-            if number:
-                if not (0 < number < len(columns.visible) and columns.visible[number]):
-                    raise QueryError(f"There is no photo {number} in the collection. Check the id.")
-                groups = self.groups(kind, job)[: len(columns.visible)]
-                masks[kind] = groups == groups[number]
+            by_kind["hours"] = masks.within_hours(columns, *filters.hours)
+        if filters.event_of:
+            by_kind["events"] = self._group_of(columns, "events", filters.event_of, job)
+        if filters.similar_to:
+            by_kind["similar"] = self._group_of(columns, "similar", filters.similar_to, job)
         if filters.date_from or filters.date_to:
-            first, last = _day(filters.date_from or date.min), _day(filters.date_to or date.max)
-            masks["dates"] = (columns.day >= first) & (columns.day <= last)
+            by_kind["dates"] = masks.within_dates(columns, filters.date_from, filters.date_to)
         if filters.months:
-            masks["months"] = _among(columns.month, filters.months)
+            by_kind["months"] = masks.among(columns.month, filters.months)
         if filters.box:
-            masks["box"] = _inside(columns, filters.box)
+            by_kind["box"] = masks.within_box(columns, filters.box)
         if filters.folders:
-            inside = columns.linked_photo[_among(columns.linked_folder, folder_ids)]
-            masks["folders"] = _lookup(inside, len(columns.visible) - 1)
+            by_kind["folders"] = masks.within_folders(columns, folder_ids)
         if filters.licences:
-            ids = [number for name in filters.licences for number in self._licence_ids(name)]
-            masks["licences"] = _among(columns.licence, ids)
-        return masks
+            by_kind["licences"] = masks.among(columns.licence, self._licence_ids(filters.licences))
+        return FilterMasks(columns, by_kind)
+
+    def _group_of(self, columns: Columns, kind: str, photo_id: int, job: Job) -> Mask:
+        if not (0 < photo_id < len(columns.visible) and columns.visible[photo_id]):
+            raise QueryError(f"There is no photo {photo_id} in the collection. Check the id.")
+        groups = self.groups(kind, job)[: len(columns.visible)]
+        return np.asarray(groups == groups[photo_id])
 
     def _named(self, columns: Columns, kind: str, name: str, job: Job) -> Mask:
-        """A taxon and an imported species are each found by either filter."""
-        of_species = kind in ("taxa", "species")
-        numbers = label_lookup.matching(columns, "species" if of_species else kind, name)
-        mask = label_lookup.having(columns, numbers)
-        if of_species:
-            taxonomy = self.taxonomy(job)
-            only_taxa = not numbers and (
-                taxonomy.taxa or not label_lookup.in_use(columns, "species")
-            )
-            if only_taxa or taxonomy.matches(name):
-                return mask | _among(columns.taxon, taxonomy.find(name).species_ids)
+        if kind in ("taxa", "species"):
+            return self._of_species(columns, name, job)
+        numbers = label_lookup.matching(columns, kind, name)
         if not numbers:
-            raise label_lookup.unknown(columns, "species" if of_species else kind, name)
-        return mask
+            raise label_lookup.unknown(columns, kind, name)
+        return label_lookup.having(columns, numbers)
 
-    def _licence_ids(self, wanted: str) -> list[int]:
+    def _of_species(self, columns: Columns, name: str, job: Job) -> Mask:
+        """Return the photos of a taxon or of an imported species, as either filter finds both."""
+        taxonomy = self.taxonomy(job)
+        numbers = label_lookup.matching(columns, "species", name)
+        labelled = label_lookup.having(columns, numbers)
+        if not taxonomy.matches(name):
+            if numbers:
+                return labelled
+            if not taxonomy.taxa and label_lookup.in_use(columns, "species"):
+                raise label_lookup.unknown(columns, "species", name)
+        # For a name that it lacks, the taxonomy raises an error that suggests others.
+        return labelled | masks.among(columns.taxon, taxonomy.find(name).species_ids)
+
+    def _licence_ids(self, names: Sequence[str]) -> list[int]:
         licences = datasets.all_licences(self._db)
-        ids = [number for number, (name, _) in licences.items() if name == wanted] or [
-            number
-            for number, spellings in licences.items()
-            if licence_code(wanted) in (licence_code(each) for each in spellings if each)
-        ]
-        if not ids:
-            known = "; ".join(name for name, _ in licences.values()) or "none is recorded"
-            raise QueryError(f"No photo here has the licence “{wanted}”. The licences: {known}.")
-        return ids
-
-
-def _unjudged(columns: Columns, masks: dict[str, Mask]) -> Iterator[str]:
-    """How many photos each filter left out only because it had nothing to judge them by."""
-
-    def labelled(kind: str) -> Mask:
-        return label_lookup.having(columns, [*label_lookup.in_use(columns, kind)])
-
-    tests: dict[str, tuple[set[str], Callable[[], Array]]] = {
-        "species": ({"taxa", "species"}, lambda: labelled("species") | (columns.taxon > 0)),
-        "date": ({"dates", "months"}, lambda: columns.day > 0),
-        "time of day": ({"hours"}, lambda: columns.minute > 0),
-        "position": ({"box"}, lambda: columns.latitude != NOWHERE),
-        "licence": ({"licences"}, lambda: columns.licence > 0),
-    }
-    tests |= {LABELS[k]: ({k}, partial(labelled, k)) for k in ("sites", "cameras", "subjects")}
-    for noun, (kinds, known) in tests.items():
-        if kinds & masks.keys() and (n := _count(_all_but(columns, masks, *kinds) & ~known())):
-            yield f"Left out for having no {noun}: {wording.count(n, 'photo')}."
-
-
-def _with_subfolders(paths: dict[int, str], counts: Array, roots: set[str]) -> dict[str, int]:
-    totals: dict[str, int] = {}
-    for number, path in paths.items():
-        count, below = int(counts[number]), None
-        while path != below and below not in roots:
-            totals[path] = totals.get(path, 0) + count
-            below, path = path, os.path.dirname(path)
-    return totals
-
-
-def _count(mask: Array) -> int:
-    return int(np.count_nonzero(mask))
-
-
-def by_month(months: Array) -> list[int]:
-    """How many of the month column's values fall in each, from January."""
-    return list(_tally(months, 13)[1:].tolist())
-
-
-def by_hour(minutes: Array) -> list[int]:
-    """How many of the minute column's values fall in each, from midnight."""
-    return list(_tally(minutes, 1441)[1:].reshape(24, 60).sum(axis=1).tolist())
-
-
-def _tally(values: Array, least: int) -> Array:
-    """`bincount`, in parts, because it holds the GIL and would stall the window."""
-    size = max(least, int(values.max(initial=0)) + 1)
-    parts = np.array_split(values, 1 + len(values) // 250_000)
-    return np.asarray(sum(np.bincount(part, minlength=size) for part in parts))
-
-
-def _day(day: date) -> int:
-    return day.year * 10_000 + day.month * 100 + day.day
-
-
-def _lookup(ids: Sequence[int] | Array, highest: int) -> Mask:
-    table = np.zeros(max(highest, int(np.max(ids, initial=0))) + 1, bool)
-    table[np.asarray(ids, dtype=np.int32)] = True
-    return table
-
-
-def _among(values: Array, ids: Sequence[int]) -> Mask:
-    return np.asarray(_lookup(ids, int(values.max(initial=0)))[values])
-
-
-def _all_but(columns: Columns, masks: dict[str, Mask], *kinds: str) -> Mask:
-    passing: Mask = columns.visible
-    for kind, mask in masks.items():
-        passing = passing if kind in kinds else passing & mask
-    return passing
-
-
-def _inside(columns: Columns, box: Box) -> Mask:
-    west, south, east, north = (round(edge * DEGREE) for edge in vars(box).values())
-    eastward, westward = columns.longitude >= west, columns.longitude <= east
-    between = (eastward & westward) if west <= east else (eastward | westward)
-    return np.asarray(between & (columns.latitude >= south) & (columns.latitude <= north))
+        licence_ids = []
+        for wanted in names:
+            found = [number for number, (name, _) in licences.items() if name == wanted]
+            if not found:
+                code = licence_code(wanted)
+                found = [
+                    number
+                    for number, (name, url) in licences.items()
+                    if code in (licence_code(name), licence_code(url or name))
+                ]
+            if not found:
+                known = "; ".join(name for name, _ in licences.values()) or "none is recorded"
+                raise QueryError(
+                    f"No photo here has the licence “{wanted}”. The licences: {known}."
+                )
+            licence_ids += found
+        return licence_ids

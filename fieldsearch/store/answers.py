@@ -2,24 +2,41 @@
 
 import hashlib
 import json
+from typing import NamedTuple
 
 from fieldsearch.store.database import LISTED, Database, listed
 
-# A score, and whether it was read from the answer's text.
-Answer = tuple[float, bool]
-# By question.
-Answers = dict[str, Answer]
+
+class SavedAnswer(NamedTuple):
+    """A model's answer to one question about one photo."""
+
+    score: float
+    # Whether the score was read from the answer's words, for want of log-probabilities.
+    from_text: bool
 
 
 def key_of(server: str, model: str, question: str) -> bytes:
+    """Return the key under which this model's answers to this question are kept."""
     return hashlib.sha256(json.dumps([server, model, question]).encode()).digest()[:16]
 
 
-def saved(db: Database, key: bytes, photo_ids: list[int]) -> dict[int, Answer]:
-    sql = f"SELECT photo_id, score, from_text FROM answers WHERE key = ? AND photo_id IN {LISTED}"
-    return {n: (score, bool(plain)) for n, score, plain in db.rows(sql, key, listed(photo_ids))}
+def saved(db: Database, key: bytes, photo_ids: list[int]) -> dict[int, SavedAnswer]:
+    """Return the answers that are kept under `key` for these photos, by photo id."""
+    rows = db.rows(
+        f"SELECT photo_id, score, from_text FROM answers WHERE key = ? AND photo_id IN {LISTED}",
+        key,
+        listed(photo_ids),
+    )
+    return {photo_id: SavedAnswer(score, bool(from_text)) for photo_id, score, from_text in rows}
 
 
-def save(db: Database, key: bytes, photo_id: int, answer: Answer) -> None:
+def save(db: Database, key: bytes, photo_id: int, answer: SavedAnswer) -> None:
+    """Keep an answer, unless the collection is read-only."""
     if db.writable:
-        db.run("INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?)", key, photo_id, *answer)
+        db.run(
+            "INSERT OR REPLACE INTO answers (key, photo_id, score, from_text) VALUES (?, ?, ?, ?)",
+            key,
+            photo_id,
+            answer.score,
+            answer.from_text,
+        )

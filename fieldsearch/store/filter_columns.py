@@ -1,0 +1,64 @@
+"""Reading, as numbers, what the filters ask about each photo of one block of ids."""
+
+import numpy as np
+
+from fieldsearch.base.arrays import Array
+from fieldsearch.store.database import Database
+
+# Positions are whole numbers of this many parts of a degree.
+DEGREE = 10_000_000
+# The latitude and longitude of a photo that has no position.
+NOWHERE = -(2**31)
+# Seconds since 1970 by the clock as written, whatever its zone. A bare date has none.
+_MOMENT = "iif(length(taken_at) < 19, NULL, strftime('%s', substr(taken_at, 1, 19)) + 0)"
+# Each column's SQL and its type. `filters.columns.Columns` says what they mean.
+_COLUMNS = {
+    "visible": ("NOT hidden", np.bool_),
+    "in_dataset": ("dataset_path IS NOT NULL", np.bool_),
+    "taxon": ("coalesce(taxon_id, 0)", np.int32),
+    "licence": ("coalesce(licence_id, 0)", np.int16),
+    "day": ("coalesce(CAST(replace(substr(taken_at, 1, 10), '-', '') AS INT), 0)", np.int32),
+    "month": ("coalesce(CAST(substr(taken_at, 6, 2) AS INT), 0)", np.uint8),
+    "minute": (f"coalesce(({_MOMENT} % 86400 + 86400) % 86400 / 60 + 1, 0)", np.int16),
+    "moment": (f"coalesce({_MOMENT}, 0)", np.int64),
+    "latitude": (f"coalesce(CAST(round(latitude * {DEGREE}) AS INT), {NOWHERE})", np.int32),
+    "longitude": (f"coalesce(CAST(round(longitude * {DEGREE}) AS INT), {NOWHERE})", np.int32),
+}
+COLUMN_TYPES = {name: dtype for name, (_, dtype) in _COLUMNS.items()}
+
+
+def block_revisions(db: Database) -> dict[int, int]:
+    """Return each block's revision, which changes whenever one of its photos or files does."""
+    return db.mapping("SELECT block, revision FROM photo_blocks")
+
+
+def read_columns(db: Database, first_id: int, size: int) -> dict[str, Array]:
+    """Return each column for `size` photo ids from `first_id`, with 0 where there is no photo."""
+    expressions = ", ".join(expression for expression, _ in _COLUMNS.values())
+    rows = db.rows(
+        f"SELECT id, {expressions} FROM photos WHERE id BETWEEN ? AND ?",
+        first_id,
+        first_id + size - 1,
+    )
+    photo_ids, *all_values = np.array(rows, np.int64).reshape(-1, 1 + len(_COLUMNS)).T
+    columns: dict[str, Array] = {}
+    for (name, dtype), values in zip(COLUMN_TYPES.items(), all_values, strict=True):
+        columns[name] = np.zeros(size, dtype)
+        columns[name][photo_ids - first_id] = values
+    return columns
+
+
+def read_folder_links(db: Database, first_id: int, size: int) -> tuple[Array, Array]:
+    """Return photo ids, and beside each the id of a folder that holds a file of that photo."""
+    pairs = db.rows(
+        "SELECT DISTINCT photo_id, folder_id FROM files WHERE photo_id BETWEEN ? AND ?",
+        first_id,
+        first_id + size - 1,
+    )
+    photo_ids, folder_ids = np.array(pairs, np.int32).reshape(-1, 2).T
+    return photo_ids, folder_ids
+
+
+def highest_taxon_id(db: Database) -> int:
+    """Return the highest id that the taxon column can hold, or 0 if there are no taxa."""
+    return int(db.value("SELECT max(id) FROM taxa") or 0)
