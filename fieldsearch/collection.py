@@ -28,6 +28,7 @@ from fieldsearch.maintenance.integrity import CheckReport
 from fieldsearch.media import decode, pictures
 from fieldsearch.search.engine import SearchEngine
 from fieldsearch.search.photo_list import PhotoList
+from fieldsearch.search.prerequisites import require_other_model
 from fieldsearch.search.query import Example, Query
 from fieldsearch.search.rerank import refined_results
 from fieldsearch.search.rerank.settings import Rerank
@@ -330,7 +331,7 @@ class Collection:
         rerank = rerank or Rerank()
         if results.reranker:
             raise QueryError("These results are refined already. Refine the search's own results.")
-        refined_results.require_another(rerank, results.model)
+        require_other_model(rerank, results.model)
         hits = results[: rerank.depth]
         name, opinions = self.engine.second_look(results.asked, hits, rerank, job or Job())
         head = refined_results.reordered(hits, opinions, rerank.weight)

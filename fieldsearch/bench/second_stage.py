@@ -8,7 +8,7 @@ from fieldsearch.bench.context import BenchmarkContext
 from fieldsearch.bench.rankers import UNSCORED, Answer, Ranked
 from fieldsearch.search.query import Query
 from fieldsearch.search.rerank.blend import blend
-from fieldsearch.search.rerank.reranker import Reranker, absence
+from fieldsearch.search.rerank.reranker import Reranker, why_unavailable
 from fieldsearch.search.rerank.settings import Rerank
 from fieldsearch.store import photos as stored
 from fieldsearch.store.photos import Photo
@@ -27,7 +27,7 @@ def rerank_all(
     for answer, head in zip(answers, heads, strict=True):
         query, photos = Query(answer.query.text, truncate=True), _photos(trial, head)
         opinions = reranker.known(query, photos)
-        wanted = {p.id: p for p in photos if p.id not in opinions and not absence(p)}
+        wanted = {p.id: p for p in photos if p.id not in opinions and not why_unavailable(p)}
         done += len(head)
         if wanted:
             reranker.start(job)
@@ -56,7 +56,7 @@ def _photos(trial: BenchmarkContext, head: list[Ranked]) -> list[Photo]:
     """The Rerank set has its own copy of a photo that the collection may have only a vector of."""
     known = stored.by_id(trial.searcher.space.store, [each.photo_id for each in head])
     for each in head:
-        if absence(photo := known[each.photo_id]) and each.name in trial.benchmark.files:
+        if why_unavailable(photo := known[each.photo_id]) and each.name in trial.benchmark.files:
             copy = trial.benchmark.files[each.name or ""]
             known[photo.id] = replace(photo, path=copy, has_file=True, offline=False)
     return list(known.values())

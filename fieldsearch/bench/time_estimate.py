@@ -65,7 +65,7 @@ def plan(collection: Collection, settings: Settings, *, job: Job | None = None) 
         return Plan(len(queries), photos, to_encode, seconds)
     to_rerank = sum(min(rerank.depth, len(query.candidates) or photos) for query in queries)
     if rerank.is_server:
-        from fieldsearch.search.rerank.by_server import try_out
+        from fieldsearch.search.rerank.server_check import try_out
 
         seconds += to_rerank * try_out(rerank, trial.job).seconds
     elif known := speed.speeds(trial.job).get(rerank.using):

@@ -23,6 +23,7 @@ from fieldsearch.cli import (
     options,
     rerank,
     search,
+    status,
     studies,
 )
 from fieldsearch.ingest.scanner import require_folder
@@ -31,10 +32,12 @@ OpenWindow = Callable[[Path | None, Path | None], int]
 
 
 class _Program(click.Group):
+    """The top command. It takes a folder in place of a command, and prints no tracebacks."""
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        """A first word that is no command is a folder for the window."""
+        """Find the command that the first word names. A folder there opens the window."""
         word = args[0]
         if word in self.commands or word.startswith("-"):
             return super().resolve_command(ctx, args)
@@ -45,6 +48,7 @@ class _Program(click.Group):
         raise click.UsageError(f"“{printable(word)}” is no command, nor a folder.{hint}", ctx)
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Run the command, and turn an expected failure into its message."""
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
@@ -89,7 +93,8 @@ def program(context: click.Context) -> None:
 def window(context: click.Context, folder: Path | None) -> None:
     """Open the window, and add FOLDER to the collection if one is given."""
     if folder:
-        require_folder(folder := absolute(folder))
+        folder = absolute(folder)
+        require_folder(folder)
     open_window: OpenWindow = context.obj
     context.exit(open_window(options.collection_folder(), folder))
 
@@ -105,9 +110,9 @@ for _command in (
     maintenance.backup,
     maintenance.optimise,
     search.search,
-    search.list_files,
-    search.status,
-    search.counts,
+    status.list_files,
+    status.status,
+    status.counts,
     models.models,
     models.doctor,
     datasets.import_group,

@@ -14,6 +14,7 @@ from fieldsearch.bench.runs import Run
 from fieldsearch.bench.settings import SPLITS, USUAL_DEPTH, Settings
 from fieldsearch.cli import options, output, rerank
 from fieldsearch.cli.models import require_model
+from fieldsearch.cli.prerequisites import make_ready
 from fieldsearch.index.finder import INDEXES
 
 _METRICS = {"ndcg": "nDCG", "mrr": "MRR", "precision": "Precision", "recall": "Recall"}
@@ -58,7 +59,7 @@ def _add_task(name: str, summary: str) -> None:
         if settings.runs_a_model:
             require_model(settings.model or collection.model, yes)
         if settings.rerank:
-            rerank.make_ready(settings.rerank, yes)
+            make_ready(None, settings.rerank, yes=yes)
         with output.job() as job:
             plan = library.plan(collection, settings, job=job)
         if estimate:

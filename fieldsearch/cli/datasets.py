@@ -9,11 +9,11 @@ from fieldsearch.base import wording
 from fieldsearch.base.locations import absolute
 from fieldsearch.cli import options, output
 from fieldsearch.cli.folders import mention_graph
-from fieldsearch.cli.models import require_model
+from fieldsearch.cli.prerequisites import make_ready
 from fieldsearch.collection import Collection
 from fieldsearch.encoders.pack import find_spec, is_installed
 from fieldsearch.exchange.embeddings.embeddings_import import ImportReport
-from fieldsearch.exchange.inat24 import inat24_import as parts
+from fieldsearch.exchange.inat24 import inat24_import
 
 
 @click.group("import")
@@ -42,7 +42,8 @@ def embeddings(source: Path, model: str, as_json: bool) -> None:
 
     They are joined to photos by path. Running it again resumes.
     """
-    key, collection = find_spec(model).key, options.open_collection(create=True)
+    key = find_spec(model).key
+    collection = options.open_collection(create=True)
     with output.job() as job:
         report = collection.import_embeddings(source, model=key, job=job)
     _print(collection, report, as_json)
@@ -79,17 +80,19 @@ def inat24(
       fieldsearch -c inat import inat24 ~/Downloads/inat24 --download-photos --taxon Herpestidae
     """
     collection = options.open_collection(create=True)
-    photos_from = photos_from or (parts.PHOTOS_ADDRESS if download_photos else None)
-    found = parts.find_parts(absolute(folder))
-    key = model or found.default_model() or collection.model
-    must_encode = found.photos or found.photo_archive or photos_from
-    if yes or (must_encode and not found.embeddings and key not in collection.status().searchable):
-        require_model(key, yes)
+    if download_photos and not photos_from:
+        photos_from = inat24_import.PHOTOS_ADDRESS
+    parts = inat24_import.find_parts(absolute(folder))
+    key = model or parts.default_model() or collection.model
+    brings_photos = parts.photos or parts.photo_archive or photos_from
+    has_vectors = parts.embeddings or key in collection.status().searchable
+    if yes or (brings_photos and not has_vectors):
+        make_ready(key, yes=yes)
     with output.job() as job:
         report = collection.import_inat24(
             folder,
             model=model,
-            metadata_from=parts.METADATA_ADDRESS if download_metadata else None,
+            metadata_from=inat24_import.METADATA_ADDRESS if download_metadata else None,
             photos_from=photos_from,
             taxa=taxon,
             job=job,

@@ -14,7 +14,10 @@ from fieldsearch.filters.collapse import COLLAPSES
 from fieldsearch.filters.criteria import Box, Filters, parse_date, parse_hours, parse_months
 from fieldsearch.filters.label_columns import KINDS
 
+# The key under which click's context keeps what `-c` named.
 _COLLECTION = "fieldsearch.collection"
+# Any longer number is beyond SQLite's integers, and so is no id.
+_MOST_ID_DIGITS = 18
 
 
 def _remember(context: click.Context, _: click.Parameter, folder: Path | None) -> None:
@@ -23,7 +26,8 @@ def _remember(context: click.Context, _: click.Parameter, folder: Path | None) -
 
 
 collection = click.option(
-    *("-c", "--collection"),
+    "-c",
+    "--collection",
     type=Path,
     metavar="DIR",
     expose_value=False,
@@ -42,24 +46,27 @@ collapse = click.option(
 
 
 def precision(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Return the `--precision` option, with this default."""
     choices = click.Choice(PRECISIONS, case_sensitive=False)
     about = "Naming one also encodes again the photos that have a coarser one."
     return click.option("--precision", type=choices, default=default, show_default=True, help=about)
 
 
 def photo(name: str) -> int | str:
-    """An id, unless there is a file of that name."""
-    return int(name) if name.isdecimal() and len(name) < 19 and not Path(name).exists() else name
+    """Return the photo that an argument names: an id, unless there is a file of that name."""
+    if name.isdecimal() and len(name) <= _MOST_ID_DIGITS and not Path(name).exists():
+        return int(name)
+    return name
 
 
 def collection_folder() -> Path | None:
-    """What `-c` named, before the command or after it."""
+    """Return the folder that `-c` named, before the command or after it."""
     folder: Path | None = click.get_current_context().meta.get(_COLLECTION)
     return folder
 
 
 def open_collection(*, create: bool = False) -> Collection:
-    """It is closed when the command ends."""
+    """Open the collection that `-c` named, or the default one, until the command ends."""
     opened = Collection(collection_folder(), create=create)
     return click.get_current_context().with_resource(opened)
 

@@ -13,100 +13,117 @@ import click
 from fieldsearch.base.jobs import Job, Progress
 from fieldsearch.base.wording import printable
 
-_LOG_SECONDS = 10
+# Away from a terminal, progress is a line after this long, and then one at each interval.
+_FIRST_LINE_SECONDS = 2
+_LINE_INTERVAL_SECONDS = 10
 
 
 def say(text: object = "") -> None:
+    """Print a line of the result."""
     click.echo(printable(str(text)))
 
 
 def note(text: object) -> None:
+    """Print a line that is no part of the result."""
     click.echo(printable(str(text)), err=True)
 
 
 def print_json(document: object) -> None:
+    """Print one JSON document. Paths and dates become text."""
     click.echo(json.dumps(document, indent=1, default=str))
 
 
 def print_json_array(items: Iterable[object]) -> None:
-    """One item at a time, since there may be millions."""
-    separator = "["
+    """Print a JSON array one item at a time, since there may be millions."""
+    is_empty = True
     for item in items:
-        sys.stdout.write(f"{separator}\n {json.dumps(item)}")
-        separator = ","
-    click.echo("[]" if separator == "[" else "\n]")
+        sys.stdout.write("[" if is_empty else ",")
+        sys.stdout.write(f"\n {json.dumps(item)}")
+        is_empty = False
+    click.echo("[]" if is_empty else "\n]")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: set[int]) -> None:
-    """Columns are aligned right, but for those numbered in `left`."""
-    cells = [list(header), *([" ".join(str(cell).split("\n")) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        padded = (f"{c:{'<' if n in left else '>'}{widths[n]}}" for n, c in enumerate(row))
-        say("  ".join(padded).rstrip())
+    """Print a table. Its columns are aligned right, but for those numbered in `left`."""
+    lines = [list(header)]
+    for row in rows:
+        lines.append([str(cell).replace("\n", " ") for cell in row])
+    widths = [max(len(cell) for cell in column) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = [
+            cell.ljust(widths[column]) if column in left else cell.rjust(widths[column])
+            for column, cell in enumerate(line)
+        ]
+        say("  ".join(cells).rstrip())
 
 
 def agrees(question: str, *, default: bool = True) -> bool:
-    """False when there is nobody to ask."""
+    """Ask a question at the terminal. With nobody there to ask, the answer is no."""
     return sys.stdin.isatty() and click.confirm(printable(question), default=default, err=True)
 
 
 @contextmanager
 def job() -> Iterator[Job]:
-    """A job whose progress is shown. Ctrl+C stops it at its next safe point, or twice at once."""
+    """Yield a job whose progress is shown. Ctrl+C stops it at a safe point, or twice at once."""
     with ExitStack() as stack:
-        display, noted = _bar(stack) if sys.stderr.isatty() else _log(), set[str | None]({None})
+        display = _progress_bar(stack) if sys.stderr.isatty() else _progress_lines()
+        notes_given: set[str] = set()
 
         def show(progress: Progress) -> None:
-            if progress.device_note not in noted:  # Now, and not only after days of indexing.
-                noted.add(progress.device_note)
+            # Why a GPU is not in use is said now, and not only after days of indexing.
+            if progress.device_note and progress.device_note not in notes_given:
+                notes_given.add(progress.device_note)
                 note(progress.device_note)
             display(progress)
 
-        shown = Job(show)
+        shown_job = Job(show)
 
         def interrupt(*_: object) -> None:
-            if shown.cancelled:
+            if shown_job.cancelled:
                 raise KeyboardInterrupt
-            shown.cancel()
+            shown_job.cancel()
 
         if threading.current_thread() is threading.main_thread():
-            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, interrupt))
-        yield shown
+            earlier_handler = signal.signal(signal.SIGINT, interrupt)
+            stack.callback(signal.signal, signal.SIGINT, earlier_handler)
+        yield shown_job
 
 
-def _log() -> Callable[[Progress], None]:
-    due = time.monotonic() + 2
+def _progress_lines() -> Callable[[Progress], None]:
+    due = time.monotonic() + _FIRST_LINE_SECONDS
 
     def show(progress: Progress) -> None:
         nonlocal due
         if time.monotonic() >= due:
-            due = time.monotonic() + _LOG_SECONDS
-            note(": ".join(filter(None, (progress.stage, progress.describe()))))
+            due = time.monotonic() + _LINE_INTERVAL_SECONDS
+            detail = progress.describe()
+            note(f"{progress.stage}: {detail}" if detail else progress.stage)
 
     return show
 
 
-def _bar(stack: ExitStack) -> Callable[[Progress], None]:
-    from rich import progress as bars
-    from rich.console import Console
+def _progress_bar(stack: ExitStack) -> Callable[[Progress], None]:
+    import rich.console
+    import rich.progress
 
-    display = bars.Progress(
-        bars.TextColumn("{task.description}", markup=False),
-        bars.BarColumn(20),
-        bars.TextColumn("{task.fields[detail]}", markup=False),
-        console=Console(stderr=True),
+    bar = rich.progress.Progress(
+        rich.progress.TextColumn("{task.description}", markup=False),
+        rich.progress.BarColumn(bar_width=20),
+        rich.progress.TextColumn("{task.fields[detail]}", markup=False),
+        console=rich.console.Console(stderr=True),
         transient=True,
         redirect_stdout=False,
         refresh_per_second=4,
     )
-    stack.enter_context(display)
+    stack.enter_context(bar)
 
     def show(progress: Progress) -> None:
-        stage, tasks = printable(progress.stage), display.tasks
-        if tasks and (tasks[0].description, tasks[0].total) != (stage, progress.total):
-            display.remove_task(tasks.pop().id)
-        task = tasks[0].id if tasks else display.add_task(stage, total=progress.total, detail="")
-        display.update(task, completed=progress.done, detail=progress.describe())
+        stage = printable(progress.stage)
+        for task in bar.tasks:
+            if task.description != stage or task.total != progress.total:
+                bar.remove_task(task.id)
+        if not bar.tasks:
+            bar.add_task(stage, total=progress.total, detail="")
+        bar.update(bar.tasks[0].id, completed=progress.done, detail=progress.describe())
 
     return show

@@ -3,14 +3,13 @@
 import functools
 import sys
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 import click
 
 from fieldsearch.base.errors import QueryError
 from fieldsearch.cli import options, output
-from fieldsearch.cli.models import require_model
 from fieldsearch.search.rerank import servers
 from fieldsearch.search.rerank.settings import DEFAULT_ENCODER, Rerank
 
@@ -20,7 +19,8 @@ _server_model = click.option(
 )
 _FLAGS = (
     click.option(
-        *("--rerank", "using"),
+        "--rerank",
+        "using",
         metavar="KEY|URL",
         help=f"Take a second look, with a model such as {DEFAULT_ENCODER} or with a server.",
     ),
@@ -32,8 +32,9 @@ _FLAGS = (
     click.option("--timeout", type=float, metavar="SECONDS", help="For a request. By default 120."),
     click.option("--send-photos", is_flag=True, help="Agree that photos go to another computer."),
 )
-criteria = click.option(
-    *("--criterion", "criteria"),
+with_criteria = click.option(
+    "--criterion",
+    "criteria",
     multiple=True,
     metavar="QUESTION",
     help="A further Yes/No question for the server, scored by itself.",
@@ -46,18 +47,8 @@ def with_rerank(usual_depth: int) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def reranked(**given: Any) -> None:
-            values = {name: given.pop(name, None) for name in vars(Rerank())}
-            chosen = {n: v for n, v in values.items() if v not in (None, ()) and v is not False}
-            if chosen and "using" not in chosen:
-                flag = next(iter(chosen)).replace("_", "-").replace("criteria", "criterion")
-                raise click.UsageError(f"--{flag} needs --rerank.")
-            try:
-                rerank = (
-                    Rerank(depth=chosen.pop("depth", usual_depth), **chosen) if chosen else None
-                )
-            except QueryError as error:
-                raise click.UsageError(str(error)) from None
-            command(rerank=rerank, **given)
+            values = {field.name: given.pop(field.name, None) for field in fields(Rerank)}
+            command(rerank=_rerank_from(values, usual_depth), **given)
 
         for flag in reversed(_FLAGS):
             flag(reranked)
@@ -66,15 +57,24 @@ def with_rerank(usual_depth: int) -> Callable[[Command], Command]:
     return decorate
 
 
-def make_ready(rerank: Rerank, yes: bool) -> None:
-    """Ask before a download, and before photos first go to another computer."""
-    if not rerank.is_server:
-        require_model(rerank.using, yes)
-    elif not (rerank.send_photos or servers.may_receive_photos(rerank.using)):
-        detail = servers.describe_sending(rerank.using)
-        if not output.agrees(f"{detail} Send them, now and in future?", default=False):
-            raise click.ClickException(f"{detail} Nothing was sent. To agree, add --send-photos.")
-        servers.set_allowed(rerank.using, True)
+def _rerank_from(values: dict[str, Any], usual_depth: int) -> Rerank | None:
+    """Make the settings from the flags' values, or return None if no flag was given."""
+    # `False` is an absent flag, while a blend of 0 is a choice.
+    chosen = {
+        name: value
+        for name, value in values.items()
+        if value is not None and value is not False and value != ()
+    }
+    if not chosen:
+        return None
+    if "using" not in chosen:
+        flag = next(iter(chosen)).replace("_", "-").replace("criteria", "criterion")
+        raise click.UsageError(f"--{flag} needs --rerank.")
+    chosen.setdefault("depth", usual_depth)
+    try:
+        return Rerank(**chosen)
+    except QueryError as error:
+        raise click.UsageError(str(error)) from None
 
 
 @click.group()
@@ -87,11 +87,14 @@ def server() -> None:
 @options.as_json
 def list_models(address: str, as_json: bool) -> None:
     """List the models that the server at ADDRESS offers."""
-    from fieldsearch.search.rerank import by_server
+    from fieldsearch.search.rerank import server_check
 
     with output.job() as job:
-        names = by_server.list_models(Rerank(servers.normalised(address)), job)
-    output.print_json(names) if as_json else output.say("\n".join(names) or "It lists none.")
+        names = server_check.list_models(Rerank(servers.normalised(address)), job)
+    if as_json:
+        output.print_json(names)
+    else:
+        output.say("\n".join(names) or "It lists none.")
 
 
 @server.command()
@@ -100,12 +103,15 @@ def list_models(address: str, as_json: bool) -> None:
 @options.as_json
 def test(address: str, server_model: str | None, as_json: bool) -> None:
     """Ask a model about a drawing. None of your photos is sent."""
-    from fieldsearch.search.rerank import by_server
+    from fieldsearch.search.rerank import server_check
 
     rerank = Rerank(servers.normalised(address), server_model=server_model)
     with output.job() as job:
-        found = by_server.try_out(rerank, job)
-    output.print_json(asdict(found)) if as_json else output.say(found.describe())
+        outcome = server_check.try_out(rerank, job)
+    if as_json:
+        output.print_json(asdict(outcome))
+    else:
+        output.say(outcome.describe())
 
 
 @server.command()
@@ -113,9 +119,10 @@ def test(address: str, server_model: str | None, as_json: bool) -> None:
 def key(address: str) -> None:
     """Save the server's key in the system's keyring. It is asked for, or read from a pipe."""
     host = servers.origin(address)
-    text = (
-        click.prompt("Key", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read()
-    )
+    if sys.stdin.isatty():
+        text = click.prompt("Key", hide_input=True, err=True)
+    else:
+        text = sys.stdin.read()
     if not text.strip():
         raise click.UsageError("The key is empty. `fieldsearch server forget` removes one.")
     servers.save_key(address, text)

@@ -6,32 +6,45 @@ import numpy as np
 
 from fieldsearch.base.arrays import Array
 
-_LEAST_RANGE = 1e-4
+# The new scores span at least this, so that they still fall when the old were all equal.
+_LEAST_SPAN = 1e-4
 
 
 def blend(
     first: Sequence[float], second: Sequence[float | None], weight: float
 ) -> tuple[list[int], list[float]]:
-    """The new order of photos given best first, as their old places, and a score for each place.
+    """Order photos by a mix of two stages' standardised scores.
 
-    Each stage's scores are standardised, and `weight` is the first's share. A photo without a
-    second score keeps its place. The new scores span the range of the old, so that they go on
-    falling into the results that were not reranked.
+    Args:
+        first: The first stage's scores, best first.
+        second: The reranker's scores. A photo that has None keeps its place.
+        weight: The first stage's share of the mix, from 0 to 1.
+
+    Returns:
+        The photos' old places in their new order, and a score for each new place. These scores
+        span the range of the first, so that they go on falling into the results below.
     """
-    old, order = np.array(first, float), np.arange(len(first))
-    scored = np.array([at for at, score in enumerate(second) if score is not None], int)
-    if len(scored) < 2:
-        return order.tolist(), old.tolist()
-    theirs = np.array([second[at] for at in scored], float)
-    mixed = weight * _standardised(old[scored]) + (1 - weight) * _standardised(theirs)
+    scores = np.array(first, float)
+    order = np.arange(len(first))
+    rescored = np.array([place for place, score in enumerate(second) if score is not None], int)
+    if len(rescored) < 2:
+        return order.tolist(), scores.tolist()
+
+    first_scores = scores[rescored]
+    second_scores = np.array([second[place] for place in rescored], float)
+    mixed = weight * _standardised(first_scores) + (1 - weight) * _standardised(second_scores)
     best_first = np.argsort(-mixed, kind="stable")
-    order[scored] = scored[best_first]
-    low, span = old[scored].min(), max(np.ptp(old[scored]), _LEAST_RANGE)
-    new = low + span * (mixed[best_first] - mixed.min()) / (np.ptp(mixed) or 1)
-    between = np.arange(scored[0], scored[-1] + 1)
-    old[between] = np.interp(between, scored, new)
-    return order.tolist(), old.tolist()
+    order[rescored] = rescored[best_first]
+
+    fractions = (mixed[best_first] - mixed.min()) / (np.ptp(mixed) or 1)
+    new_scores = first_scores.min() + fractions * max(np.ptp(first_scores), _LEAST_SPAN)
+    # A photo that kept its place takes a score between those of its neighbours.
+    places = np.arange(rescored[0], rescored[-1] + 1)
+    scores[places] = np.interp(places, rescored, new_scores)
+    return order.tolist(), scores.tolist()
 
 
 def _standardised(values: Array) -> Array:
-    return np.asarray((values - values.mean()) / (values.std() or 1) * (np.ptp(values) > 0))
+    if np.ptp(values) == 0:
+        return np.zeros_like(values)
+    return np.asarray((values - values.mean()) / (values.std() or 1))

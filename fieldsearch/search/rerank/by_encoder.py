@@ -16,7 +16,7 @@ from fieldsearch.encoders.image import ImageEncoder, prepare
 from fieldsearch.media import pictures
 from fieldsearch.media.decode import UnreadablePhoto
 from fieldsearch.search.query import Query
-from fieldsearch.search.rerank.reranker import Opinion, Opinions, absence
+from fieldsearch.search.rerank.reranker import Opinion, Opinions, why_unavailable
 from fieldsearch.search.searcher import Searcher
 from fieldsearch.store import photos as stored
 from fieldsearch.store.photos import Photo
@@ -105,7 +105,7 @@ class EncoderReranker:
         ids, snapshot = [e for e in query.like if isinstance(e, int)], self._space.snapshot()
         unseen = stored.by_id(self._space.store, [n for n in ids if snapshot.rows_of([n])[0] < 0])
         for photo in unseen.values():
-            if absence(photo):
+            if why_unavailable(photo):
                 raise QueryError(
                     f"The example {photo.path} cannot be read, and {self.name} has not seen it. "
                     "Plug in its drive, or choose another."

@@ -7,19 +7,26 @@ import asyncio
 import json
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from http import HTTPStatus
 from typing import Any
 
 import httpx
 
 from fieldsearch.base.errors import ServerError
 from fieldsearch.search.rerank import servers
-from fieldsearch.search.rerank.dialects import Dialect, Reply
+from fieldsearch.search.rerank.dialects import Dialect, Question, Reply
 
+# The waits between tries. The last is repeated for a server that is merely busy.
 RETRY_SECONDS: tuple[float, ...] = (1, 2, 4)
-_BUSY_TRIES, _TIMED_OUT_TRIES = 8, 2
+_TRIES_WHEN_BUSY = 8
+_TRIES_WHEN_TIMED_OUT = 2
 _LONGEST_WAIT_SECONDS = 600
 _MAX_REPLY_BYTES = 10_000_000
+# How much of a refusal is read, and how much of that is quoted to the user.
+_REFUSAL_BYTES = 10_000
+_QUOTED_CHARACTERS = 300
 
 
 class RequestFailed(ServerError):
@@ -30,149 +37,219 @@ class RequestFailed(ServerError):
         self.status = status
 
 
+@dataclass(frozen=True)
+class _Response:
+    status: int
+    content: bytes
+    # The seconds that the server asks us to wait, if it does.
+    retry_after: float | None
+
+
+@dataclass(frozen=True)
+class _FailedTry:
+    error: ServerError
+    # How many tries in all this kind of failure is worth.
+    most_tries: int
+    retry_after: float | None = None
+
+
 class Chat:
     """One event loop uses it. A plain `ServerError` means that no other request would succeed."""
 
     def __init__(self, address: str, key: str | None, timeout: float) -> None:
-        self.address, self._key, self._timeout = address.removesuffix(servers.CHAT), key, timeout
+        self.address = address.removesuffix(servers.CHAT)
+        self._key = key
+        self._timeout = timeout
         self._http = httpx.AsyncClient(
             headers={"Authorization": f"Bearer {key}"} if key else None,
             timeout=None,
             trust_env=not servers.is_local(address),  # A proxy is another computer.
         )
         self._dialect: Dialect | None = None
-        self._finding_dialect = asyncio.Lock()
+        self._dialect_lock = asyncio.Lock()
+        # No request is sent before this moment of the monotonic clock.
         self._not_before = 0.0
 
     async def close(self) -> None:
+        """Close the connections."""
         await self._http.aclose()
 
     async def models(self) -> list[str]:
-        """Empty if the server does not list them."""
+        """Return the names of the server's models, or none if it does not list them."""
         with suppress(RequestFailed, LookupError, TypeError):
-            return [str(each["id"]) for each in (await self._request("models"))["data"]]
+            listing = await self._request("models")
+            return [str(model["id"]) for model in listing["data"]]
         return []
 
-    async def ask(self, model: str, question: str, image: str) -> Reply:
-        """Requests go one at a time until one has succeeded, which settles the dialect."""
-        async with self._finding_dialect:
-            if self._dialect is None:
-                dialect, reply = await self._find_dialect(model, question, image)
-                self._dialect = dialect if reply.score is not None else None
-                return reply
-        return await self._put(self._dialect, model, question, image)
+    async def ask(self, model: str, text: str, image: str) -> Reply:
+        """Ask a model a Yes/No question about an image, which is given as a data URI.
 
-    async def _find_dialect(self, *asked: str) -> tuple[Dialect, Reply]:
-        dialect, reply = await self._put_mending(Dialect(), *asked)
+        Requests go one at a time until one has succeeded, which settles the dialect.
+
+        Raises:
+            RequestFailed: This request failed.
+            ServerError: No request can succeed.
+        """
+        question = Question(model, text, image)
+        async with self._dialect_lock:
+            if self._dialect is None:
+                dialect, reply = await self._find_dialect(question)
+                if reply.score is not None:
+                    self._dialect = dialect
+                return reply
+        return await self._ask_in(self._dialect, question)
+
+    async def _find_dialect(self, question: Question) -> tuple[Dialect, Reply]:
+        dialect, reply = await self._ask_until_accepted(Dialect(), question)
         if reply.score is None:
             with suppress(RequestFailed):
-                dialect, reply = await self._put_mending(dialect.without_thinking(), *asked)
+                dialect, reply = await self._ask_until_accepted(
+                    dialect.without_thinking(), question
+                )
         if reply.from_text and reply.score is not None:
+            # The newer endpoint may give the log-probabilities that this one lacks.
+            newer_dialect = Dialect(responses=True)
             with suppress(ServerError):
-                if not (other := await self._put(Dialect(responses=True), *asked)).from_text:
-                    return Dialect(responses=True), other
+                newer_reply = await self._ask_in(newer_dialect, question)
+                if not newer_reply.from_text:
+                    return newer_dialect, newer_reply
         return dialect, reply
 
-    async def _put_mending(self, dialect: Dialect, *asked: str) -> tuple[Dialect, Reply]:
+    async def _ask_until_accepted(
+        self, dialect: Dialect, question: Question
+    ) -> tuple[Dialect, Reply]:
+        """Ask again without each option that the server refuses."""
         while True:
             try:
-                return dialect, await self._put(dialect, *asked)
+                return dialect, await self._ask_in(dialect, question)
             except RequestFailed as error:
-                if error.status == 404:
+                if error.status == HTTPStatus.NOT_FOUND:
                     raise ServerError(f"{error} Check the address and the model's name.") from None
-                if error.status not in (400, 422) or not (mended := dialect.mended(str(error))):
+                if error.status not in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY):
+                    raise
+                mended = dialect.mended(str(error))
+                if mended is None:
                     raise
                 dialect = mended
 
-    async def _put(self, dialect: Dialect, *asked: str) -> Reply:
-        document = await self._request(dialect.path, dialect.request(*asked))
+    async def _ask_in(self, dialect: Dialect, question: Question) -> Reply:
+        document = await self._request(dialect.path, dialect.request(question))
         try:
             return dialect.read(document)
         except ValueError:
             raise RequestFailed("The server's reply was not an answer from a model.") from None
 
     async def _request(self, path: str, body: object = None) -> Any:
-        tries, waits = 0, RETRY_SECONDS
+        """Return the JSON that the server answers, trying again after failures that may pass."""
+        tries = 0
         while True:
             while (pause := self._not_before - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
-            tries, most, asked_wait = tries + 1, len(waits) + 1, None
-            failure: ServerError
-            try:
-                async with asyncio.timeout(self._timeout):
-                    status, asked_wait, content = await self._exchange(path, body)
-                if status == 200:
-                    return json.loads(content)
-                failure = self._refusal(status, content)
-                passes = status in (408, 429) or (status >= 500 and status != 501)
-                if not (passes and isinstance(failure, RequestFailed)):
-                    raise failure
-                most = _BUSY_TRIES if status == 429 else most
-            except TimeoutError:
-                most = _TIMED_OUT_TRIES
-                failure = RequestFailed(
-                    f"The server did not answer within {self._timeout:g} s. If it is only slow, "
-                    "raise the time-out or send fewer requests at once."
-                )
-            except (httpx.ConnectError, httpx.InvalidURL, httpx.ProxyError) as error:
-                most = most if self._dialect else 1
-                failure = ServerError(
-                    f"No server answers at {self.address} ({error}). Check the address, and that "
-                    "the server is running."
-                )
-            except (httpx.HTTPError, ValueError, RecursionError):
-                failure = RequestFailed("The server's reply was cut off, or was not JSON.")
-            if tries >= most:
-                raise failure
-            await self._back_off(asked_wait, waits[min(tries, len(waits)) - 1])
+            outcome = await self._try(path, body)
+            if not isinstance(outcome, _FailedTry):
+                return outcome
+            tries += 1
+            if tries >= outcome.most_tries:
+                raise outcome.error
+            if outcome.retry_after is None:
+                await asyncio.sleep(RETRY_SECONDS[min(tries, len(RETRY_SECONDS)) - 1])
+            else:
+                self._hold_all_requests(outcome.retry_after)
 
-    async def _back_off(self, asked: float | None, usual: float) -> None:
-        if asked is None:
-            await asyncio.sleep(usual)
-        elif asked > _LONGEST_WAIT_SECONDS:
+    async def _try(self, path: str, body: object) -> Any:
+        """Make one try, and return either the server's JSON or a `_FailedTry`."""
+        usual_tries = len(RETRY_SECONDS) + 1
+        try:
+            async with asyncio.timeout(self._timeout):
+                response = await self._exchange(path, body)
+            if response.status == HTTPStatus.OK:
+                return json.loads(response.content)
+        except TimeoutError:
+            too_slow = RequestFailed(
+                f"The server did not answer within {self._timeout:g} s. If it is only slow, "
+                "raise the time-out or send fewer requests at once."
+            )
+            return _FailedTry(too_slow, _TRIES_WHEN_TIMED_OUT)
+        except (httpx.ConnectError, httpx.InvalidURL, httpx.ProxyError) as error:
+            absent = ServerError(
+                f"No server answers at {self.address} ({error}). Check the address, and that "
+                "the server is running."
+            )
+            # One that has answered before may be restarting.
+            return _FailedTry(absent, usual_tries if self._dialect else 1)
+        except (httpx.HTTPError, ValueError, RecursionError):
+            garbled = RequestFailed("The server's reply was cut off, or was not JSON.")
+            return _FailedTry(garbled, usual_tries)
+
+        refusal = self._refusal(response)
+        if not (isinstance(refusal, RequestFailed) and _may_pass(response.status)):
+            raise refusal
+        is_busy = response.status == HTTPStatus.TOO_MANY_REQUESTS
+        most_tries = _TRIES_WHEN_BUSY if is_busy else usual_tries
+        return _FailedTry(refusal, most_tries, response.retry_after)
+
+    def _hold_all_requests(self, seconds: float) -> None:
+        if seconds > _LONGEST_WAIT_SECONDS:
             raise ServerError(
-                f"{self.address} asks for a pause of {asked / 60:,.0f} minutes. Refine again "
+                f"{self.address} asks for a pause of {seconds / 60:,.0f} minutes. Refine again "
                 "after that: the scores so far are kept."
             )
-        else:  # It holds for every request.
-            self._not_before = max(self._not_before, time.monotonic() + asked)
+        self._not_before = max(self._not_before, time.monotonic() + seconds)
 
-    async def _exchange(self, path: str, body: object) -> tuple[int, float | None, bytes]:
-        method, content = "GET" if body is None else "POST", bytearray()
+    async def _exchange(self, path: str, body: object) -> _Response:
+        method = "GET" if body is None else "POST"
+        content = bytearray()
         async with self._http.stream(method, f"{self.address}/{path}", json=body) as response:
             async for piece in response.aiter_bytes():
                 content += piece
                 if len(content) > _MAX_REPLY_BYTES:
                     raise RequestFailed("The server's reply was far too long.")
-        return response.status_code, _seconds(response.headers.get("Retry-After")), bytes(content)
+        retry_after = _seconds_to_wait(response.headers.get("Retry-After", ""))
+        return _Response(response.status_code, bytes(content), retry_after)
 
-    def _refusal(self, status: int, content: bytes) -> ServerError:
-        said = content[:10_000].decode(errors="replace")
-        with suppress(ValueError, LookupError, TypeError, RecursionError):
-            error = json.loads(said)["error"]
-            said = str(error if isinstance(error, str) else error["message"])
-        said = " ".join((said.replace(self._key, "…") if self._key else said).split())[:300]
-        cause = f"The server answered HTTP {status}{f' ({said})' if said else ''}."
-        if status in (401, 403):
-            # Its own words may quote part of the key.
+    def _refusal(self, response: _Response) -> ServerError:
+        """Put an HTTP error in the user's terms."""
+        status = response.status
+        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+            # Its own words may quote part of the key, so they are left out.
+            refused = "the key" if self._key else "a request without a key"
             return ServerError(
-                f"{self.address} refused {'the key' if self._key else 'a request without a key'} "
-                f"(HTTP {status}). Put the right one in {servers.KEY_VARIABLE}, or save it in the "
-                "keyring with: fieldsearch server key ADDRESS"
+                f"{self.address} refused {refused} (HTTP {status}). Put the right one in "
+                f"{servers.KEY_VARIABLE}, or save it in the keyring with: "
+                "fieldsearch server key ADDRESS"
             )
-        if 300 <= status < 400:
+        if httpx.codes.is_redirect(status):
             return ServerError(f"{self.address} redirects elsewhere. Give the final address.")
-        if "mmproj" in said:
+        message = self._message_in(response.content)
+        quoted = f" ({message})" if message else ""
+        cause = f"The server answered HTTP {status}{quoted}."
+        if "mmproj" in message:
             return ServerError(f"{cause} Start the server with the model's mmproj file.")
-        if b"insufficient_quota" in content:
+        if b"insufficient_quota" in response.content:
             return ServerError(f"{cause} Add credit to the account: the scores so far are kept.")
         return RequestFailed(cause, status)
 
+    def _message_in(self, content: bytes) -> str:
+        """Return a refusal's own words, on one short line and without the key."""
+        message = content[:_REFUSAL_BYTES].decode(errors="replace")
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            error = json.loads(message)["error"]
+            message = str(error if isinstance(error, str) else error["message"])
+        if self._key:
+            message = message.replace(self._key, "…")
+        return " ".join(message.split())[:_QUOTED_CHARACTERS]
 
-def _seconds(retry_after: str | None) -> float | None:
-    """The header holds either a number of seconds or a date."""
-    with suppress(ValueError, TypeError):
-        return max(0.0, float(retry_after or ""))
+
+def _may_pass(status: int) -> bool:
+    if status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS):
+        return True
+    return httpx.codes.is_server_error(status) and status != HTTPStatus.NOT_IMPLEMENTED
+
+
+def _seconds_to_wait(retry_after: str) -> float | None:
+    """Read a Retry-After header, which holds either a number of seconds or a date."""
+    with suppress(ValueError):
+        return max(0.0, float(retry_after))
     with suppress(ValueError, TypeError, OverflowError):
-        return max(0.0, parsedate_to_datetime(retry_after or "").timestamp() - time.time())
+        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
     return None

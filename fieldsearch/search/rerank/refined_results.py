@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from fieldsearch.base import wording
-from fieldsearch.base.errors import QueryError
 from fieldsearch.base.jobs import Job
+from fieldsearch.search.prerequisites import require_other_model
 from fieldsearch.search.rerank.blend import blend
 from fieldsearch.search.rerank.by_encoder import EncoderReranker
 from fieldsearch.search.rerank.reranker import Opinion, Opinions, Reranker
@@ -15,68 +15,78 @@ from fieldsearch.search.results import Hit, Results
 from fieldsearch.search.searcher import Searcher
 from fieldsearch.store.database import Database
 
-_PROBLEMS_NAMED = 3
+_MOST_PROBLEMS_NAMED = 3
+require_another = require_other_model
 
 
 @dataclass(frozen=True, kw_only=True)
 class RefinedHit(Hit):
-    """`score` is the blend, on the first stage's scale. `rerank_score` is the reranker's own."""
+    """A hit that had a second look. Its `score` is the blend, on the first stage's scale."""
 
     first_rank: int
     first_score: float
+    # The reranker's own score.
     rerank_score: float | None
     # Why it, or a criterion, has no score. Both are None while the photo awaits its turn.
     rerank_problem: str | None
     criteria: dict[str, float | None] = field(hash=False)
 
 
-def require_another(rerank: Rerank, first: str) -> None:
-    if rerank.using == first:
-        raise QueryError(
-            f"These results come from {first} already, so it would change nothing. Refine with "
-            "another model, or with a vision-language model on a server."
-        )
-
-
 def open_reranker(
     rerank: Rerank, db: Database, searcher_for: Callable[[str], Searcher], job: Job
 ) -> Reranker:
+    """Return the reranker that these settings name. The caller closes it."""
     if not rerank.is_server:
         return EncoderReranker(searcher_for(rerank.using))
+    # Imported late, as its HTTP client would slow the start of every command.
     from fieldsearch.search.rerank.by_server import ServerReranker
 
     return ServerReranker(db, rerank, job)
 
 
 def reordered(hits: Sequence[Hit], opinions: Opinions, weight: float) -> list[RefinedHit]:
-    theirs = [opinions.get(hit.id, Opinion()) for hit in hits]
-    order, scores = blend([hit.score for hit in hits], [each.score for each in theirs], weight)
-    return [
-        RefinedHit(
-            **vars(replace(hits[at], rank=rank, score=round(score, 6))),
-            first_rank=hits[at].rank,
-            first_score=hits[at].score,
-            rerank_score=theirs[at].score,
-            rerank_problem=theirs[at].problem,
-            criteria=theirs[at].criteria,
+    """Put hits in the order of a blend in which the first stage has the share `weight`.
+
+    A hit that has no opinion yet keeps its place.
+    """
+    hit_opinions = [opinions.get(hit.id, Opinion()) for hit in hits]
+    order, scores = blend(
+        [hit.score for hit in hits], [opinion.score for opinion in hit_opinions], weight
+    )
+    refined_hits = []
+    for rank, (old_place, score) in enumerate(zip(order, scores, strict=True), 1):
+        hit = hits[old_place]
+        opinion = hit_opinions[old_place]
+        moved = replace(hit, rank=rank, score=round(score, 6))
+        refined_hits.append(
+            RefinedHit(
+                **vars(moved),
+                first_rank=hit.rank,
+                first_score=hit.score,
+                rerank_score=opinion.score,
+                rerank_problem=opinion.problem,
+                criteria=opinion.criteria,
+            )
         )
-        for rank, (at, score) in enumerate(zip(order, scores, strict=True), 1)
-    ]
+    return refined_hits
 
 
 def refined(first: Results, head: Sequence[RefinedHit], opinions: Opinions, method: str) -> Results:
-    """`method` names the reranker and the blend."""
-    scored = sum(hit.rerank_score is not None for hit in head)
-    share = "" if scored == len(head) else f"{scored:,} of "
+    """Return the first stage's results with `head` at their top, and notes on how that went.
+
+    Args:
+        first: The results that were refined.
+        head: What `reordered` made of their best.
+        opinions: The opinions behind it.
+        method: The reranker and the blend, as `method_of` words them.
+    """
+    unscored = [hit for hit in head if hit.rerank_score is None]
+    share = f"{len(head) - len(unscored):,} of " if unscored else ""
     notes = [f"Refined {share}the best {len(head):,} with {method}."]
-    problems = Counter(
-        h.rerank_problem for h in head if h.rerank_problem and h.rerank_score is None
-    )
-    notes += [
-        f"Left in place, {wording.count(count, 'photo')}: {problem}"
-        for problem, count in problems.most_common(_PROBLEMS_NAMED)
-    ]
-    if any(each.from_text for each in opinions.values()):
+    problems = Counter(hit.rerank_problem for hit in unscored if hit.rerank_problem)
+    for problem, count in problems.most_common(_MOST_PROBLEMS_NAMED):
+        notes.append(f"Left in place, {wording.count(count, 'photo')}: {problem}")
+    if any(opinion.from_text for opinion in opinions.values()):
         notes.append(
             "The server gave no log-probabilities, so Yes counts as 1 and No as 0, and the first "
             "stage breaks the ties."
@@ -85,4 +95,7 @@ def refined(first: Results, head: Sequence[RefinedHit], opinions: Opinions, meth
 
 
 def method_of(name: str, weight: float) -> str:
-    return f"{name}, {f'blended with {weight:.0%} of the first stage' if weight else 'unblended'}"
+    """Describe a reranker and its blend, for notes and for a report's methods."""
+    if not weight:
+        return f"{name}, unblended"
+    return f"{name}, blended with {weight:.0%} of the first stage"

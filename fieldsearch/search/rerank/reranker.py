@@ -12,54 +12,68 @@ from fieldsearch.store.photos import Photo
 
 @dataclass(frozen=True)
 class Opinion:
-    """A reranker's score for one photo, or why it has none, and each criterion's own."""
+    """A reranker's score for one photo, or why it has none."""
 
     score: float | None = None
     problem: str | None = None
+    # Each further question's own score.
     criteria: dict[str, float | None] = field(default_factory=dict)
+    # Whether a score was read from an answer's words, and so is 1 or 0.
     from_text: bool = False
 
 
+# By photo id.
 Opinions = dict[int, Opinion]
 
 
 class Reranker(Protocol):
-    """One thread uses it, for any number of queries."""
+    """Scores photos against a query. One thread uses it, for any number of queries."""
 
-    # A key or a server's name for it, and how it is described.
+    # The model's key, or a server's name for it.
     model: str
+    # How it is described to the user.
     name: str
 
     def known(self, query: Query, photos: Sequence[Photo]) -> Opinions:
-        """Those that cost nothing, being cached."""
+        """Return the opinions that cost nothing, being cached."""
 
     def start(self, job: Job) -> None:
         """Load what `score` needs."""
 
     def score(self, query: Query, photos: Sequence[Photo], job: Job) -> Generator[Opinions]:
-        """Yields opinions once they are saved, and advances the job by each photo."""
+        """Yield opinions once they are saved, and advance the job by each photo."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the model, or the connection."""
 
 
-def absence(photo: Photo) -> str | None:
+def why_unavailable(photo: Photo) -> str | None:
+    """Return why a photo's file cannot be shown to a reranker, or None if it can."""
     if photo.offline:
         return "The photo is offline."
-    return None if photo.has_file else "The photo is not on this computer."
+    if not photo.has_file:
+        return "The photo is not on this computer."
+    return None
 
 
 def opinions_of(reranker: Reranker, query: Query, photos: Sequence[Photo], job: Job) -> Opinions:
-    """One for each photo. They are shared through the job as they arrive."""
+    """Return an opinion of each photo, and share them through `job` as they arrive."""
     opinions = reranker.known(query, photos)
-    opinions |= {
-        p.id: Opinion(None, why) for p in photos if p.id not in opinions and (why := absence(p))
-    }
+    unscored: dict[int, Photo] = {}
+    for photo in photos:
+        if photo.id in opinions:
+            continue
+        if problem := why_unavailable(photo):
+            opinions[photo.id] = Opinion(problem=problem)
+        else:
+            unscored[photo.id] = photo
     job.share(dict(opinions))
-    if wanted := list({photo.id: photo for photo in photos if photo.id not in opinions}.values()):
+
+    if unscored:
         reranker.start(job)
-        job.begin("Refining", len(wanted))
-        with closing(reranker.score(query, wanted, job)) as arriving:
-            for some in arriving:
-                opinions |= some
-                job.share(some)
+        job.begin("Refining", len(unscored))
+        with closing(reranker.score(query, list(unscored.values()), job)) as batches:
+            for batch in batches:
+                opinions |= batch
+                job.share(batch)
     return opinions

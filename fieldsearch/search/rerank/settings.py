@@ -8,19 +8,34 @@ from fieldsearch.base.errors import QueryError
 from fieldsearch.search.rerank.servers import normalised
 
 DEFAULT_ENCODER = "siglip-so400m-14-384"
-USUAL_DEPTH, MAX_DEPTH, MAX_CRITERIA, MAX_PARALLEL = 50, 10_000, 10, 64
+USUAL_DEPTH = 50
+MAX_DEPTH = 10_000
+MAX_CRITERIA = 10
+MAX_PARALLEL = 64
 # The first stage's share of the blend. docs/refining.md says where each comes from.
-ENCODER_BLEND, YES_NO_BLEND = 0.2, 0.25
+ENCODER_BLEND = 0.2
+YES_NO_BLEND = 0.25
 PLACEHOLDER = "{query}"
 USUAL_PROMPT = f"Does this image show {PLACEHOLDER}?"
 
 
 @dataclass(frozen=True)
 class Rerank:
-    """`using` is a model's key or a server's address. The fields after `blend` are for a server.
+    """How to refine results. The fields after `blend` are for a server alone.
 
-    `blend` is the first stage's share of the final order, from 0 to 1. `send_photos` agrees that
-    photos go to another computer.
+    Attributes:
+        using: A model's key, or the address of a server with a vision-language model.
+        depth: How many of the best results get a second look.
+        blend: The first stage's share of the final order, from 0 to 1, or None for the usual.
+        server_model: Which of the server's models to ask, if it has several.
+        criteria: Further Yes/No questions, each scored by itself.
+        prompt: The question, with `{query}` where the query goes.
+        parallel: How many requests are under way at once.
+        timeout: The seconds to wait for one request.
+        send_photos: Agrees that photos go to another computer.
+
+    Raises:
+        QueryError: A value is out of range, or does not suit the kind of reranker.
     """
 
     using: str = DEFAULT_ENCODER
@@ -37,7 +52,8 @@ class Rerank:
         using = self.using.strip()
         object.__setattr__(self, "using", normalised(using) if is_address(using) else using.lower())
         given = [self.criteria] if isinstance(self.criteria, str) else self.criteria
-        criteria = tuple(dict.fromkeys(filter(None, (" ".join(each.split()) for each in given))))
+        tidied = [" ".join(question.split()) for question in given if question.strip()]
+        criteria = tuple(dict.fromkeys(tidied))
         object.__setattr__(self, "criteria", criteria)
         if not self.is_server and (not using or ":" in using):
             raise QueryError(
@@ -63,6 +79,7 @@ class Rerank:
 
     @property
     def is_server(self) -> bool:
+        """Whether `using` is a server's address, and not a model's key."""
         return is_address(self.using)
 
     @property
