@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeVar
 
 import numkong
 import numpy as np
@@ -14,8 +13,15 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.encoders.runtime import physical_cores
 from fieldsearch.store.vectors import SEGMENT_ROWS, Snapshot
 
-T = TypeVar("T")
+KIND = "exact"
 _BLOCK_ROWS = 4096
+# Scoring every row in place is quicker than gathering more than one in so many.
+_GATHERED_ONE_IN = 3
+# A sort key holds a score in its upper half, and a row in its lower.
+_ROW_BITS = 32
+_ROW_MASK = (1 << _ROW_BITS) - 1
+_SIGN_BIT = 31
+_ALL_BUT_SIGN = (1 << _SIGN_BIT) - 1
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,7 @@ class Ranking:
 
     rows: Ints
     scores: Floats
-    finder: str = "exact"
+    finder: str = KIND
 
 
 @cache
@@ -32,56 +38,63 @@ def _threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(physical_cores(), "fieldsearch-score")
 
 
-def in_parallel(function: Callable[[T], None], parts: Sequence[T]) -> None:
+def in_parallel(function: Callable[[int], None], parts: Sequence[int]) -> None:
+    """Call `function` with each part, on as many threads as there are cores."""
     if len(parts) == 1:
         function(parts[0])
     else:
         list(_threads().map(function, parts))
 
 
-def dot(matrix: Array, vector: Array, out: Floats) -> None:
-    """Float16 or int8 dot products without a widened copy, and without the GIL."""
-    out[:] = np.asarray(numkong.dot(matrix, vector, out_dtype="float32"))
+def dot(matrix: Array, vector: Array) -> Floats:
+    """Return float16 or int8 dot products, without a widened copy and without the GIL."""
+    return np.asarray(numkong.dot(matrix, vector, out_dtype="float32"))
 
 
 def score_rows(snapshot: Snapshot, query: Floats, rows: Array) -> Floats:
-    scores, halves = np.empty(len(rows), np.float32), narrow(query)
+    """Return the query's score for each of these rows."""
+    scores = np.empty(len(rows), np.float32)
+    halves = narrow(query)
 
     def score(first: int) -> None:
         part = slice(first, first + _BLOCK_ROWS)
-        dot(snapshot.take(rows[part]), halves, scores[part])
+        scores[part] = dot(snapshot.take(rows[part]), halves)
 
     in_parallel(score, range(0, len(rows), _BLOCK_ROWS))
     return scores
 
 
-def best_of(rows: Array, scores: Floats, k: int, finder: str = "exact") -> Ranking:
-    """The k best. Equal scores go by row, so that every finder gives one order."""
+def best_of(rows: Array, scores: Floats, k: int, finder: str = KIND) -> Ranking:
+    """Return the `k` best rows. Equal scores go by row, so that every finder gives one order."""
     scores = np.nan_to_num(scores.astype(np.float32, copy=False), nan=-1, posinf=-1, neginf=-1)
     if k < len(rows):
         kept = np.flatnonzero(scores >= np.partition(scores, -k)[-k])
-        rows, scores = rows[kept], scores[kept]
+        rows = rows[kept]
+        scores = scores[kept]
     # One sort of integers that hold both score and row is many times faster than an argsort.
-    keys = np.sort(_flipped((0 - scores).view(np.int32)).astype(np.int64) << 32 | rows)[:k]
-    return Ranking(
-        keys & 0xFFFFFFFF, 0 - _flipped((keys >> 32).astype(np.int32)).view("f4"), finder
-    )
+    # Unlike negation, subtracting from 0 never gives -0.0, which would not tie with 0.0.
+    score_keys = _sortable((0 - scores).view(np.int32)).astype(np.int64)
+    keys = np.sort(score_keys << _ROW_BITS | rows)[:k]
+    best_scores = 0 - _sortable((keys >> _ROW_BITS).astype(np.int32)).view(np.float32)
+    return Ranking(keys & _ROW_MASK, best_scores, finder)
 
 
-def _flipped(bits: Array) -> Array:
-    """Makes the bits of floats sort as the floats do, and undoes that."""
-    return np.asarray(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+def _sortable(bits: Array) -> Array:
+    """Make the bits of floats sort as the floats do. Doing it again undoes it."""
+    return np.asarray(bits ^ ((bits >> _SIGN_BIT) & _ALL_BUT_SIGN))
 
 
 def search(snapshot: Snapshot, query: Floats, allowed: Mask, k: int) -> Ranking:
+    """Score every allowed row, and return the best `k`."""
     rows = np.flatnonzero(allowed)
-    if len(rows) < snapshot.rows // 3:
+    if len(rows) < snapshot.rows // _GATHERED_ONE_IN:
         return best_of(rows, score_rows(snapshot, query, rows), k)
-    scores, halves = np.empty(snapshot.rows, np.float32), narrow(query)
+    scores = np.empty(snapshot.rows, np.float32)
+    halves = narrow(query)
 
     def score(number: int) -> None:
         first = number * SEGMENT_ROWS
-        dot(snapshot.segments[number], halves, scores[first : first + SEGMENT_ROWS])
+        scores[first : first + SEGMENT_ROWS] = dot(snapshot.segments[number], halves)
 
     in_parallel(score, range(len(snapshot.segments)))
     return best_of(rows, scores[rows], k)
@@ -90,21 +103,30 @@ def search(snapshot: Snapshot, query: Floats, allowed: Mask, k: int) -> Ranking:
 def search_many(
     snapshot: Snapshot, queries: Floats, allowed: Mask, k: int, job: Job
 ) -> list[Ranking]:
-    """Many queries in one pass over the vectors, in float32. Advances `job` by rows."""
-    best = [Ranking(np.empty(0, np.int64), np.empty(0, np.float32))] * len(queries)
+    """Answer many queries in one pass over the vectors, in float32. Advances `job` by rows."""
+    nothing = Ranking(np.empty(0, np.int64), np.empty(0, np.float32))
+    best = [nothing for _ in queries]
     for number, segment in enumerate(snapshot.segments):
         first = number * SEGMENT_ROWS
         within = np.flatnonzero(allowed[first : first + len(segment)])
         vectors = segment if len(within) == len(segment) else segment[within]
-        for which, scores in enumerate(queries @ widen(vectors).T):
-            held = best[which]
-            new = np.flatnonzero(scores > (held.scores[-1] if len(held.rows) == k else -np.inf))
-            if len(new):
-                rows = np.concatenate([held.rows, first + within[new]])
-                best[which] = best_of(rows, np.concatenate([held.scores, scores[new]]), k)
+        rows = first + within
+        for place, scores in enumerate(queries @ widen(vectors).T):
+            best[place] = _merged(best[place], rows, scores, k)
         job.advance(len(within))
     return best
 
 
+def _merged(best: Ranking, rows: Array, scores: Floats, k: int) -> Ranking:
+    to_beat = best.scores[-1] if len(best.rows) == k else -np.inf
+    better = np.flatnonzero(scores > to_beat)
+    if not len(better):
+        return best
+    return best_of(
+        np.concatenate([best.rows, rows[better]]), np.concatenate([best.scores, scores[better]]), k
+    )
+
+
 def recall(found: Array, truth: Array) -> float:
+    """Return the share of `truth` that is in `found`, or 1 if there is nothing to find."""
     return float(np.isin(truth, found).mean()) if len(truth) else 1.0

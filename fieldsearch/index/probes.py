@@ -15,10 +15,12 @@ from fieldsearch.store.vectors import Space
 
 
 def probe_texts() -> list[str]:
+    """Return the test queries, none of which is INQUIRE's."""
     return (bundled("resources") / "probe_queries.txt").read_text("utf-8").splitlines()
 
 
 def probe_vectors(space: Space, model: Model, job: Job) -> Floats:
+    """Return the test queries' vectors, from the cache if it holds them undamaged."""
     texts = probe_texts()
     folder = space.store.cache_folder(space.id)
     recipe = xxhash.xxh3_64_hexdigest(repr((texts, astuple(model.spec.text))).encode())

@@ -1,106 +1,132 @@
 """Candidates from a scan of int8 codes. It sees every row, so it suits any filter and depth."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 
-from fieldsearch.base.arrays import Floats, Ints, Mask
+from fieldsearch.base.arrays import Array, Floats, Ints, Mask
 from fieldsearch.base.jobs import Job
+from fieldsearch.base.mapped_files import map_file
 from fieldsearch.index import exact
-from fieldsearch.index.cache import Cache, Manifest, needs_new_projection, verify
+from fieldsearch.index.cache import Cache, Manifest, verify
 from fieldsearch.index.exact import Ranking
-from fieldsearch.index.projection import Projection, for_scan
+from fieldsearch.index.projection import LARGEST_CODE, Projection, for_scan
 from fieldsearch.store.vectors import SEGMENT_ROWS, Snapshot
 
 KIND = "scan"
 _LEAST_CANDIDATES = 2000
-_PUBLISH_EVERY = 32
+_CANDIDATES_PER_RESULT = 16
+# The candidates are enough when at most one result in so many came from their later half.
+_LATE_ONE_IN = 200
+_WIDENING = 4
+# Past both of these, exact search is as quick as more candidates.
+_MANY_CANDIDATES = 128_000
+_MANY_ONE_IN = 4
+# Scoring every code in place is quicker than gathering more than one in so many.
+_GATHERED_ONE_IN = 8
+# The sample that sets a cutoff holds about so many of the rows that are wanted.
+_WANTED_IN_SAMPLE = 50
+_PUBLISH_EVERY_SEGMENTS = 32
+_STAGE = "Preparing the search index"
 
 
 def update(cache: Cache, snapshot: Snapshot, probes: Floats | None, job: Job) -> None:
     """Give every row its code. There is one file of codes for each segment of vectors."""
-    stage = "Preparing the search index"
-    job.begin(stage)
+    job.begin(_STAGE)
+    can_probe = probes is not None
     manifest = cache.sound_manifest()
-    if manifest is None or needs_new_projection(manifest, snapshot.rows, probes is not None):
+    if manifest is None or manifest.needs_new_projection(snapshot.rows, can_probe):
         path = cache.new_file(".npz")
         for_scan(snapshot, probes).save(path)
-        manifest = {"projection": path.name, "codes": [], "rows": 0}
-        manifest |= {"fitted_rows": snapshot.rows, "probed": probes is not None}
-    if manifest["rows"] == snapshot.rows:
+        manifest = Manifest(projection=path.name, fitted_rows=snapshot.rows, probed=can_probe)
+    if manifest.rows == snapshot.rows:
         return
-    projection = Projection.load(cache.folder / manifest["projection"])
-    names = manifest["codes"][: manifest["rows"] // SEGMENT_ROWS]
-    job.begin(stage, snapshot.rows, done=len(names) * SEGMENT_ROWS)
-    for segment in snapshot.segments[len(names) :]:
+    projection = Projection.load(cache.folder / manifest.projection)
+    full_segments = manifest.rows // SEGMENT_ROWS
+    names = list(manifest.codes[:full_segments])
+    job.begin(_STAGE, snapshot.rows, done=full_segments * SEGMENT_ROWS)
+    for segment in snapshot.segments[full_segments:]:
         codes = projection.apply(segment)
+        codes.round(out=codes)
+        codes.clip(-LARGEST_CODE, LARGEST_CODE, out=codes)
         path = cache.new_file(".i8")
-        path.write_bytes(codes.round(out=codes).clip(-127, 127, out=codes).astype(np.int8).data)
-        names = [*names, path.name]
-        if len(names) % _PUBLISH_EVERY == 0 or len(names) == len(snapshot.segments):
+        path.write_bytes(codes.astype(np.int8).data)
+        names.append(path.name)
+        if len(names) % _PUBLISH_EVERY_SEGMENTS == 0 or len(names) == len(snapshot.segments):
             rows = min(snapshot.rows, len(names) * SEGMENT_ROWS)
-            manifest |= {"codes": names, "rows": rows, "width": projection.width}
-            manifest = cache.publish(manifest, [manifest["projection"], *names])
+            manifest = replace(manifest, codes=tuple(names), rows=rows, width=projection.width)
+            manifest = cache.publish(manifest)
         job.advance(len(segment))
 
 
 class Scan:
+    """The verified codes of a manifest. Files that an `earlier` scan verified are not read again."""
+
     def __init__(self, cache: Cache, manifest: Manifest, earlier: "Scan | None" = None) -> None:
-        verify(cache.folder, manifest, skip=earlier.manifest["files"] if earlier else ())
+        verify(cache.folder, manifest, skip=earlier.manifest.files if earlier else ())
         self.manifest: Manifest = manifest
-        self._projection = Projection.load(cache.folder / manifest["projection"])
-        self._codes = [
-            np.asarray(np.memmap(cache.folder / name, np.int8, "r")).reshape(
-                -1, self._projection.width
-            )
-            for name in manifest["codes"]
-        ]
+        self._projection = Projection.load(cache.folder / manifest.projection)
+        self._codes = [self._map(cache.folder / name) for name in manifest.codes]
 
     def search(self, snapshot: Snapshot, query: Floats, allowed: Mask, k: int) -> Ranking:
-        """Rescore ever more candidates, until the later half of them adds nothing to the best k.
+        """Rescore ever more candidates, until the later half of them adds nothing to the best `k`.
 
         So a query that the codes suit badly costs time, not matches.
         """
-        coded = min(self.manifest["rows"], snapshot.rows)
-        passing = int(np.count_nonzero(allowed[:coded]))
-        newer = coded + np.flatnonzero(allowed[coded:])
-        newest = exact.best_of(newer, exact.score_rows(snapshot, query, newer), k)
-        rough = self._rough_scores(query, allowed[:coded])
-        depth = max(_LEAST_CANDIDATES, 16 * k)
+        coded_rows = min(self.manifest.rows, snapshot.rows)
+        passing = int(np.count_nonzero(allowed[:coded_rows]))
+        newer = coded_rows + np.flatnonzero(allowed[coded_rows:])
+        best_newer = exact.best_of(newer, exact.score_rows(snapshot, query, newer), k)
+        rough = self._rough_scores(query, allowed[:coded_rows])
+        depth = max(_LEAST_CANDIDATES, _CANDIDATES_PER_RESULT * k)
         while True:
-            candidates = _highest(rough, allowed[:coded], min(depth, passing))
+            candidates = _highest(rough, allowed[:coded_rows], min(depth, passing))
             scores = exact.score_rows(snapshot, query, candidates)
-            rows = np.concatenate([candidates, newest.rows])
-            best = exact.best_of(rows, np.concatenate([scores, newest.scores]), k, KIND)
+            rows = np.concatenate([candidates, best_newer.rows])
+            best = exact.best_of(rows, np.concatenate([scores, best_newer.scores]), k, KIND)
             late = np.count_nonzero(np.isin(best.rows, candidates[depth // 2 :]))
-            if depth >= passing or late <= k // 200:
+            if depth >= passing or late <= k // _LATE_ONE_IN:
                 return best
-            depth *= 4
-            if depth > max(passing // 4, 64 * _LEAST_CANDIDATES):
+            depth *= _WIDENING
+            if depth > max(passing // _MANY_ONE_IN, _MANY_CANDIDATES):
                 return exact.search(snapshot, query, allowed, k)
+
+    def _map(self, path: Path) -> Array:
+        codes = map_file(path, path.stat().st_size).view(np.int8)
+        return codes.reshape(-1, self._projection.width)
 
     def _rough_scores(self, query: Floats, allowed: Mask) -> Floats:
         projected = query @ self._projection.query_basis
-        code = (projected * (127 / max(np.abs(projected).max(), 1e-30))).round().astype(np.int8)
+        largest = np.abs(projected).max() or 1
+        query_code = (projected / largest * LARGEST_CODE).round().astype(np.int8)
         scores = np.zeros(len(allowed), np.float32)
 
         def score(first: int) -> None:
             part = slice(first, first + SEGMENT_ROWS)
-            codes, out = self._codes[first // SEGMENT_ROWS], scores[part]
-            if 8 * np.count_nonzero(allowed[part]) > len(out):
-                exact.dot(codes[: len(out)], code, out)
-            elif len(few := np.flatnonzero(allowed[part])):
-                exact.dot(codes.take(few, axis=0), code, found := np.empty(len(few), np.float32))
-                out[few] = found
+            codes = self._codes[first // SEGMENT_ROWS]
+            segment_scores = scores[part]
+            passing = np.count_nonzero(allowed[part])
+            if _GATHERED_ONE_IN * passing > len(segment_scores):
+                segment_scores[:] = exact.dot(codes[: len(segment_scores)], query_code)
+            elif passing:
+                rows = np.flatnonzero(allowed[part])
+                segment_scores[rows] = exact.dot(codes.take(rows, axis=0), query_code)
 
         exact.in_parallel(score, range(0, len(allowed), SEGMENT_ROWS))
         return scores
 
 
 def _highest(scores: Floats, allowed: Mask, count: int) -> Ints:
-    """The allowed rows that score highest, best first. A sample's quantile spares a full sort."""
-    stride = max(1, count // 50)
+    """Return the allowed rows that score highest, best first.
+
+    A sample gives a cutoff that about twice as many pass, which spares a full sort.
+    """
+    stride = max(1, count // _WANTED_IN_SAMPLE)
     sample = scores[::stride][allowed[::stride]]
     place = min(len(sample), 2 * count // stride)
-    rows = np.flatnonzero(scores >= (np.partition(sample, -place)[-place] if place else np.inf))
+    cutoff = np.partition(sample, -place)[-place] if place else np.inf
+    rows = np.flatnonzero(scores >= cutoff)
     rows = rows[allowed[rows]]
     if len(rows) < count:
         rows = np.flatnonzero(allowed)

@@ -77,8 +77,7 @@ def _check_database(db: Database, report: CheckReport, remedy: str) -> bool:
 def _check_caches(space: Space, report: CheckReport) -> None:
     for kind in space.store.db.column("SELECT kind FROM caches WHERE space_id = ?", space.id):
         cache = Cache(space, kind)
-        if (manifest := cache.manifest()) and not cache.sound_manifest():
-            cache.withdraw(manifest)
+        if cache.withdraw_if_damaged():
             report.repaired.append(
                 f"The {kind} index of {space.model} was damaged, and is rebuilt."
             )
@@ -97,7 +96,7 @@ def _check_vectors(
     committed = np.union1d(space.committed_photos(), np.array(owed, np.int64))
     job.begin(f"Checking the vectors of {space.model}", space.snapshot().rows)
     with space.writer(indexing=False) as writer:
-        writer.drop_torn_batches(job)
+        writer.disown_damaged(job)
 
     def lacking() -> int:
         after = space.snapshot()

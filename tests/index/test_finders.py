@@ -61,7 +61,7 @@ def test_every_finder_gives_the_true_best_of_those_that_pass(large, built, index
 def test_reading_rows_ahead_changes_no_result(large, monkeypatch):
     filters = [None, Filters(taxa=["G7"]), Filters(taxa=["G100"])]
     expected = [large.search("red", filters=each)[:50] for each in filters]
-    monkeypatch.setattr("fieldsearch.store.vectors._UNCACHED_BYTES", 0)
+    monkeypatch.setattr("fieldsearch.store.vectors.snapshot.UNCACHED_BYTES", 0)
     assert [large.search("red", filters=each)[:50] for each in filters] == expected
 
 
