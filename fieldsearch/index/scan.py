@@ -61,7 +61,7 @@ def update(cache: Cache, snapshot: Snapshot, probes: Floats | None, job: Job) ->
 
 
 class Scan:
-    """The verified codes of a manifest. Files that an `earlier` scan verified are not read again."""
+    """The verified codes of a manifest. Files that an `earlier` scan read are skipped."""
 
     def __init__(self, cache: Cache, manifest: Manifest, earlier: "Scan | None" = None) -> None:
         verify(cache.folder, manifest, skip=earlier.manifest.files if earlier else ())
