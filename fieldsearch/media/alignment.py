@@ -41,7 +41,9 @@ def candidates(earlier: Image.Image, later: Image.Image, *, crops: bool) -> Iter
         turned = later if turn is None else later.transpose(turn)
         if abs(_shape(turned) / _shape(earlier) - 1) <= _SHAPE_TOLERANCE:
             size = min(earlier.size, turned.size)
-            yield AlignedPair(_resized(earlier, size), _resized(turned, size), turned=turn is not None)
+            yield AlignedPair(
+                _resized(earlier, size), _resized(turned, size), turned=turn is not None
+            )
     if crops and (cropped := _as_a_crop(earlier, later)):
         yield cropped
 

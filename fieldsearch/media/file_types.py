@@ -1,43 +1,166 @@
 """Telling from a file's first bytes what it is. A name decides only where those cannot."""
 
+import io
+import warnings
+from functools import cache
 from pathlib import PurePath
 
-_RAW_SUFFIXES = frozenset(
-    ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef .raf "  # noqa: SIM905
-    ".raw .rw2 .rwl .sr2 .srf .srw .x3f".split()
+from PIL import Image
+
+from fieldsearch.media.size_limits import MAX_PIXELS
+
+HEAD_BYTES = 16
+_RAW_SUFFIXES = (
+    ".3fr",
+    ".arw",
+    ".cr2",
+    ".cr3",
+    ".crw",
+    ".dcr",
+    ".dng",
+    ".erf",
+    ".iiq",
+    ".kdc",
+    ".mef",
+    ".mos",
+    ".mrw",
+    ".nef",
+    ".nrw",
+    ".orf",
+    ".pef",
+    ".raf",
+    ".raw",
+    ".rw2",
+    ".rwl",
+    ".sr2",
+    ".srf",
+    ".srw",
+    ".x3f",
 )
-_VIDEO_SUFFIXES = frozenset(
-    ".3gp .asf .avi .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .webm .wmv".split()  # noqa: SIM905
+_VIDEO_SUFFIXES = (
+    ".3gp",
+    ".asf",
+    ".avi",
+    ".m2ts",
+    ".m4v",
+    ".mkv",
+    ".mov",
+    ".mp4",
+    ".mpeg",
+    ".mpg",
+    ".mts",
+    ".webm",
+    ".wmv",
 )
 _DEVELOPED_SUFFIXES = (".jpg", ".jpeg", ".heic", ".heif", ".hif")
-_TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_PICTURES = (*_TIFF, b"\xff\xd8", b"\x89PNG", b"GIF8", b"BM", b"\x00\x00\x00\x0cjP")
-_BRANDS = (b"WEBP", b"avif", b"avis", b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1")
-_RAWS = (b"IIRO", b"IIRS", b"MMOR", b"IIU\0", b"FUJIFILMCCD-RAW", b"\0MRM", b"FOVb", b"II\x1a\0")
-_VIDEOS = (b"\x1a\x45\xdf\xa3", b"\x30\x26\xb2\x75", b"\0\0\x01\xba")
-HEAD_BYTES = 16
+# Pillow knows more, but some of those run outside programs, and none comes from a camera.
+_PILLOW_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "JPEG2000")
+_PNG = b"\x89PNG"
+_TIFF = (b"II*\0", b"MM\0*")
+_BIG_TIFF = (b"II+\0", b"MM\0+")
+_OTHER_PICTURES = (
+    _PNG,
+    b"\xff\xd8",  # JPEG
+    b"GIF8",
+    b"BM",
+    b"\x00\x00\x00\x0cjP",  # JPEG 2000
+)
+_OTHER_RAWS = (
+    b"IIRO",  # Olympus
+    b"IIRS",
+    b"MMOR",
+    b"IIU\0",  # Panasonic
+    b"FUJIFILMCCD-RAW",
+    b"\0MRM",  # Minolta
+    b"FOVb",  # Sigma
+    b"II\x1a\0",  # Canon's CRW
+)
+_VIDEOS = (
+    b"\x1a\x45\xdf\xa3",  # Matroska
+    b"\x30\x26\xb2\x75",  # ASF
+    b"\0\0\x01\xba",  # MPEG
+)
+# RIFF and ISO containers name their content in a brand.
+_BRAND = slice(8, 12)
+_FIRST_BOX = slice(4, 8)
+_PICTURE_BRANDS = (
+    b"WEBP",
+    b"avif",
+    b"avis",
+    b"heic",
+    b"heix",
+    b"heim",
+    b"heis",
+    b"hevc",
+    b"mif1",
+    b"msf1",
+)
+_CR3_BRAND = b"crx "
 
 
 def is_picture(head: bytes, path: PurePath) -> bool:
-    return head.startswith(_PICTURES) or head[8:12] in _BRANDS or may_be_raw(head, path)
+    """Say whether a file that begins with `head` is worth giving to a decoder."""
+    return _is_developed(head) or may_be_raw(head, path)
 
 
 def may_be_raw(head: bytes, path: PurePath) -> bool:
-    """Most RAW files are laid out as TIFFs, so LibRaw has to be asked about those."""
-    if head.startswith(_RAWS) or head[4:12] == b"ftypcrx " or head.startswith(_TIFF):
+    """Say whether LibRaw has to be asked about a file. Most RAW files are laid out as TIFFs."""
+    if head.startswith(_OTHER_RAWS) or head[_BRAND] == _CR3_BRAND or is_tiff(head):
         return True
-    return has_raw_name(path.name) and not (head.startswith(_PICTURES) or head[8:12] in _BRANDS)
+    return has_raw_name(path.name) and not _is_developed(head)
 
 
 def is_video(head: bytes, path: PurePath) -> bool:
-    by_content = head.startswith(_VIDEOS) or head[8:12] == b"AVI " or head[4:8] == b"ftyp"
+    """Say whether a file that is no picture is a video."""
+    by_content = head.startswith(_VIDEOS) or head[_BRAND] == b"AVI " or head[_FIRST_BOX] == b"ftyp"
     return by_content or path.suffix.lower() in _VIDEO_SUFFIXES
 
 
+def is_tiff(head: bytes) -> bool:
+    """Say whether a file is laid out as a TIFF or a BigTIFF."""
+    return head.startswith(_TIFF) or is_big_tiff(head)
+
+
+def is_big_tiff(head: bytes) -> bool:
+    """Say whether a file is a TIFF with 64-bit offsets."""
+    return head.startswith(_BIG_TIFF)
+
+
+def is_png(head: bytes) -> bool:
+    """Say whether a file is a PNG."""
+    return head.startswith(_PNG)
+
+
+def is_cr2(head: bytes) -> bool:
+    """Say whether a TIFF is one of Canon's RAW files."""
+    return head[_BRAND].startswith(b"CR")
+
+
 def has_raw_name(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in _RAW_SUFFIXES
+    """Say whether a name has the suffix of some camera's RAW files."""
+    return name.lower().endswith(_RAW_SUFFIXES)
 
 
 def has_developed_name(name: str) -> bool:
-    """Whether a camera might have saved it beside a RAW file of the same shot."""
+    """Say whether a camera might have saved a file beside a RAW file of the same shot."""
     return name.lower().endswith(_DEVELOPED_SUFFIXES)
+
+
+def open_picture(data: bytes) -> Image.Image:
+    """Have Pillow identify a picture and read its header, but none of its pixels."""
+    _set_up_pillow()
+    return Image.open(io.BytesIO(data), formats=_PILLOW_FORMATS)
+
+
+def _is_developed(head: bytes) -> bool:
+    return is_tiff(head) or head.startswith(_OTHER_PICTURES) or head[_BRAND] in _PICTURE_BRANDS
+
+
+@cache
+def _set_up_pillow() -> None:
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    Image.init()
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+    warnings.filterwarnings("ignore", module=r"PIL\.")

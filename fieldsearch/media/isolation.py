@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar, cast
 
 from fieldsearch.base.errors import Cancelled
+from fieldsearch.base.skip_reasons import SkipCode
 from fieldsearch.base.workers import Channel, Worker, WorkerDied
-from fieldsearch.media.decode import UnreadablePhoto
+from fieldsearch.media.unreadable import UnreadablePhoto
 
 T = TypeVar("T")
 PATIENCE_SECONDS = 120.0
@@ -19,49 +21,91 @@ _lock = threading.Lock()
 _idle: list[Worker] = []
 
 
+@dataclass(frozen=True)
+class _DecodeRequest:
+    """Asks a helper process to call `function(path, *arguments)`."""
+
+    function: Callable[..., object]
+    path: Path
+    arguments: tuple[object, ...]
+
+
+@dataclass(frozen=True)
+class _DecodeReply:
+    """What the function returned, or else why the file gave no picture."""
+
+    result: object = None
+    problem: UnreadablePhoto | None = None
+
+
 def isolated(
     function: Callable[..., T], path: Path, *arguments: object, stop: threading.Event | None = None
 ) -> T:
-    """Call `function(path, *arguments)` in a helper process. Any number of threads may do so."""
-    # A process may have ended for want of work or of memory, which is not the file's fault.
-    for fresh in (False, True):
-        with _lock:
-            worker = _idle.pop() if _idle and not fresh else None
-        worker = worker or Worker(_serve)
-        try:
-            worker.send((function, (path, *arguments)))
-            outcome = _answer(worker, path, stop)
-        except WorkerDied:
-            worker.close()
-            continue
-        except BaseException:
-            worker.close()
-            raise
-        with _lock:
-            _idle.append(worker)
-        if isinstance(outcome, UnreadablePhoto):
-            raise outcome
-        return cast(T, outcome)
-    reason = "The decoder crashed on it. It is probably damaged: copy it again."
-    raise UnreadablePhoto(path, reason, may_pass=True)
+    """Call `function(path, *arguments)` in a helper process. Any number of threads may do so.
+
+    Args:
+        function: A function at the top of a module, whose arguments and result can be pickled.
+        path: The file that it works on.
+        arguments: Its further arguments.
+        stop: Set this to give up waiting.
+
+    Raises:
+        UnreadablePhoto: If the function raises it, crashes twice, or hangs.
+        Cancelled: If `stop` was set.
+    """
+    request = _DecodeRequest(function, path, arguments)
+    reply = _ask(_idle_worker() or Worker(_serve), request, stop)
+    if reply is None:
+        # A process may have ended for want of work or of memory, which is not the file's fault.
+        reply = _ask(Worker(_serve), request, stop)
+    if reply is None:
+        reason = "The decoder crashed on it. It is probably damaged: copy it again."
+        raise UnreadablePhoto(path, reason, may_pass=True, code=SkipCode.DECODER_CRASHED)
+    if reply.problem:
+        raise reply.problem
+    return cast(T, reply.result)
 
 
-def _answer(worker: Worker, path: Path, stop: threading.Event | None) -> object:
+def _idle_worker() -> Worker | None:
+    with _lock:
+        return _idle.pop() if _idle else None
+
+
+def _ask(
+    worker: Worker, request: _DecodeRequest, stop: threading.Event | None
+) -> _DecodeReply | None:
+    """Return the reply and keep the process for later, or return None if the process died."""
+    try:
+        worker.send(request)
+        reply = _await_reply(worker, request.path, stop)
+    except WorkerDied:
+        worker.close()
+        return None
+    except BaseException:
+        worker.close()
+        raise
+    with _lock:
+        _idle.append(worker)
+    return reply
+
+
+def _await_reply(worker: Worker, path: Path, stop: threading.Event | None) -> _DecodeReply:
     # Counting polls, and not reading the clock, lets a laptop sleep meanwhile.
     for _ in range(round(PATIENCE_SECONDS / _POLL_SECONDS)):
-        if message := worker.receive(_POLL_SECONDS):
-            return message[0]
+        reply = worker.receive(_POLL_SECONDS)
+        if isinstance(reply, _DecodeReply):
+            return reply
         if stop and stop.is_set():
             raise Cancelled
     reason = f"Decoding it took over {PATIENCE_SECONDS:.0f} s. Copy it again, or save it as JPEG."
-    raise UnreadablePhoto(path, reason, may_pass=True)
+    raise UnreadablePhoto(path, reason, may_pass=True, code=SkipCode.DECODER_TIMED_OUT)
 
 
 def _serve(channel: Channel) -> None:
-    while message := channel.receive(_IDLE_SECONDS):
-        function, arguments = message
+    """Answer requests, in the helper process, until none has come for a while."""
+    while isinstance(request := channel.receive(_IDLE_SECONDS), _DecodeRequest):
         try:
-            channel.send((function(*arguments),))
+            channel.send(_DecodeReply(result=request.function(request.path, *request.arguments)))
         except UnreadablePhoto as problem:
-            channel.send((problem,))
-        del message, arguments
+            channel.send(_DecodeReply(problem=problem))
+        del request  # It holds the file's bytes, which need not wait with us.

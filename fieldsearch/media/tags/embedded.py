@@ -1,0 +1,137 @@
+"""The time, position, camera and keywords that are written inside a photo's own file."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from fieldsearch.base.times import Position, has_hour, is_utc, iso_time, without_offset
+from fieldsearch.media.metadata import Metadata, merged, valid_position
+from fieldsearch.media.tags import iptc, maker_notes
+from fieldsearch.media.tags.blocks import TagBlocks, read_blocks
+from fieldsearch.media.tags.xmp import XmpTags, parse_xmp
+
+
+def read_tags(data: bytes, preview: bytes | None = None) -> Metadata:
+    """Read a file's tags, and none of its pixels. An impossible value costs only itself.
+
+    Args:
+        data: The file. Of a JPEG, the part before its first scan is enough.
+        preview: The JPEG inside a RAW file, whose tags fill any gaps.
+    """
+    tags = _read_file(data)
+    return merged([tags, _read_file(preview)]) if preview else tags
+
+
+def _read_file(data: bytes) -> Metadata:
+    blocks = read_blocks(data)
+    exif = blocks.exif
+    try:
+        xmp = parse_xmp(blocks.xmp)
+    except ValueError:
+        xmp = XmpTags()
+    note = maker_notes.read_maker_notes(blocks, data)
+    xmp_times = [time for time in (*xmp.shot_times, xmp.created_time) if time]
+    taken_at = _fullest_time(
+        [
+            _exif_time(exif, "Exif.Photo.DateTimeOriginal", "Exif.Photo.OffsetTimeOriginal"),
+            _exif_time(exif, "Exif.Image.DateTimeOriginal", "Exif.Photo.OffsetTimeOriginal"),
+            note.taken_at,
+            *(time for time in xmp.shot_times if not is_utc(time)),
+            iptc.time_of(blocks),
+            _exif_time(exif, "Exif.Photo.DateTimeDigitized", "Exif.Photo.OffsetTimeDigitized"),
+            None if is_utc(xmp.created_time) else xmp.created_time,
+        ]
+    )
+    utc_time = next(filter(is_utc, xmp_times), None) or _gps_time(exif) or xmp.gps_time
+    standard = Metadata(
+        position=_exif_position(exif) or xmp.position,
+        camera=_camera_name(exif.get("Exif.Image.Make", ""), exif.get("Exif.Image.Model", "")),
+        keywords=_keywords(blocks, xmp),
+        serial=exif.get("Exif.Photo.BodySerialNumber"),
+    )
+    from_xmp = Metadata(camera=_camera_name(xmp.make, xmp.model), serial=xmp.serial)
+    return replace(
+        merged([standard, note, from_xmp]),
+        taken_at=taken_at,
+        utc_time=None if has_hour(taken_at) else utc_time,
+    )
+
+
+def _fullest_time(candidates: Iterable[str | None]) -> str | None:
+    """Take the first time, with the hour or the zone that a later one adds to it."""
+    chosen = None
+    for time in filter(None, candidates):
+        if chosen is None:
+            chosen = time
+        elif time.startswith(chosen) and time != chosen:
+            # Programs write +00:00 for a zone that they do not know.
+            chosen = without_offset(time) if is_utc(time) else time
+    return chosen
+
+
+def _exif_time(exif: Mapping[str, str], time_key: str, offset_key: str) -> str | None:
+    time = iso_time(exif.get(time_key))
+    offset = exif.get(offset_key, "")
+    if time and has_hour(time) and offset.startswith(("+", "-", "Z")):
+        return iso_time(time + offset)
+    return time
+
+
+def _gps_time(exif: Mapping[str, str]) -> str | None:
+    hours = _sexagesimal(exif.get("Exif.GPSInfo.GPSTimeStamp", ""))
+    date = iso_time(exif.get("Exif.GPSInfo.GPSDateStamp"))
+    # A receiver without a fix counts from the start of 1970, or of GPS time in 1980.
+    if hours is None or date is None or date < "1981" or not 0 <= hours < 24:
+        return None
+    minutes, second = divmod(int(round(hours * 3600, 3)), 60)
+    hour, minute = divmod(minutes, 60)
+    time = iso_time(f"{date[:10]} {hour}:{minute:02}:{second:02}Z")
+    return time if has_hour(time) else None
+
+
+def _exif_position(exif: Mapping[str, str]) -> Position | None:
+    latitude = _exif_degrees(exif, "Exif.GPSInfo.GPSLatitude")
+    return valid_position(latitude, _exif_degrees(exif, "Exif.GPSInfo.GPSLongitude"))
+
+
+def _exif_degrees(exif: Mapping[str, str], key: str) -> float | None:
+    degrees = _sexagesimal(exif.get(key, ""))
+    if degrees and exif.get(f"{key}Ref", "").upper().startswith(("S", "W")):
+        return -abs(degrees)
+    return degrees
+
+
+def _sexagesimal(written: str) -> float | None:
+    """Add up degrees or hours, minutes and seconds, from fractions such as "57/1 6/1 0/1"."""
+    parts = written.split()[:3]
+    total = 0.0
+    for place, part in enumerate(parts):
+        if place and part == "0/0":  # Some cameras leave the seconds so.
+            continue
+        numerator, _, denominator = part.partition("/")
+        try:
+            value = float(numerator) / float(denominator or 1)
+        except (ValueError, ZeroDivisionError):
+            return None
+        if place and abs(value) > 60:
+            return None
+        total += abs(value) / 60**place
+    if not parts:
+        return None
+    return -total if written.startswith("-") else total
+
+
+def _camera_name(make: str, model: str) -> str:
+    if model.upper() == "CUDDEBACK":  # It writes the two the wrong way round.
+        make, model = model, make
+    names_its_make = make and model.lower().startswith(make.lower().split()[0])
+    return model if names_its_make else f"{make} {model}".strip()
+
+
+def _keywords(blocks: TagBlocks, xmp: XmpTags) -> tuple[str, ...]:
+    keywords = list(xmp.keywords)
+    # IPTC's are a copy of XMP's, so they are not worth a guess at their character set.
+    if not keywords or iptc.character_set(blocks):
+        keywords += iptc.keywords_of(blocks)
+    from_windows = blocks.windows_keywords.decode("utf-16-le", "ignore").partition("\0")[0]
+    keywords += [word.strip() for word in from_windows.split(";")]
+    return tuple(keywords)
