@@ -1,21 +1,29 @@
 """Recognise the format of a labels file, and hand it to that format's reader."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fieldsearch.base.errors import InputError
 from fieldsearch.base.jobs import Job
+from fieldsearch.base.tables import TableOptions
 from fieldsearch.exchange.labels import camtrap, cells, detections, table
 from fieldsearch.exchange.labels.statements import Statements
 
 
 @dataclass(frozen=True)
 class ImportOptions:
-    columns: Mapping[str, str]
-    inside: Path | None
-    threshold: float | None
-    date_order: str | None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    inside: Path | None = None
+    threshold: float | None = None
+    date_order: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    meanings: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def table(self) -> TableOptions:
+        return TableOptions(self.encoding, self.sheet)
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, *cells.DATE_ORDERS):

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fieldsearch.base.errors import InputError
-from fieldsearch.base.tables import Record, plain_name, read_header, read_table
+from fieldsearch.base.tables import Record, TableOptions, plain_name, read_table
+from fieldsearch.base.tables.input_files import InputFile
+from fieldsearch.base.tables.sheets import find_tables
 from fieldsearch.exchange.labels import cells
 from fieldsearch.exchange.labels.statements import Statement, Statements, subject_of
 
@@ -42,7 +44,11 @@ def guess_layout(path: Path, chosen: Mapping[str, str]) -> Layout:
     if strange := chosen.keys() - FIELDS.keys():
         raise InputError(f"There is no field {min(strange)}. The fields: {', '.join(FIELDS)}.")
     known = {name for names in FIELDS.values() for name in names.split()}
-    header, below = read_header(path, known | {*map(plain_name, filter(None, chosen.values()))})
+    known |= {*map(plain_name, filter(None, chosen.values()))}
+    found = find_tables(
+        InputFile.at(path), lambda row: len(known & set(map(plain_name, row))), TableOptions()
+    )[0]
+    header, below = found.header, found.first_rows
     headings = {plain_name(each): each for each in header if plain_name(each)}
     columns = {}
     for name, heading in chosen.items():
