@@ -70,7 +70,7 @@ def _compare(
         searcher.space.snapshot(),
     )
     selection = collection.engine.selector.select(filters, Job()) if filters else None
-    allowed = searcher.allowed_rows(snapshot, selection)
+    allowed = searcher.candidates(snapshot, selection).allowed
     truths = exact.search_many(snapshot, vectors, allowed, _K, Job())
 
     def first_page(text: str) -> tuple[str, list[int]]:

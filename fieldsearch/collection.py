@@ -19,6 +19,7 @@ from fieldsearch.exchange.labels import label_import
 from fieldsearch.exchange.labels.label_import import ImportOptions, LabelReport
 from fieldsearch.filters.counts import Counts
 from fieldsearch.filters.criteria import Filters
+from fieldsearch.filters.events import EventCount
 from fieldsearch.ingest import drives, folder_changes, pipeline
 from fieldsearch.ingest.report import IndexReport
 from fieldsearch.ingest.scanner import require_folder
@@ -162,6 +163,9 @@ class Collection:
         inside: StrPath | None = None,
         threshold: float | None = None,
         date_order: str | None = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        meanings: Mapping[str, str] | None = None,
         preview: bool = False,
         job: Job | None = None,
     ) -> LabelReport:
@@ -171,11 +175,17 @@ class Collection:
         one folder. `threshold` is the least confidence of a detection, and `date_order` is "dmy"
         or "mdy". A `preview` changes nothing.
         """
-        choices = ImportOptions(
-            columns or {}, absolute(inside) if inside else None, threshold, date_order
+        options = ImportOptions(
+            columns=columns or {},
+            inside=absolute(inside) if inside else None,
+            threshold=threshold,
+            date_order=date_order,
+            encoding=encoding,
+            sheet=sheet,
+            meanings=meanings or {},
         )
         return label_import.import_labels(
-            self._store.db, absolute(source), choices, preview, job or Job()
+            self._store.db, absolute(source), options, preview, job or Job()
         )
 
     def import_sites(
@@ -183,13 +193,22 @@ class Collection:
         table: StrPath,
         *,
         date_order: str | None = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
         preview: bool = False,
         job: Job | None = None,
     ) -> LabelReport:
         """Give the photos below each folder a site, a position and a corrected clock."""
-        choices = ImportOptions({}, None, None, date_order)
+        options = ImportOptions(
+            columns={},
+            inside=None,
+            threshold=None,
+            date_order=date_order,
+            encoding=encoding,
+            sheet=sheet,
+        )
         return label_import.import_sites(
-            self._store.db, absolute(table), choices, preview, job or Job()
+            self._store.db, absolute(table), options, preview, job or Job()
         )
 
     def imports(self) -> list[Import]:
@@ -364,6 +383,17 @@ class Collection:
     def counts(self, filters: Filters | None = None, *, job: Job | None = None) -> Counts:
         """How many photos pass, by taxon, month, year, licence and folder."""
         return self.engine.selector.counts(filters or Filters(), job or Job())
+
+    def count_events(self, filters: Filters | None = None, *, job: Job | None = None) -> EventCount:
+        """Count the events of the photos that pass the filters.
+
+        Returns:
+            The number of events that are `known`, and of `photos_without_event`. A photo with no
+            time of day has no known event, and is not counted as one.
+        """
+        job = job or Job()
+        selection = self.engine.selector.select(filters or Filters(), job)
+        return self.engine.count_events(selection, job)
 
     def photos(self, filters: Filters | None = None) -> Iterator[Photo]:
         """One entry for each file, and one for each photo that has no file."""

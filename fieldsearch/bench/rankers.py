@@ -114,7 +114,7 @@ class ModelRanker:
             taxa = tuple(t.unique_name for t in self._selector.taxonomy(job).named_in(query.text))
         if taxa:
             selection = self._selector.select(Filters(taxa), job)
-            allowed = allowed & self._searcher.allowed_rows(snapshot, selection)
+            allowed = allowed & self._searcher.candidates(snapshot, selection).allowed
             [best] = exact.search_many(snapshot, vector[None], allowed, self._depth, Job())
         if (index := self._settings.index) != "exact":
             found = self._searcher.finder.search(snapshot, vector, allowed, self._depth, index, job)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from fieldsearch.base.disk import require_exportable
 from fieldsearch.base.errors import FieldsearchError, QueryError
 from fieldsearch.base.locations import absolute
 from fieldsearch.cli import options, output, studies
@@ -85,6 +86,8 @@ def search(
     examples: list[Example] = [options.photo(name) for name in like]
     if show and not study_name:
         raise click.UsageError("--show needs --study.")
+    if csv is not None:
+        require_exportable(csv)  # Now, and not after a long search.
     query = _query(words, examples, without, in_study=bool(study_name))
     if inside:
         inside = absolute(inside)

@@ -2,8 +2,7 @@
 
 from fieldsearch.base.errors import QueryError
 
-# Each kind, and the word for one of its groups.
-COLLAPSES = {"events": "event", "similar": "group"}
+COLLAPSES = ("events", "similar")
 
 
 def require_collapse(kind: str) -> None:

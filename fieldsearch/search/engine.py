@@ -11,9 +11,10 @@ from fieldsearch.base.errors import CollectionBusy, QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import find_spec
-from fieldsearch.filters import label_lookup
+from fieldsearch.filters import events, label_lookup
+from fieldsearch.filters.events import EventCount
 from fieldsearch.filters.selection import Selection, Selector
-from fieldsearch.search.groups import Groups
+from fieldsearch.search.groups import Grouping, Groups
 from fieldsearch.search.photo_list import PhotoList
 from fieldsearch.search.query import Query
 from fieldsearch.search.rerank import refined_results
@@ -70,19 +71,27 @@ class SearchEngine:
     def browse(self, selection: Selection, collapse: str | None, job: Job) -> PhotoList:
         """List the selected photos. A collapsed group is shown by a photo of an animal, if any."""
         photos = PhotoList(self.store, selection)
-        if collapse:
-            group_by_photo = self.selector.groups(collapse, job)
-            groups = Groups(collapse, group_by_photo, np.flatnonzero(selection.passing))
+        if grouping := self.groups(collapse, job):
+            groups = Groups(grouping, np.flatnonzero(selection.passing))
             columns = self.selector.columns.current(job)
             animal = label_lookup.matching(columns, "subjects", "animal")
             photos.collapse(groups, label_lookup.having(columns, animal))
         return photos
 
-    def groups(self, collapse: str | None, job: Job) -> tuple[str, Array] | None:
-        """Return the kind of group and each photo's group, or None if nothing is collapsed."""
+    def groups(self, collapse: str | None, job: Job) -> Grouping | None:
+        """Return each photo's group of this kind, or None if nothing is collapsed."""
         if not collapse:
             return None
-        return collapse, self.selector.groups(collapse, job)
+        by_photo = self.selector.groups(collapse, job)
+        if collapse != "events":
+            return Grouping(by_photo)
+        return Grouping(by_photo, events.has_event(self.selector.columns.current(job)))
+
+    def count_events(self, selection: Selection, job: Job) -> EventCount:
+        """Count the events of the selected photos, and those photos whose event is unknown."""
+        event_by_photo = self.selector.groups("events", job)
+        has_event = events.has_event(self.selector.columns.current(job))
+        return events.count_events(event_by_photo, has_event, np.flatnonzero(selection.passing))
 
     def reranker(self, rerank: Rerank, job: Job) -> closing[Reranker]:
         """Open the reranker that these settings name, for use in a `with` block."""
@@ -104,4 +113,4 @@ class SearchEngine:
                 upkeep.build(kind, job)
 
     def _near_duplicates(self, id_limit: int, job: Job) -> Array:
-        return self.searcher().alike(id_limit, job)
+        return self.searcher().near_duplicates(id_limit, job)

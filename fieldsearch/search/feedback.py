@@ -6,51 +6,112 @@ against night, counts for less than one that sets the matches apart.
 """
 
 import threading
+from dataclasses import dataclass
 
 import numpy as np
 
 from fieldsearch.base.arrays import Array, Floats, unit, widen
 from fieldsearch.store.vectors import Snapshot
 
-# Tuned on the validation queries. The targets are multiples of the best judged photos' scores.
-_SHRINKAGE, _YES_TARGET, _NO_TARGET, _SLACK = 0.25, 3.0, 0.5, 2.0
-_SAMPLE, _MOST_OF_EACH, _BEST, _ROUNDS = 4096, 600, 10, 20
+# These four were tuned on the validation queries, as docs/performance.md describes.
+# What is added to the covariance's diagonal, as a share of its mean.
+_SHRINKAGE = 0.25
+# The scores that a yes has to reach and a no has to stay below, in multiples of a typical score.
+_YES_TARGET = 3.0
+_NO_TARGET = 0.5
+# How far verdicts may miss their targets. More keeps the result nearer to the query.
+_SLACK = 2.0
+
+# The typical score is the mean of this many of the best judged photos.
+_BEST_PHOTOS = 10
+# The latest so many of yes, and of no, are used.
+_MOST_VERDICTS = 600
+_COVARIANCE_SAMPLE = 4096
+_MOST_NEWTON_STEPS = 20
+
+
+@dataclass(frozen=True)
+class _VectorStatistics:
+    """How the vectors of a collection are spread, when it had `photo_count` photos."""
+
+    photo_count: int
+    mean: Array
+    covariance: Array
+    # The inverse of the shrunk covariance.
+    precision: Array
 
 
 class Learner:
-    """Any thread may use it."""
+    """Learns query vectors for one space. Any thread may use it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._shape: tuple[int, Array, Array, Array] | None = None
+        self._statistics: _VectorStatistics | None = None
 
     def vector(self, query: Floats | None, yes: Array, no: Array, snapshot: Snapshot) -> Floats:
-        """`yes` and `no` are rows, the latest last. Without a query there has to be a yes."""
-        yes, no = yes[-_MOST_OF_EACH:], no[-_MOST_OF_EACH:]
-        mean, covariance, metric = self._shape_of(snapshot)
-        judged = np.nan_to_num(widen(snapshot.take(np.concatenate([yes, no])))) - mean
+        """Call `fit` with rows in place of photo ids."""
+        return self.fit(query, snapshot.photo_ids[yes], snapshot.photo_ids[no], snapshot)
+
+    def fit(self, query: Floats | None, yes: Array, no: Array, snapshot: Snapshot) -> Floats:
+        """Return the unit vector that ranks photos as the verdicts teach.
+
+        Args:
+            query: The query's vector, or None to start from the matches, of which there must be
+                one at least.
+            yes: The ids of the matches, the latest last. Each must have a vector.
+            no: The ids of the rejected photos, likewise.
+            snapshot: The vectors.
+        """
+        yes = yes[-_MOST_VERDICTS:]
+        no = no[-_MOST_VERDICTS:]
+        statistics = self._statistics_of(snapshot)
+        judged = widen(snapshot.vectors_of(np.concatenate([yes, no]))) - statistics.mean
+        signs = np.repeat([1.0, -1.0], [len(yes), len(no)])
         start = unit(judged[: len(yes)].mean(axis=0)) if query is None else query
-        signs, scores = np.repeat([1.0, -1.0], [len(yes), len(no)]), judged @ start
-        scale = max(np.sort(scores)[-_BEST:].mean(), np.sqrt(abs(start @ covariance @ start)))
-        gaps = np.where(signs > 0, _YES_TARGET, _NO_TARGET) * scale - scores
-        pulls = judged @ metric
+
+        scores = judged @ start
+        score_spread = np.sqrt(abs(start @ statistics.covariance @ start))
+        typical_score = max(np.sort(scores)[-_BEST_PHOTOS:].mean(), score_spread)
+        targets = np.where(signs > 0, _YES_TARGET, _NO_TARGET) * typical_score
+
+        # The direction in which each verdict moves the query.
+        pulls = judged @ statistics.precision
         kernel = (pulls @ judged.T).astype(float)
-        slack, short = _SLACK * kernel.diagonal().mean() + 1e-9, signs * gaps > 0
-        for _ in range(_ROUNDS):  # Newton's method: fit those that fall short of their target.
-            among, weights = kernel[np.ix_(short, short)], np.zeros(len(signs))
-            weights[short] = np.linalg.solve(among + slack * np.eye(len(among)), gaps[short])
-            before, short = short, signs * (gaps - kernel @ weights) > 0
-            if (before == short).all():
-                break
+        weights = _verdict_weights(kernel, targets - scores, signs)
         return unit(start + weights @ pulls)
 
-    def _shape_of(self, snapshot: Snapshot) -> tuple[Array, Array, Array]:
+    def _statistics_of(self, snapshot: Snapshot) -> _VectorStatistics:
         with self._lock:
-            if self._shape is None or self._shape[0] != snapshot.count:
-                sample = np.nan_to_num(widen(snapshot.sample(_SAMPLE)))
-                centred = sample - (mean := sample.mean(axis=0))
-                covariance = (centred.T @ centred / len(sample)).astype(float)
-                ridge = _SHRINKAGE * covariance.diagonal().mean() + 1e-12
-                metric = np.linalg.inv(covariance + ridge * np.eye(len(mean)))
-                self._shape = (snapshot.count, mean, covariance, metric.astype(np.float32))
-            return self._shape[1:]
+            if self._statistics is None or self._statistics.photo_count != snapshot.count:
+                self._statistics = _measure(snapshot)
+            return self._statistics
+
+
+def _measure(snapshot: Snapshot) -> _VectorStatistics:
+    sample = widen(snapshot.sample(_COVARIANCE_SAMPLE))
+    mean = sample.mean(axis=0)
+    centred = sample - mean
+    covariance = (centred.T @ centred / len(sample)).astype(float)
+    ridge = _SHRINKAGE * covariance.diagonal().mean() + 1e-12
+    precision = np.linalg.inv(covariance + ridge * np.eye(len(mean)))
+    return _VectorStatistics(snapshot.count, mean, covariance, precision.astype(np.float32))
+
+
+def _verdict_weights(kernel: Array, gaps: Array, signs: Array) -> Array:
+    """Solve for each verdict's weight by Newton's method.
+
+    Each step fits the verdicts that fall short of their targets, until those stay the same.
+    `gaps` holds each target less the score under the query, and `signs` 1 for yes and -1 for no.
+    """
+    slack = _SLACK * kernel.diagonal().mean() + 1e-9
+    falls_short = signs * gaps > 0
+    for _ in range(_MOST_NEWTON_STEPS):
+        among_short = kernel[np.ix_(falls_short, falls_short)]
+        regularised = among_short + slack * np.eye(len(among_short))
+        weights = np.zeros(len(signs))
+        weights[falls_short] = np.linalg.solve(regularised, gaps[falls_short])
+        still_short = signs * (gaps - kernel @ weights) > 0
+        if (still_short == falls_short).all():
+            break
+        falls_short = still_short
+    return weights

@@ -1,7 +1,5 @@
 """The photos that pass some filters, unranked."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from fieldsearch.base.arrays import Mask
@@ -13,25 +11,38 @@ from fieldsearch.store.store import Store
 
 
 class PhotoList:
-    """In the order in which they were added. Slices are read when they are asked for."""
+    """Photos in the order in which they were added. Slice it to read them.
+
+    Attributes:
+        ids: The photos' ids.
+        notes: What the filters could not judge, and how the list is collapsed.
+    """
 
     def __init__(self, store: Store, selection: Selection) -> None:
-        self._store, self._folder_ids = store, selection.folder_ids
-        self.ids, self.notes = np.flatnonzero(selection.passing), list(selection.notes)
+        self.ids = np.flatnonzero(selection.passing)
+        self.notes = list(selection.notes)
+        self._store = store
+        self._folder_ids = selection.folder_ids
         self._groups: Groups | None = None
 
     def collapse(self, groups: Groups, preferred: Mask) -> None:
-        """Keep the first photo of each group, or its first preferred one."""
-        ordered = self.ids[np.argsort(~preferred[self.ids], kind="stable")]
-        self.ids, self._groups = np.sort(ordered[groups.firsts(ordered)]), groups
+        """Keep one photo of each group: its first `preferred` one, or else its first."""
+        preferred_first = self.ids[np.argsort(~preferred[self.ids], kind="stable")]
+        self.ids = np.sort(preferred_first[groups.first_places(preferred_first)])
         self.notes.append(groups.describe())
+        self._groups = groups
+
+    def put_last(self, is_last: Mask) -> None:
+        """Move these photos, given as a mask by photo id, to the end of the list."""
+        moves = np.append(is_last, False).take(self.ids, mode="clip")
+        self.ids = np.concatenate([self.ids[~moves], self.ids[moves]])
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, place: slice) -> list[Photo]:
-        ids, groups = self.ids[place].tolist(), self._groups
-        found = photos.by_id(self._store, ids, self._folder_ids)
-        if groups:
-            return [replace(found[n], group_size=int(groups.sizes[groups.of[n]])) for n in ids]
-        return [found[number] for number in ids]
+    def __getitem__(self, places: slice) -> list[Photo]:
+        photo_ids = self.ids[places].tolist()
+        by_id = photos.by_id(self._store, photo_ids, self._folder_ids)
+        if self._groups:
+            return [self._groups.with_size(by_id[photo_id]) for photo_id in photo_ids]
+        return [by_id[photo_id] for photo_id in photo_ids]

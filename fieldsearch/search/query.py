@@ -120,13 +120,12 @@ class QueryEncoder:
 
     def _example_vector(self, example: int | Path, snapshot: Snapshot) -> Floats:
         if isinstance(example, int):
-            rows = snapshot.rows_of([example])
-            if rows[0] < 0:
+            if not snapshot.has([example])[0]:
                 raise QueryError(
                     f"There is no photo {example} indexed with {self._model.spec.key}. "
                     "Choose another."
                 )
-            return widen(snapshot.take(rows)[0])
+            return widen(snapshot.vectors_of([example])[0])
         if not example.is_file():
             raise InputError(
                 f"There is no file {example}. Check the spelling of the example photo."
@@ -147,7 +146,7 @@ def _combine(vectors: Floats, weights: Floats, snapshot: Snapshot) -> Floats:
     Photos score against a photo over a far wider range than against words, and would drown them.
     """
     if snapshot.count >= _LEAST_SPREAD_SAMPLE:
-        sample = np.nan_to_num(widen(snapshot.sample(_SPREAD_SAMPLE)))
+        sample = widen(snapshot.sample(_SPREAD_SAMPLE))
         spreads = (sample @ vectors.T).std(axis=0)
         weights = weights / np.maximum(spreads, _LEAST_SPREAD)
     return unit(weights @ vectors)

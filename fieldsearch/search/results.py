@@ -3,20 +3,26 @@
 import copy
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
 
 from fieldsearch.base import wording
 from fieldsearch.base.arrays import Array
-from fieldsearch.index.exact import Ranking
+from fieldsearch.index.ranking import PhotoRanking
 from fieldsearch.search.groups import Groups
 from fieldsearch.search.query import Query
+from fieldsearch.store import knowledge, photos
 from fieldsearch.store.photos import Photo
+from fieldsearch.store.store import Store
 
+# How many hits are read at once, and the least that a second ranking reaches.
 _PAGE = 1000
+# A second ranking goes this many times deeper than was asked for, so that few are needed.
+_DEPTH_GROWTH = 4
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class Coverage:
     waiting: int
 
     def describe(self) -> str:
+        """Say how many photos were searched, and out of how many if some were not."""
         if not self.waiting:
             return f"Searched {wording.count(self.searched, 'photo')}."
         total = self.searched + self.waiting
@@ -45,38 +52,53 @@ class Coverage:
 
 
 class Results:
-    """Every photo searched, best first. A place, once read, keeps its photo as you read deeper.
+    """Every photo searched, best first, as a sequence of `Hit`. Any thread may read it.
 
-    Photos indexed after the search are not in it. Any thread may read it.
+    A place, once read, keeps its photo as you read deeper. Photos indexed after the search are not
+    in it.
+
+    Attributes:
+        asked: The `Query`.
+        query: The query in words.
+        model: The key of the model that ranked the photos.
+        coverage: How many photos were searched, and how many are not indexed yet.
+        index: The index that answered: "exact", "scan" or "hnsw".
+        notes: What the filters could not judge, and anything else to know about the ranking.
+        reranker: What reranked the first places, if anything did.
+        head: Those reranked places.
+        verdicts_learned: How many of a study's verdicts shaped the ranking.
     """
 
     def __init__(
         self,
-        rank: Callable[[int], Ranking],
-        photo_ids: Array,
-        describe: Callable[[list[int]], dict[int, Photo]],
+        store: Store,
+        rank: Callable[[int], PhotoRanking],
         *,
         depth: int,
         query: Query,
         model: str,
         coverage: Coverage,
         notes: Sequence[str],
-        groups: Groups | None = None,
+        folder_ids: frozenset[int],
+        groups: Groups | None,
     ) -> None:
-        if groups:
-            rank, notes = partial(groups.rank, rank, photo_ids), [*notes, groups.describe()]
-        self._groups = groups
-        self.asked, self.query = query, query.describe()
-        self.model, self.coverage, self.notes = model, coverage, list(notes)
-        # What reranked the first places, if anything did.
+        self.asked = query
+        self.query = query.describe()
+        self.model = model
+        self.coverage = coverage
+        self.notes = list(notes)
         self.reranker: str | None = None
-        # How many of a study's verdicts shaped the ranking.
-        self.verdicts_learned = 0
         self.head: Sequence[Hit] = ()
-        self._rank, self._photo_ids, self._describe = rank, photo_ids, describe
+        self.verdicts_learned = 0
+        self._store = store
+        self._folder_ids = folder_ids
+        self._groups = groups
+        self._rank = rank
+        if groups:
+            self._rank = partial(groups.rank, rank)
+            self.notes.append(groups.describe())
         self._lock = threading.Lock()
-        self._ranking = rank(min(depth, len(self)) or 1)
-        # The finder that answered: "exact", "scan" or "hnsw".
+        self._ranking = self._rank(max(1, min(depth, len(self))))
         self.index = self._ranking.finder
 
     def __len__(self) -> int:
@@ -88,55 +110,78 @@ class Results:
     def __getitem__(self, place: slice) -> list[Hit]: ...
     def __getitem__(self, place: int | slice) -> Hit | list[Hit]:
         chosen = range(len(self))[place]
-        places = [chosen] if isinstance(chosen, int) else chosen
-        ranking = self._deepened(max(places, default=-1) + 1)
-        ids = self._photo_ids[ranking.rows[places]].tolist()
-        photos = self._describe(ids)
-        if groups := self._groups:
-            sizes = groups.sizes[groups.of[ids]].tolist()
-            photos = {
-                n: replace(photos[n], group_size=size) for n, size in zip(ids, sizes, strict=True)
-            }
-        hits = [
-            Hit(**vars(photos[number]), rank=at + 1, score=round(float(ranking.scores[at]), 6))
-            for at, number in zip(places, ids, strict=True)
-        ]
-        hits = [self.head[hit.rank - 1] if hit.rank <= len(self.head) else hit for hit in hits]
-        return hits[0] if isinstance(chosen, int) else hits
+        if isinstance(chosen, int):
+            return self._hits([chosen])[0]
+        return self._hits(chosen)
 
     def __iter__(self) -> Iterator[Hit]:
-        first, size = 0, max(1, min(_PAGE, len(self._ranking.rows)))
+        # The first page is what has been ranked already, as a loop may stop early.
+        first = 0
+        size = max(1, min(_PAGE, len(self._ranking.photo_ids)))
         while first < len(self):
             yield from self[first : first + size]
-            first, size = first + size, _PAGE
+            first += size
+            size = _PAGE
 
     def to_json(self, k: int) -> list[dict[str, Any]]:
+        """Return the best `k`, as `search --json` prints them."""
         return [hit.to_json() | {"index": self.index} for hit in self[:k]]
 
     def scored_ids(self, count: int) -> tuple[Array, Array]:
-        """The ids and scores of the best, without reading anything else about them."""
-        ranking, head = self._deepened(min(count, len(self))), self.head[:count]
-        ids, scores = self._photo_ids[ranking.rows[:count]], ranking.scores[:count].copy()
-        ids[: len(head)], scores[: len(head)] = [h.id for h in head], [h.score for h in head]
-        return ids, scores
+        """Return the ids and scores of the best `count`, without reading anything else of them."""
+        ranking = self._ranked_to(min(count, len(self)))
+        photo_ids = ranking.photo_ids[:count].copy()
+        scores = ranking.scores[:count].copy()
+        for place, hit in enumerate(self.head[:count]):
+            photo_ids[place] = hit.id
+            scores[place] = hit.score
+        return photo_ids, scores
 
     def with_head(self, head: Sequence[Hit], notes: Sequence[str], reranker: str) -> "Results":
-        """A copy in which the photos of the first places stand in another order."""
-        other = copy.copy(self)
-        other.head, other.notes, other.reranker = head, [*self.notes, *notes], reranker
-        return other
+        """Return a copy in which the photos of the first places stand in a reranker's order."""
+        refined = copy.copy(self)
+        refined.head = head
+        refined.notes = [*self.notes, *notes]
+        refined.reranker = reranker
+        return refined
 
-    def _deepened(self, depth: int) -> Ranking:
+    def imported_files(self) -> list[Path]:
+        """Return the files that were imported into the collection, which no export may replace."""
+        return [imported.path for imported in knowledge.imports(self._store.db)]
+
+    def _hits(self, places: Sequence[int]) -> list[Hit]:
+        ranking = self._ranked_to(max(places, default=-1) + 1)
+        photo_ids = ranking.photo_ids[places].tolist()
+        by_id = photos.by_id(self._store, photo_ids, self._folder_ids)
+        hits = []
+        for place, photo_id in zip(places, photo_ids, strict=True):
+            if place < len(self.head):
+                hits.append(self.head[place])
+                continue
+            photo = by_id[photo_id]
+            if self._groups:
+                photo = self._groups.with_size(photo)
+            score = round(float(ranking.scores[place]), 6)
+            hits.append(Hit(**vars(photo), rank=place + 1, score=score))
+        return hits
+
+    def _ranked_to(self, depth: int) -> PhotoRanking:
+        """Return the ranking, after ranking deeper if it does not reach `depth`."""
         with self._lock:
-            held = self._ranking
-            if depth > len(held.rows):
-                deeper = self._rank(min(len(self), max(1000, 4 * depth)))
-                keys = [each.rows for each in (deeper, held)]
-                if self._groups:
-                    keys = [self._groups.of[self._photo_ids[rows]] for rows in keys]
-                new = ~np.isin(keys[0], keys[1], kind="table")
-                self._ranking = Ranking(
-                    np.concatenate([held.rows, deeper.rows[new]]),
-                    np.concatenate([held.scores, deeper.scores[new]]),
-                )
+            if depth > len(self._ranking.photo_ids):
+                deeper = self._rank(min(len(self), max(_PAGE, _DEPTH_GROWTH * depth)))
+                self._ranking = self._extended(self._ranking, deeper)
             return self._ranking
+
+    def _extended(self, ranking: PhotoRanking, deeper: PhotoRanking) -> PhotoRanking:
+        """Add what is new in `deeper` to the end of `ranking`, whose places may have been read."""
+        present = ranking.photo_ids
+        arriving = deeper.photo_ids
+        if self._groups:
+            present = self._groups.of(present)
+            arriving = self._groups.of(arriving)
+        is_new = ~np.isin(arriving, present, kind="table")
+        return PhotoRanking(
+            np.concatenate([ranking.photo_ids, deeper.photo_ids[is_new]]),
+            np.concatenate([ranking.scores, deeper.scores[is_new]]),
+        )

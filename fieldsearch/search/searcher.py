@@ -1,7 +1,8 @@
-"""One space, ready to answer queries."""
+"""One model's vectors, ready to answer queries."""
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,22 +12,31 @@ from fieldsearch.encoders.model import Model
 from fieldsearch.filters.selection import Selection
 from fieldsearch.index.finder import Finder
 from fieldsearch.index.near_duplicates import Likeness
+from fieldsearch.index.ranking import Candidates, PhotoRanking
 from fieldsearch.search.feedback import Learner
-from fieldsearch.search.groups import Groups
+from fieldsearch.search.groups import Grouping, Groups
 from fieldsearch.search.query import Query, QueryEncoder
 from fieldsearch.search.results import Coverage, Results
 from fieldsearch.store import files, photos
 from fieldsearch.store.vectors import Snapshot, Spaces
 
 
+class _CachedCandidates(NamedTuple):
+    selection: Selection | None
+    candidates: Candidates
+
+
 class Searcher:
+    """Holds a model with its space, its indexes and its learner. Any thread may use it."""
+
     def __init__(self, spaces: Spaces, model: Model) -> None:
-        spec = model.spec
-        self.model, self.queries = model, QueryEncoder(model)
-        self.space = spaces.get(spec.space_id, spec.key, spec.dimension)
+        self.model = model
+        self.space = spaces.get(model.spec.space_id, model.spec.key, model.spec.dimension)
+        self.queries = QueryEncoder(model)
         self.finder = Finder(self.space, model)
-        self._likeness, self.learner = Likeness(self.space), Learner()
-        self._last: tuple[Snapshot, Selection, Mask] | None = None
+        self.learner = Learner()
+        self._likeness = Likeness(self.space)
+        self._cached: _CachedCandidates | None = None
 
     def check(self, query: Query) -> None:
         """Raise now what searching would raise about the query's words or example files."""
@@ -34,25 +44,20 @@ class Searcher:
         if query.text or paths:
             self.queries.vector(replace(query, like=paths), self.space.snapshot())
 
-    def alike(self, size: int, job: Job) -> Array:
-        """By photo id, a number that near-duplicates share."""
-        snapshot = self.space.snapshot()
-        groups = np.arange(max(size, len(snapshot.row_by_photo)), dtype=np.int32)
-        leaders = self._likeness.groups(snapshot, job)[snapshot.live]
-        groups[snapshot.photo_ids[snapshot.live]] = len(groups) + leaders
-        return groups
+    def near_duplicates(self, id_limit: int, job: Job) -> Array:
+        """Return, for each photo id below the limit, a number that near-duplicates share."""
+        return self._likeness.group_by_photo(id_limit, job)
 
-    def allowed_rows(self, snapshot: Snapshot, selection: Selection | None) -> Mask:
-        if selection is None:
-            return snapshot.live
-        last = self._last
-        if last and last[0] is snapshot and last[1] is selection:
-            return last[2]
-        # A photo newer than the selection lands on the spare place at the end, and is left out.
-        passing = np.append(selection.passing, False)
-        allowed: Mask = passing.take(snapshot.photo_ids, mode="clip") & snapshot.live
-        self._last = (snapshot, selection, allowed)
-        return allowed
+    def candidates(self, snapshot: Snapshot, selection: Selection | None) -> Candidates:
+        """Return the selected photos that have a vector, or all that have if none is selected."""
+        cached = self._cached
+        if cached and cached.candidates.snapshot is snapshot and cached.selection is selection:
+            return cached.candidates
+        candidates = Candidates.everything(snapshot)
+        if selection is not None:
+            candidates = candidates.passing(selection.passing)
+        self._cached = _CachedCandidates(selection, candidates)
+        return candidates
 
     def search(
         self,
@@ -63,27 +68,69 @@ class Searcher:
         query: Query,
         index: str,
         depth: int,
-        groups: tuple[str, Array] | None,
+        groups: Grouping | None,
         job: Job,
+        last: Mask | None = None,
     ) -> Results:
-        db, allowed = self.space.store.db, self.allowed_rows(snapshot, selection)
-        searched = int(np.count_nonzero(allowed))
-        folder_ids = selection.folder_ids if selection else frozenset()
-        known = selection.count if selection else photos.count(db)
-        unread = files.count_unread(db, folder_ids)
+        """Rank photos against a vector.
+
+        Args:
+            snapshot: The vectors to search.
+            vector: The query's unit vector.
+            selection: The photos that pass the filters, or None for all.
+            query: What the vector stands for, for the results to say.
+            index: "auto", or the index to use.
+            depth: How many are ranked at once. The results go deeper as they are read.
+            groups: To keep only the best photo of each group.
+            job: It follows any building of an index.
+            last: By photo id, the photos to rank after all the others, whatever their scores.
+        """
+        candidates = self.candidates(snapshot, selection)
+        rank = partial(self._rank, [candidates], vector, index, job)
+        if last is not None and last.any():
+            rank = partial(self._rank, _split(candidates, last), vector, index, job)
         results = Results(
-            partial(self.finder.search, snapshot, vector, allowed, index=index, job=job),
-            snapshot.photo_ids,
-            partial(photos.by_id, self.space.store, folders=folder_ids),
+            self.space.store,
+            rank,
             depth=depth,
             query=query,
             model=self.model.spec.key,
-            coverage=Coverage(searched, max(0, known - searched) + unread),
+            coverage=self._coverage(candidates, selection),
             notes=selection.notes if selection else (),
-            groups=Groups(*groups, snapshot.photo_ids[allowed]) if groups else None,
+            folder_ids=selection.folder_ids if selection else frozenset(),
+            groups=Groups(groups, candidates.photo_ids) if groups else None,
         )
-        if index not in ("auto", results.index) and searched:
+        if index not in ("auto", results.index) and candidates.count:
             results.notes.append(
                 f"The {index} index could not answer this, so {results.index} did."
             )
         return results
+
+    def _rank(
+        self, tiers: list[Candidates], vector: Floats, index: str, job: Job, depth: int
+    ) -> PhotoRanking:
+        """Rank to `depth`, going on to a later tier only once the earlier ones are used up."""
+        rankings = []
+        for tier in tiers:
+            if depth > 0:
+                rankings.append(self.finder.rank(tier, vector, depth, index, job))
+                depth -= tier.count
+        return PhotoRanking(
+            np.concatenate([ranking.photo_ids for ranking in rankings]),
+            np.concatenate([ranking.scores for ranking in rankings]),
+            rankings[0].finder,
+        )
+
+    def _coverage(self, candidates: Candidates, selection: Selection | None) -> Coverage:
+        db = self.space.store.db
+        passing = selection.count if selection else photos.count(db)
+        without_vector = max(0, passing - candidates.count)
+        unread = files.count_unread(db, selection.folder_ids if selection else ())
+        return Coverage(searched=candidates.count, waiting=without_vector + unread)
+
+
+def _split(candidates: Candidates, is_last: Mask) -> list[Candidates]:
+    """Return the candidates that come first, and then those that come last."""
+    is_first = np.ones(max(len(is_last), candidates.snapshot.id_limit), bool)
+    is_first[: len(is_last)] = ~is_last
+    return [candidates.passing(is_first), candidates.passing(is_last)]

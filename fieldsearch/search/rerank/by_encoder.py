@@ -6,6 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
@@ -18,100 +19,122 @@ from fieldsearch.media.decode import UnreadablePhoto
 from fieldsearch.search.query import Query
 from fieldsearch.search.rerank.reranker import Opinion, Opinions, why_unavailable
 from fieldsearch.search.searcher import Searcher
-from fieldsearch.store import photos as stored
+from fieldsearch.store import photos as photo_store
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.vectors import Writer
 
-_POLL_SECONDS, _SAVE_SECONDS = 0.1, 0.5
+_POLL_SECONDS = 0.1
+_SAVE_SECONDS = 0.5
 # On a GPU, decoding is the slower part.
 _GPU_THREADS = 4
 
 
 class EncoderReranker:
+    """A `Reranker` that encodes photos with the model of `searcher`, and keeps their vectors."""
+
     def __init__(self, searcher: Searcher) -> None:
-        self._searcher, self._space = searcher, searcher.space
-        self.model = self.name = searcher.model.spec.key
+        self.model = searcher.model.spec.key
+        self.name = self.model
+        self._searcher = searcher
+        self._space = searcher.space
         self._encoder: ImageEncoder | None = None
         self._writer: Writer | None = None
-        self._held = ExitStack()
-        # Those of the present query's photos.
+        self._resources = ExitStack()
+        # Those of the present query's photos, by photo id.
         self._vectors: dict[int, Floats] = {}
 
     def known(self, query: Query, photos: Sequence[Photo]) -> Opinions:
-        snapshot, ids = self._space.snapshot(), np.array([photo.id for photo in photos], np.int64)
-        rows = snapshot.rows_of(ids)
-        vectors = widen(snapshot.take(rows[rows >= 0]))
-        self._vectors = dict(zip(ids[rows >= 0].tolist(), vectors, strict=True))
+        """Return the opinions of the photos that this model has encoded before."""
+        snapshot = self._space.snapshot()
+        photo_ids = np.array([photo.id for photo in photos], np.int64)
+        encoded_ids = photo_ids[snapshot.has(photo_ids)]
+        vectors = widen(snapshot.vectors_of(encoded_ids))
+        self._vectors = dict(zip(encoded_ids.tolist(), vectors, strict=True))
         return self._opinions(query)
 
     def start(self, job: Job) -> None:
+        """Load the image tower, and take the space's lock if it is free."""
         if self._encoder is None:
             self._encoder = self._searcher.model.start_indexer("auto", job)
             # If the collection is read-only, or this model is indexing it, nothing is kept.
             with suppress(CollectionError):
-                self._writer = self._held.enter_context(self._space.writer(indexing=False))
+                self._writer = self._resources.enter_context(self._space.writer(indexing=False))
 
     def score(self, query: Query, photos: Sequence[Photo], job: Job) -> Generator[Opinions]:
+        """Encode the photos, and yield the opinions so far about twice a second."""
         encoder = self._encoder
-        assert encoder
+        assert encoder, "start() comes first"
         threads = encoder.streams if encoder.device.is_cpu else _GPU_THREADS
         pool = ThreadPoolExecutor(threads, "fieldsearch-refine")
-        waiting, running = iter(photos), dict[Future[Floats], int]()
-        new: dict[int, Floats] = {}
+        waiting = iter(photos)
+        running: dict[Future[Floats], int] = {}
+        unsaved: dict[int, Floats] = {}
+        photos_left = len(photos)
+        saved_at = 0.0
         try:
-            left, saved_at = len(photos), 0.0
-            while left:
+            while photos_left:
                 for photo in islice(waiting, threads - len(running)):
                     running[pool.submit(_encode, encoder, photo)] = photo.id
-                done = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done
-                for future in done:
-                    number = running.pop(future)
+                finished = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done
+                for future in finished:
+                    photo_id = running.pop(future)
                     try:
-                        new[number] = future.result()
-                    except UnreadablePhoto as problem:
-                        yield {number: Opinion(None, problem.reason)}
-                left -= len(done)
-                if new and (not left or time.monotonic() - saved_at > _SAVE_SECONDS):
-                    self._save(new, encoder)
+                        unsaved[photo_id] = future.result()
+                    except UnreadablePhoto as unreadable:
+                        yield {photo_id: Opinion(problem=unreadable.reason)}
+                photos_left -= len(finished)
+                if unsaved and (not photos_left or time.monotonic() - saved_at > _SAVE_SECONDS):
+                    self._save(unsaved, encoder)
                     saved_at = time.monotonic()
                     yield self._opinions(query)
-                job.advance(len(done)) if done else job.check()
+                job.advance(len(finished))
         finally:
             if running:
                 encoder.abandon()
                 self._encoder = None
             pool.shutdown()
-            self._save(new, encoder)
+            self._save(unsaved, encoder)
 
     def close(self) -> None:
-        self._held.close()
-        self._encoder = self._writer = None
+        """Release the image tower and the space's lock."""
+        self._resources.close()
+        self._encoder = None
+        self._writer = None
 
-    def _save(self, new: dict[int, Floats], encoder: ImageEncoder) -> None:
-        ids, halves = list(new), narrow(np.array([*new.values()], np.float32))
-        new.clear()
-        self._vectors.update(zip(ids, widen(halves), strict=True))
-        if ids and self._writer:
-            with self._writer.appending(halves, encoder.device.precision) as photo_ids:
-                photo_ids += ids
+    def _save(self, unsaved: dict[int, Floats], encoder: ImageEncoder) -> None:
+        """Move vectors out of `unsaved`, and into the collection if that can be written to."""
+        photo_ids = list(unsaved)
+        stored_vectors = narrow(np.array(list(unsaved.values()), np.float32))
+        unsaved.clear()
+        # They are scored as they are stored, so that a second run gives the same scores.
+        self._vectors.update(zip(photo_ids, widen(stored_vectors), strict=True))
+        if photo_ids and self._writer:
+            with self._writer.appending(stored_vectors, encoder.device.precision) as committed_ids:
+                committed_ids += photo_ids
 
     def _opinions(self, query: Query) -> Opinions:
-        """All of them anew, since the parts of a query are weighed by the vectors that exist."""
-        vector = self._searcher.queries.vector(self._with_files(query), self._space.snapshot())
-        return {number: Opinion(float(each @ vector)) for number, each in self._vectors.items()}
+        """Score every photo anew, as the parts of a query are weighed by the vectors that exist."""
+        examples = tuple(self._usable_example(example) for example in query.like)
+        snapshot = self._space.snapshot()
+        query_vector = self._searcher.queries.vector(replace(query, like=examples), snapshot)
+        return {
+            photo_id: Opinion(float(vector @ query_vector))
+            for photo_id, vector in self._vectors.items()
+        }
 
-    def _with_files(self, query: Query) -> Query:
-        """An example that this model has not seen is read from its file."""
-        ids, snapshot = [e for e in query.like if isinstance(e, int)], self._space.snapshot()
-        unseen = stored.by_id(self._space.store, [n for n in ids if snapshot.rows_of([n])[0] < 0])
-        for photo in unseen.values():
-            if why_unavailable(photo):
-                raise QueryError(
-                    f"The example {photo.path} cannot be read, and {self.name} has not seen it. "
-                    "Plug in its drive, or choose another."
-                )
-        like = (unseen[e].path if isinstance(e, int) and e in unseen else e for e in query.like)
-        return replace(query, like=tuple(like))
+    def _usable_example(self, example: int | Path) -> int | Path:
+        """Return the example, or its file if it is a photo that this model has not encoded."""
+        if isinstance(example, Path) or self._space.snapshot().has([example])[0]:
+            return example
+        photo = photo_store.by_id(self._space.store, [example]).get(example)
+        if photo is None:
+            return example  # The query's encoder says that there is no such photo.
+        if why_unavailable(photo):
+            raise QueryError(
+                f"The example {photo.path} cannot be read, and {self.name} has not seen it. "
+                "Plug in its drive, or choose another."
+            )
+        return photo.path
 
 
 def _encode(encoder: ImageEncoder, photo: Photo) -> Floats:
