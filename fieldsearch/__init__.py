@@ -7,7 +7,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 from fieldsearch.base.errors import Cancelled, FieldsearchError
 from fieldsearch.base.jobs import Job, Progress
-from fieldsearch.collection import Collection, Status
+from fieldsearch.collection import Collection
 from fieldsearch.filters.criteria import Box, Filters
 from fieldsearch.packs.archive import load_model, save_model
 from fieldsearch.packs.convert import export_model
@@ -17,6 +17,7 @@ from fieldsearch.packs.model_list import list_models
 from fieldsearch.search.csv_export import export_csv
 from fieldsearch.search.rerank.settings import Rerank
 from fieldsearch.search.results import Hit, Results
+from fieldsearch.search.status import Status
 from fieldsearch.store.photos import Photo
 
 __all__ = [

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -34,40 +33,32 @@ from fieldsearch.search.query import Example, Query
 from fieldsearch.search.rerank import refined_results
 from fieldsearch.search.rerank.settings import Rerank
 from fieldsearch.search.results import Results
-from fieldsearch.store import files, knowledge, photos
+from fieldsearch.search.status import Status as Status
+from fieldsearch.search.status import read_status
+from fieldsearch.store import files, filter_columns, knowledge, photos
 from fieldsearch.store.database import DamagedDatabase
-from fieldsearch.store.files import Skipped
 from fieldsearch.store.knowledge import Import
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.store import Store
 from fieldsearch.store.taxonomy import Taxon
 
 
-@dataclass(frozen=True)
-class Status:
-    photos: int
-    offline: int
-    # Files that have been found and not read yet.
-    waiting: int
-    skipped: list[Skipped]
-    # The model that searches use, and how many photos each model can search.
-    model: str
-    searchable: dict[str, int]
-    folders: list[Path]
-    # Those of them that are not there, or whose place another drive has taken.
-    offline_folders: list[Path]
-
-    def unindexed(self, model: str) -> int:
-        """How many photos, found or read, this model has not seen."""
-        return max(0, self.photos + self.waiting - self.searchable.get(model, 0))
-
-
 class Collection:
     """A folder that holds what is known about some photos. The photos stay where they are.
 
-    Any thread may use it, and other processes may have it open too. Long methods take a `Job`,
-    which reports progress and can pause or cancel them. Whatever they had finished is kept, and
-    calling them again resumes.
+    Any thread may use it, and other processes may have it open too. `len()` gives its number of
+    photos. Wherever a method takes `model`, that is a model's key, and None is the collection's own.
+
+    Long methods take a `job`, which reports progress and can pause or cancel them. They then raise
+    `Cancelled` and keep what they had finished, and calling them again resumes. A method that changes
+    the collection raises `CollectionError` if that is read-only or its disk is full.
+
+    Args:
+        folder: Its folder, or None for the one in the data folder.
+        create: Whether to start a collection there if there is none.
+
+    Raises:
+        CollectionError: There is none, or it is damaged, or a newer fieldsearch wrote it.
     """
 
     def __init__(self, folder: StrPath | None = None, *, create: bool = True) -> None:
@@ -85,6 +76,7 @@ class Collection:
         return photos.count(self._store.db)
 
     def close(self) -> None:
+        """Close its files and stop its helper processes. Leaving a `with` block does so too."""
         self.engine.close()
 
     @property
@@ -94,8 +86,9 @@ class Collection:
 
     @model.setter
     def model(self, key: str) -> None:
-        space = self.engine.searcher(find_spec(key).key).space
-        self._store.set_setting("model", find_spec(key).key)
+        key = find_spec(key).key
+        space = self.engine.searcher(key).space
+        self._store.set_setting("model", key)
         if space.only_reranks and space.snapshot().count >= len(self):
             with space.writer():  # Reranking has seen every photo, which is as good as indexing.
                 pass
@@ -122,9 +115,21 @@ class Collection:
     ) -> IndexReport:
         """Index the photos in a folder and below it. Only what is new or changed is encoded.
 
-        With the address of a Dask `scheduler`, its workers decode and encode.
+        Args:
+            folder: The folder. Nothing in it is ever written to.
+            precision: auto, fp32, fp16 or int8. Naming one encodes again what has a coarser one.
+            scheduler: The address of a Dask scheduler, whose workers then decode and encode.
+
+        Returns:
+            How many photos were encoded, recognised and unchanged, and how many files skipped.
+
+        Raises:
+            InputError: The folder cannot be read.
+            ModelNotInstalled: Call `install_model` first.
+            CollectionBusy: Another job is adding photos with this model.
         """
-        require_folder(path := absolute(folder))
+        path = absolute(folder)
+        require_folder(path)
         return self._index([path], model, precision, job or Job(), scheduler)
 
     def refresh(
@@ -135,23 +140,45 @@ class Collection:
         scheduler: str | None = None,
         job: Job | None = None,
     ) -> IndexReport:
-        """Look at every folder again. Photos on a drive that is away go offline, and are kept."""
+        """Look at every folder again, with the arguments, result and errors of `add`.
+
+        Photos on a drive that is away go offline, and are kept.
+        """
         self._store.db.require_writable()
         present = [root.path for root in drives.present_roots(self._store.db)]
         return self._index(present, model, precision, job or Job(), scheduler)
 
     def relink(self, old: StrPath, new: StrPath, *, job: Job | None = None) -> IndexReport:
-        """Follow a folder, or a drive, to its new path. No known photo is encoded again."""
-        followed = job or Job()
+        """Follow a folder, or a drive, from its `old` path to its `new`, and refresh it.
+
+        Returns:
+            What `add` does. No known photo is encoded again.
+
+        Raises:
+            InputError: The collection has no photos from `old`, or `new` does not hold them.
+        """
+        job = job or Job()
         return folder_changes.relink(
             self.engine.searcher().space,
             absolute(old),
             absolute(new),
-            lambda folders: self._index(folders, None, "auto", followed),
+            lambda folders: self._index(folders, None, "auto", job),
         )
 
     def forget(self, folder: StrPath | None = None, *, offline_only: bool = False) -> int:
-        """Take a folder's photos, or only the offline ones, out. Returns their number."""
+        """Take photos out of the collection. Their files are not touched.
+
+        Args:
+            folder: The folder whose photos go. With `offline_only`, None means every folder.
+            offline_only: Whether to take out only the photos whose files are not there.
+
+        Returns:
+            How many photos were taken out.
+
+        Raises:
+            InputError: The collection has no photos from that folder.
+            CollectionBusy: Photos are being indexed.
+        """
         path = absolute(folder) if folder else None
         return folder_changes.forget(self.engine.searcher().space, path, offline_only=offline_only)
 
@@ -169,11 +196,25 @@ class Collection:
         preview: bool = False,
         job: Job | None = None,
     ) -> LabelReport:
-        """Import Camtrap DP, COCO Camera Traps, MegaDetector's results, or a CSV of file names.
+        """Import what a table, or another program's results, say about the photos.
 
-        `columns` maps fields, such as "file", to a CSV's headings. `inside` keeps to the photos of
-        one folder. `threshold` is the least confidence of a detection, and `date_order` is "dmy"
-        or "mdy". A `preview` changes nothing.
+        Args:
+            source: A table, workbook, zip, JSON file or folder. docs/labels.md lists the formats.
+            columns: The heading that a field, such as "file", is read from, where the guess is wrong.
+            inside: A folder, to match the names to its photos alone.
+            threshold: The least confidence at which a detection counts, from 0 to 1.
+            date_order: "dmy" or "mdy", for dates that could be read either way.
+            encoding: A text table's encoding, such as "windows-1250", where that cannot be told.
+            sheet: The sheet of a workbook, or the table in a zip.
+            meanings: What labels mean, where the guess is wrong, as in {"ranger": "person"}. Each
+                is species, animal, blank, person, vehicle or ignore.
+            preview: Whether only to report what would be imported.
+
+        Returns:
+            What matched, what did not and why, and how each label was understood.
+
+        Raises:
+            InputError: The file cannot be read, or is ambiguous. Nothing is imported then.
         """
         options = ImportOptions(
             columns=columns or {},
@@ -198,7 +239,10 @@ class Collection:
         preview: bool = False,
         job: Job | None = None,
     ) -> LabelReport:
-        """Give the photos below each folder a site, a position and a corrected clock."""
+        """Give the photos below each folder of a table a site, a position and a corrected clock.
+
+        Its other arguments, its result and its errors are those of `import_labels`.
+        """
         options = ImportOptions(
             columns={},
             inside=None,
@@ -212,37 +256,60 @@ class Collection:
         )
 
     def imports(self) -> list[Import]:
+        """Return the imports of labels and sites, the oldest first, each with its `id`."""
         return knowledge.imports(self._store.db)
 
     def undo_import(self, import_id: int, *, job: Job | None = None) -> None:
+        """Take back an import of labels or sites. Raises `InputError` if there is no such id."""
         label_import.undo(self._store.db, import_id, job or Job())
 
     def check(self, *, job: Job | None = None) -> CheckReport:
-        """Read everything, and repair what can be made again."""
-        followed = job or Job()
+        """Read everything, and repair what can be made again.
+
+        Returns:
+            What was `repaired`, and the `problems` that remain, each with its remedy.
+        """
+        job = job or Job()
         report = integrity.check(
             self._store,
             self.engine.spaces,
-            lambda key: self.refresh(model=key, job=followed),
-            followed,
+            lambda key: self.refresh(model=key, job=job),
+            job,
         )
         with suppress(ModelError, DamagedDatabase):  # Either is reported where it matters.
-            for space in (each for each in self.engine.spaces.all() if not each.only_reranks):
-                self.engine.update_indexes(
-                    self.engine.searcher(space.model), followed, large_graph=False
-                )
+            for space in self.engine.spaces.all():
+                if not space.only_reranks:
+                    self.engine.update_indexes(
+                        self.engine.searcher(space.model), job, large_graph=False
+                    )
         return report
 
     def backup(self, destination: StrPath, *, job: Job | None = None) -> Path:
-        """Copy the collection to a new folder, which is a collection too. Indexing may go on."""
-        back_up(self._store, path := absolute(destination), job or Job())
+        """Copy the collection to a new folder, which is a collection too. Indexing may go on.
+
+        Returns:
+            The full path of the copy.
+
+        Raises:
+            InputError: The folder is not empty, lies inside the collection, or lacks room.
+        """
+        path = absolute(destination)
+        back_up(self._store, path, job or Job())
         return path
 
     def import_embeddings(
         self, source: StrPath, *, model: str, job: Job | None = None
     ) -> ImportReport:
-        """Import vectors in the clip-retrieval layout, from a folder or a tar archive."""
-        searcher, job = self.engine.searcher(model), job or Job()
+        """Import the vectors that `model` made, from a folder or tar in the clip-retrieval layout.
+
+        Returns:
+            How many vectors were new, and how many were held already.
+
+        Raises:
+            InputError: They are incomplete, or another model made them. Nothing is imported then.
+        """
+        job = job or Job()
+        searcher = self.engine.searcher(model)
         report = ImportReport(model=searcher.model.spec.key)
         embeddings_import.import_embeddings(
             searcher.space, searcher.model, absolute(source), report, job
@@ -258,12 +325,17 @@ class Collection:
         relative: bool = False,
         job: Job | None = None,
     ) -> int:
-        """Write the vectors to a new folder in the clip-retrieval layout. Returns their number.
+        """Write the vectors to a new folder in the clip-retrieval layout, and return their number.
 
         With `relative`, the paths fit the same folders on another computer.
+
+        Raises:
+            QueryError: The model has no vectors here.
+            InputError: The folder is not empty.
         """
         searcher = self.engine.searcher(model)
-        if not (snapshot := self.engine.searchable(searcher)).count:
+        snapshot = self.engine.searchable(searcher)
+        if not snapshot.count:
             raise QueryError(f"{self.folder} has no vectors yet. Index some photos first.")
         return shard_writer.write(
             searcher.space, snapshot, absolute(folder), relative, job or Job()
@@ -279,12 +351,24 @@ class Collection:
         taxa: Sequence[str] = (),
         job: Job | None = None,
     ) -> ImportReport:
-        """Import whichever parts of iNat24 the folder holds.
+        """Import whichever parts of iNat24 a folder holds: metadata, embeddings and photos.
 
-        `metadata_from` is an address to download `train.json.tar.gz` from. `photos_from` is
-        `train.tar.gz`, as a file or an address: the photos of `taxa` are saved into the folder.
+        Args:
+            folder: Where the parts are, and where downloads go.
+            model: The model that made the embeddings, if their name does not say.
+            metadata_from: An address to download `train.json.tar.gz` from.
+            photos_from: `train.tar.gz`, as a file or an address, to save photos from.
+            taxa: The taxa whose photos are saved.
+
+        Returns:
+            How many photos were described, saved and encoded, and how many vectors imported.
+
+        Raises:
+            InputError: The folder holds no part, or one is damaged.
+            DownloadError: A download failed. What arrived is kept.
         """
-        path, job = absolute(folder), job or Job()
+        job = job or Job()
+        path = absolute(folder)
         if metadata_from or photos_from:
             path.mkdir(parents=True, exist_ok=True)
         require_folder(path)
@@ -315,17 +399,27 @@ class Collection:
         collapse: str | None = None,
         job: Job | None = None,
     ) -> Results:
-        """Rank the photos that pass `filters`. Slice the results to read them, to any depth.
+        """Rank the photos by how well they match words, example photos, or both.
 
-        `like` gives example photos, by id or path, and `without` descriptions to subtract.
-        `depth` is only how many are ranked at once. `collapse` is "events" or "similar", to keep
-        only the best photo of each.
+        Args:
+            text: What the photos should show, in plain language.
+            like: One or more example photos, each by its id or by any file's path.
+            without: One or more descriptions to subtract.
+            filters: Which photos to rank.
+            index: auto, exact, scan or hnsw.
+            depth: How many are ranked at once. It does not limit the results.
+            collapse: "events" or "similar", to keep only the best photo of each.
+
+        Returns:
+            Every photo that was searched, best first. Slice the results to read them.
+
+        Raises:
+            QueryError: The query is empty or too long, or a filter names what is not here.
+            ModelNotInstalled: Call `install_model` first.
         """
-        query, searcher, job = (
-            Query.of(text, like, without),
-            self.engine.searcher(model),
-            job or Job(),
-        )
+        job = job or Job()
+        query = Query.of(text, like, without)
+        searcher = self.engine.searcher(model)
         snapshot = self.engine.searchable(searcher)
         selection = self.engine.selector.select(filters, job) if filters else None
         vector = searcher.queries.vector(query, snapshot)
@@ -343,9 +437,18 @@ class Collection:
     def refine(
         self, results: Results, rerank: Rerank | None = None, *, job: Job | None = None
     ) -> Results:
-        """The same results, with the best of them in the order of a stronger model's second look.
+        """Return the same results, with the best of them in the order of a second look.
 
         Scores are cached, so refining again after cancelling goes on from there.
+
+        Args:
+            results: What `search` returned.
+            rerank: Which reranker looks, and how deep. By default a stronger encoder, at 50.
+
+        Raises:
+            QueryError: They are refined already, or the reranker is the model that ranked them.
+            ModelNotInstalled: Call `install_model` with the reranker's key first.
+            ServerError: The server cannot be used.
         """
         rerank = rerank or Rerank()
         if results.reranker:
@@ -361,27 +464,30 @@ class Collection:
     def browse(
         self, filters: Filters | None = None, *, collapse: str | None = None, job: Job | None = None
     ) -> PhotoList:
-        """The photos that pass, unranked. Slice the list to read it."""
+        """Return the photos that pass, unranked, as a list to slice.
+
+        Its arguments and errors are those of `search`.
+        """
         job = job or Job()
         return self.engine.browse(
             self.engine.selector.select(filters or Filters(), job), collapse, job
         )
 
     def warm_up(self) -> str:
-        """Load what the first search would wait for. Returns the device that indexing will try."""
+        """Load what the first search would wait for, and return the device that indexing will try."""
         searcher = self.engine.searcher()
         searcher.model.text.encode("a photo")
         searcher.finder.warm_up()
         return preferred_device(searcher.model.spec)
 
     def taxa_named_in(self, text: str) -> list[Taxon]:
-        """The collection's taxa that a query mentions, each of which could be a filter."""
-        if not self._store.db.value("SELECT 1 FROM taxa LIMIT 1"):
+        """Return the collection's taxa that a query mentions, each of which could be a filter."""
+        if not filter_columns.highest_taxon_id(self._store.db):
             return []
         return self.engine.selector.taxonomy(Job()).named_in(text)
 
     def counts(self, filters: Filters | None = None, *, job: Job | None = None) -> Counts:
-        """How many photos pass, by taxon, month, year, licence and folder."""
+        """Count the photos that pass, by taxon, date, hour, licence, folder, site and label."""
         return self.engine.selector.counts(filters or Filters(), job or Job())
 
     def count_events(self, filters: Filters | None = None, *, job: Job | None = None) -> EventCount:
@@ -396,20 +502,22 @@ class Collection:
         return self.engine.count_events(selection, job)
 
     def photos(self, filters: Filters | None = None) -> Iterator[Photo]:
-        """One entry for each file, and one for each photo that has no file."""
+        """Yield a `Photo` for each file that passes, and one for each photo that has no file."""
         selection = self.engine.selector.select(filters, Job()) if filters else None
         return photos.each_file(self._store, selection.passing if selection else None)
 
     def photo(self, photo_id: int) -> Photo:
+        """Return the photo with this id, or raise `QueryError` if there is none."""
         photo_id = whole_number(photo_id, "photo's id")
         if found := photos.by_id(self._store, [photo_id]):
             return found[photo_id]
         raise QueryError(f"There is no photo {photo_id} in {self.folder}. Check the id.")
 
     def thumbnail(self, photo: Photo) -> bytes | None:
-        """A small WebP picture, or None if there is neither a stored one nor a readable file."""
+        """Return a small WebP picture, or None if none is stored and the file cannot be read."""
         digest = photos.picture_digest(self._store.db, photo.id)
-        if stored := digest and self._store.thumbnails.get(digest):
+        stored = self._store.thumbnails.get(digest) if digest else None
+        if stored:
             return stored
         if not photo.can_be_opened:
             return None
@@ -419,24 +527,15 @@ class Collection:
             return None
 
     def status(self) -> Status:
-        db, away = self._store.db, self._store.presence.away()
-        roots = files.roots(db)
-        return Status(
-            len(self),
-            files.count_offline_photos(db, away),
-            files.count_unread(db),
-            files.skipped(db),
-            self.model,
-            self.engine.spaces.counts(),
-            list(dict.fromkeys(root.path for root in roots)),
-            list(dict.fromkeys(root.path for root in roots if root.id in away)),
-        )
+        """Return how many photos there are, which folders are offline, and what was skipped."""
+        return read_status(self.engine)
 
     def accounts(self) -> dict[str, int]:
-        """How many files are indexed, duplicates, sidecars, skipped, waiting and missing."""
+        """Return how many files are indexed, duplicates, sidecars, skipped, waiting and missing."""
         return files.accounts(self._store.db)
 
     def needs_optimising(self, *, model: str | None = None, large_graph: bool = True) -> bool:
+        """Return whether `optimise`, given the same arguments, would build a search index."""
         due = self.engine.searcher(model).finder.upkeep.due(large_graph=large_graph)
         return self._store.db.writable and bool(due)
 
@@ -445,8 +544,13 @@ class Collection:
     ) -> str | None:
         """Check the search indexes, and build those that are missing, behind or damaged.
 
-        Indexing does this by itself, except for a graph of over 200,000 photos. If this
-        computer has no room for the graph, the reason is returned.
+        Indexing does this by itself, except for a graph of over 200,000 photos.
+
+        Args:
+            large_graph: Whether to build such a graph too.
+
+        Returns:
+            None, or the reason why this computer has no room for the graph.
         """
         searcher = self.engine.searcher(model)
         searcher.finder.upkeep.withdraw_damaged()
@@ -462,11 +566,13 @@ class Collection:
         scheduler: str | None = None,
     ) -> IndexReport:
         searcher = self.engine.searcher(model)
-        work = (searcher.space, searcher.model, folders, precision, job)
+        space = searcher.space
         if scheduler is None:
-            report = pipeline.index_folders(*work)
+            report = pipeline.index_folders(space, searcher.model, folders, precision, job)
         else:
-            report = pipeline.index_on_cluster(*work, scheduler)
+            report = pipeline.index_on_cluster(
+                space, searcher.model, folders, precision, job, scheduler
+            )
         report.offline = files.count_offline_photos(self._store.db, self._store.presence.away())
         self.engine.update_indexes(searcher, job, large_graph=False)
         return report

@@ -7,10 +7,10 @@ import click
 
 from fieldsearch.base import wording
 from fieldsearch.cli import options, output
-from fieldsearch.collection import Status
 from fieldsearch.filters.counts import Counts
 from fieldsearch.filters.criteria import MONTHS, Filters
 from fieldsearch.search.photo_list import PhotoList
+from fieldsearch.search.status import Status
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.taxonomy import Taxon
 

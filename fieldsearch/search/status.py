@@ -1,0 +1,54 @@
+"""What a collection holds at one moment."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from fieldsearch.search.engine import SearchEngine
+from fieldsearch.store import files, photos
+from fieldsearch.store.files import Skipped
+
+
+@dataclass(frozen=True)
+class Status:
+    """What a collection holds, with the fields of `status --json`.
+
+    Attributes:
+        photos: How many photos there are.
+        offline: How many of them have no file that is there now.
+        waiting: How many files have been found and not read yet.
+        skipped: The files that gave no picture, each with its reason.
+        model: The key of the model that searches use.
+        searchable: How many photos each model can search.
+        folders: The folders that were added.
+        offline_folders: Those that are not there, or whose place another drive has taken.
+    """
+
+    photos: int
+    offline: int
+    waiting: int
+    skipped: list[Skipped]
+    model: str
+    searchable: dict[str, int]
+    folders: list[Path]
+    offline_folders: list[Path]
+
+    def unindexed(self, model: str) -> int:
+        """Return how many photos, found or read, this model has not seen."""
+        return max(0, self.photos + self.waiting - self.searchable.get(model, 0))
+
+
+def read_status(engine: SearchEngine) -> Status:
+    """Count a collection's photos and files, and look whether its folders are there."""
+    db = engine.store.db
+    away = engine.store.presence.away()
+    roots = files.roots(db)
+    return Status(
+        photos=photos.count(db),
+        offline=files.count_offline_photos(db, away),
+        waiting=files.count_unread(db),
+        skipped=files.skipped(db),
+        model=engine.model,
+        searchable=engine.spaces.counts(),
+        folders=list(dict.fromkeys(root.path for root in roots)),
+        offline_folders=list(dict.fromkeys(root.path for root in roots if root.id in away)),
+    )
