@@ -6,6 +6,7 @@ the sources, and the only one that turns UTC into local time.
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from enum import StrEnum
@@ -18,6 +19,9 @@ _WRITTEN_TIME = re.compile(
     r"\s*(?P<year>\d{4})[-:/.](?P<month>\d\d?)[-:/.](?P<day>\d\d?)"
     r"(?:[ T]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
     r"\s*(?P<half>[AaPp][Mm])?\s*(?P<zone>(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?|Z|UTC|GMT)?)?"
+)
+_USUAL_TIME = re.compile(
+    r"\d{4}-\d\d-\d\d[ T](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\+00:00)?", re.ASCII
 )
 _WRITTEN_OFFSET = re.compile(r"(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?$")
 _UTC_OFFSET = "+00:00"
@@ -154,6 +158,14 @@ def settle_time(
     return PhotoTime(settled.taken_at, settled.source, utc_time)
 
 
+def time_from_utc(moment: str, position: Position | None) -> PhotoTime:
+    """Settle a time that is known only in UTC, as `settle_time` would, but several times faster."""
+    local = local_time(moment, position)
+    if local is None:
+        return PhotoTime(moment[:_DATE_LENGTH], TimeSource.UTC_DATE, moment)
+    return PhotoTime(local, TimeSource.UTC_AND_POSITION, moment)
+
+
 def iso_time(written: object) -> str | None:
     """Spell a date or time in ISO 8601, with an offset only if it had a possible one.
 
@@ -163,7 +175,13 @@ def iso_time(written: object) -> str | None:
     Returns:
         The time, the bare date if there is no possible hour, or None if there is no date.
     """
-    match = _WRITTEN_TIME.match(written) if isinstance(written, str) else None
+    if not isinstance(written, str):
+        return None
+    if _USUAL_TIME.fullmatch(written):  # Five million of these are read in one import.
+        with suppress(ValueError):
+            date.fromisoformat(written[:_DATE_LENGTH])
+            return written.replace(" ", "T")
+    match = _WRITTEN_TIME.match(written)
     if not match:
         return None
     try:

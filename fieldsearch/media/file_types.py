@@ -56,6 +56,7 @@ _DEVELOPED_SUFFIXES = (".jpg", ".jpeg", ".heic", ".heif", ".hif")
 # Pillow knows more, but some of those run outside programs, and none comes from a camera.
 _PILLOW_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "JPEG2000")
 _PNG = b"\x89PNG"
+_CRW = b"II\x1a\0"
 _TIFF = (b"II*\0", b"MM\0*")
 _BIG_TIFF = (b"II+\0", b"MM\0+")
 _OTHER_PICTURES = (
@@ -73,7 +74,7 @@ _OTHER_RAWS = (
     b"FUJIFILMCCD-RAW",
     b"\0MRM",  # Minolta
     b"FOVb",  # Sigma
-    b"II\x1a\0",  # Canon's CRW
+    _CRW,
 )
 _VIDEOS = (
     b"\x1a\x45\xdf\xa3",  # Matroska
@@ -134,6 +135,11 @@ def is_png(head: bytes) -> bool:
 def is_cr2(head: bytes) -> bool:
     """Say whether a TIFF is one of Canon's RAW files."""
     return head[_BRAND].startswith(b"CR")
+
+
+def is_crw(head: bytes) -> bool:
+    """Say whether a file is in Canon's oldest RAW format."""
+    return head.startswith(_CRW)
 
 
 def has_raw_name(name: str) -> bool:

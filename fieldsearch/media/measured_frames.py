@@ -23,6 +23,10 @@ _WHITE = 255
 _WHITE_16_BIT = 65535
 # A frame that spans less of its range looks flat or dark. A 14-bit sensor spans a quarter.
 _LEAST_SHARE_OF_RANGE = 0.3
+# A colour picture is more often a photograph, and is stretched only if it is all dark or flat.
+# These are in levels of 255.
+_BRIGHTEST_OF_14_BITS = 64
+_FEWEST_COLOUR_LEVELS = 16
 # The range is judged from a grid of about this many pixels.
 _SAMPLED_PIXELS = 500_000
 _PIXELS_PER_STRIP = 2_000_000
@@ -142,17 +146,18 @@ def stretch_if_flat(image: Image.Image, data: bytes, path: Path) -> StretchedFra
     """
     if is_deep_grey(image):
         return _stretch_grey(image)
+    if image.mode not in ("RGB", "RGBA"):
+        return None
     colours = np.asarray(image.resize(_sample_size(image), Image.Resampling.NEAREST))
-    low, high = np.percentile(_first_bands(np.atleast_3d(colours)), _BULK_PERCENTILES)
-    if high - low >= _LEAST_SHARE_OF_RANGE * _WHITE or image.mode not in ("RGB", "RGBA"):
+    low, high = np.percentile(_first_bands(colours), _BULK_PERCENTILES)
+    if high > _BRIGHTEST_OF_14_BITS and high - low > _FEWEST_COLOUR_LEVELS:
         return None
     if image.format == "TIFF":
-        return read_band_stack(data, path)
-    import imagecodecs
-
-    size_limits.require_decodable_bands(image.width * image.height * 8, len(data), path)
-    shown = _first_bands(np.atleast_3d(imagecodecs.png_decode(data)))
-    return _stretched(shown, _band_ranges(shown, None, are_colours=True))
+        frame = read_band_stack(data, path)
+    else:
+        frame = _read_deep_png(image, data, path)
+    is_one_colour = frame.picture.getcolors(maxcolors=1) is not None
+    return None if is_one_colour else frame
 
 
 def full_scale(image: Image.Image) -> float:
@@ -170,6 +175,15 @@ def _stretch_grey(image: Image.Image) -> StretchedFrame | None:
     used = _range_in_use(values, no_data)
     is_wide = used.low >= 0 and used.span >= _LEAST_SHARE_OF_RANGE * full_scale(image)
     return None if is_wide or used.span == 0 else _stretched(values, [used])
+
+
+def _read_deep_png(image: Image.Image, data: bytes, path: Path) -> StretchedFrame:
+    import imagecodecs
+
+    band_bytes = image.width * image.height * len(image.getbands()) * np.uint16().itemsize
+    size_limits.require_decodable_bands(band_bytes, len(data), path)
+    shown = _first_bands(np.atleast_3d(imagecodecs.png_decode(data)))
+    return _stretched(shown, _band_ranges(shown, None, are_colours=True))
 
 
 def _open_tiff(data: bytes) -> Any:

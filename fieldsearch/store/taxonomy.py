@@ -13,16 +13,33 @@ from fieldsearch.base.locations import bundled
 from fieldsearch.store.datasets import RANKS, Species
 
 _LONGEST_NAME_WORDS = 6
-_PLURALS = (
-    *(("geese", "goose"), ("mice", "mouse"), ("lves", "lf"), ("ies", "y"), ("xes", "x")),
-    *(("shes", "sh"), ("ches", "ch"), ("sses", "ss"), ("tises", "ti"), ("puses", "pu")),
-    *(("ss", "ss"), ("s", "")),
-)
+_MOST_SUGGESTIONS = 3
+_MOST_NAMES_BY_LAST_WORD = 5
+_LEAST_LIKENESS = 0.8
+# Comparing a longer name with every taxon would be slow.
+_LONGEST_NAME_COMPARED = 100
+# The first ending that fits is replaced.
+_SINGULAR_ENDINGS = {
+    "geese": "goose",
+    "mice": "mouse",
+    "lves": "lf",
+    "ies": "y",
+    "xes": "x",
+    "shes": "sh",
+    "ches": "ch",
+    "sses": "ss",
+    "tises": "ti",
+    "puses": "pu",
+    "ss": "ss",
+    "s": "",
+}
 _Words = tuple[str, ...]
 
 
 @dataclass(eq=False)
 class Taxon:
+    """A species or a higher taxon, with all the collection's species that belong to it."""
+
     rank: str
     name: str
     common_name: str | None
@@ -35,38 +52,41 @@ class Taxon:
 
     @property
     def label(self) -> str:
+        """The common and the scientific name, as lists show them."""
         name = self.unique_name
         return f"{self.common_name} · {name}" if self.common_name else name
 
 
 class Taxonomy:
+    """The tree of some species, which finds a taxon by any of its names.
+
+    Args:
+        species: Each species, by its id in the collection.
+    """
+
     def __init__(self, species: Mapping[int, Species]) -> None:
         self.kingdoms: list[Taxon] = []
         self._scientific: dict[_Words, list[Taxon]] = {}
         self._common: dict[_Words, list[Taxon]] = {}
-        nodes: dict[tuple[str, ...], Taxon] = {}
-        for number, each in species.items():
-            siblings, path = self.kingdoms, tuple[str, ...]()
-            for rank, name in (*zip(RANKS, each.lineage, strict=True), ("species", each.name)):
-                if not name:
-                    continue
-                path = (*path, name)
-                if path not in nodes:
-                    common = [each.common_name] if rank == "species" else _groups().get(name, [])
-                    nodes[path] = self._add(rank, path, [c for c in common if c and c != name])
-                    siblings.append(nodes[path])
-                nodes[path].species_ids.append(number)
-                siblings = nodes[path].children
-        self.taxa = list(nodes.values())
+        self._by_path: dict[tuple[str, ...], Taxon] = {}
+        for species_id, one_species in species.items():
+            self._add_species(species_id, one_species)
+        self.taxa = list(self._by_path.values())
         for namesakes in list(self._scientific.values()):
             if len(namesakes) > 1:
                 self._tell_apart(namesakes)
 
     def matches(self, name: str) -> list[Taxon]:
+        """Return the taxa with this scientific name, or else with this common one."""
         words = _words(name)
         return self._scientific.get(words) or self._common.get(_singular(words), [])
 
     def find(self, name: str) -> Taxon:
+        """Return the one taxon with a name.
+
+        Raises:
+            QueryError: If there is none or several, with the names that may have been meant.
+        """
         found = self.matches(name)
         if len(found) == 1:
             return found[0]
@@ -78,19 +98,18 @@ class Taxonomy:
                 f"This collection has no taxon “{name}”, nor any other: its photos carry no "
                 "species. Put the name in the query instead."
             )
-        names = {n.casefold(): n for t in self.taxa for n in (t.name, t.common_name) if n}
-        close = difflib.get_close_matches(name[:100].casefold(), names, 3, 0.8)
-        close = close or [n for n in names if n.endswith(f" {name.casefold()}")][:5]
-        hint = f"Did you mean {' or '.join(names[n] for n in close)}?"
-        raise QueryError(
-            f"This collection has no taxon “{name}”. "
-            f"{hint if close else 'Check the spelling, or try its scientific name.'}"
-        )
+        hint = "Check the spelling, or try its scientific name."
+        if similar := self._similar_names(name):
+            hint = f"Did you mean {' or '.join(similar)}?"
+        raise QueryError(f"This collection has no taxon “{name}”. {hint}")
 
     def named_in(self, text: str) -> list[Taxon]:
-        """The taxa that a query names. "Bear" is not offered for "a woolly bear"."""
-        words, found, start = _words(text), [], 0
+        """Return the taxa that a query names. "Bear" is not offered for "a woolly bear"."""
+        words = _words(text)
+        found = []
+        start = 0
         while start < len(words):
+            # The longest name that begins here wins. Without one, `end` stops a word further on.
             for end in range(min(len(words), start + _LONGEST_NAME_WORDS), start, -1):
                 if taxa := self.matches(" ".join(words[start:end])):
                     found += [taxon for taxon in taxa if taxon.name != "Animalia"]
@@ -98,17 +117,59 @@ class Taxonomy:
             start = end
         return list(dict.fromkeys(found))
 
-    def _add(self, rank: str, path: tuple[str, ...], common: list[str]) -> Taxon:
-        taxon = Taxon(rank, path[-1], common[0] if common else None, path[:-1], path[-1])
+    def _similar_names(self, name: str) -> list[str]:
+        """Return names that are spelt nearly so, or else that end in it."""
+        spellings = {}
+        for taxon in self.taxa:
+            for known in filter(None, (taxon.name, taxon.common_name)):
+                spellings[known.casefold()] = known
+        wanted = name[:_LONGEST_NAME_COMPARED].casefold()
+        similar = difflib.get_close_matches(wanted, spellings, _MOST_SUGGESTIONS, _LEAST_LIKENESS)
+        if not similar:
+            ending_so = [known for known in spellings if known.endswith(f" {wanted}")]
+            similar = ending_so[:_MOST_NAMES_BY_LAST_WORD]
+        return [spellings[known] for known in similar]
+
+    def _add_species(self, species_id: int, species: Species) -> None:
+        names = dict(zip(RANKS, species.lineage, strict=True))
+        names["species"] = species.name
+        siblings = self.kingdoms
+        path: tuple[str, ...] = ()
+        for rank, name in names.items():
+            if not name:
+                continue
+            path += (name,)
+            taxon = self._by_path.get(path)
+            if taxon is None:
+                offered = [species.common_name] if rank == "species" else _groups().get(name, [])
+                common_names = [common for common in offered if common and common != name]
+                taxon = self._add(rank, path, common_names)
+                siblings.append(taxon)
+            taxon.species_ids.append(species_id)
+            siblings = taxon.children
+
+    def _add(self, rank: str, path: tuple[str, ...], common_names: list[str]) -> Taxon:
+        taxon = Taxon(
+            rank=rank,
+            name=path[-1],
+            common_name=common_names[0] if common_names else None,
+            lineage=path[:-1],
+            unique_name=path[-1],
+        )
+        self._by_path[path] = taxon
         self._scientific.setdefault(_words(taxon.name), []).append(taxon)
-        for words in {_singular(_words(name)) for name in common}:
+        for words in {_singular(_words(name)) for name in common_names}:
             self._common.setdefault(words, []).append(taxon)
         return taxon
 
     def _tell_apart(self, namesakes: list[Taxon]) -> None:
+        """Name each after the highest level at which all differ, or else after its lineage."""
         places = [(*taxon.lineage, taxon.rank) for taxon in namesakes]
-        levels = (names for names in zip(*places, strict=False) if len(set(names)) == len(places))
-        labels = next(levels, tuple(" ".join(place) for place in places))
+        labels = tuple(" ".join(place) for place in places)
+        for level in zip(*places, strict=False):
+            if len(set(level)) == len(namesakes):
+                labels = level
+                break
         for taxon, label in zip(namesakes, labels, strict=True):
             taxon.unique_name = f"{taxon.name} ({label})"
             self._scientific[_words(taxon.unique_name)] = [taxon]
@@ -120,21 +181,23 @@ def _groups() -> dict[str, list[str]]:
 
 
 def _words(text: str) -> _Words:
-    """Without case, accents, hyphens, possessives or the sign of a hybrid."""
+    """Split a name into words, without case, accents, possessives or the sign of a hybrid."""
     if not text.isascii():
         letters = unicodedata.normalize("NFKD", text.replace("’", "'"))
         text = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return tuple(w for w in re.findall(r"[^\W_]+", text.casefold().replace("'", "")) if w != "x")
+    words = re.findall(r"[^\W_]+", text.casefold().replace("'", ""))
+    return tuple(word for word in words if word != "x")
 
 
 def _singular(words: _Words) -> _Words:
-    """A spelling that a name and its plural share. It need not be a word."""
+    """Return a spelling that a name and its plural share. It need not be a word."""
     return tuple(map(_stem, words))
 
 
 def _stem(word: str) -> str:
-    for plural, singular in _PLURALS:
+    for plural, singular in _SINGULAR_ENDINGS.items():
         if word.endswith(plural):
             word = word.removesuffix(plural) + singular
             break
-    return word[:-2] + "y" if word.endswith("ie") else word
+    # "Magpies" has become "magpy", so "magpie" must too.
+    return word.removesuffix("ie") + "y" if word.endswith("ie") else word

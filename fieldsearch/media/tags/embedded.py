@@ -2,8 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import datetime
 
-from fieldsearch.base.times import Position, has_hour, is_utc, iso_time, without_offset
+from fieldsearch.base.times import (
+    Position,
+    has_hour,
+    is_utc,
+    iso_time,
+    utc_from_epoch,
+    without_offset,
+)
+from fieldsearch.media import file_types
 from fieldsearch.media.metadata import Metadata, merged, valid_position
 from fieldsearch.media.tags import iptc, maker_notes
 from fieldsearch.media.tags.blocks import TagBlocks, read_blocks
@@ -29,10 +38,13 @@ def _read_file(data: bytes) -> Metadata:
     except ValueError:
         xmp = XmpTags()
     note = maker_notes.read_maker_notes(blocks, data)
+    original = _exif_time(exif, "Exif.Photo.DateTimeOriginal", "Exif.Photo.OffsetTimeOriginal")
+    if original and file_types.is_crw(data):
+        original = _without_computers_zone(original)
     xmp_times = [time for time in (*xmp.shot_times, xmp.created_time) if time]
     taken_at = _fullest_time(
         [
-            _exif_time(exif, "Exif.Photo.DateTimeOriginal", "Exif.Photo.OffsetTimeOriginal"),
+            original,
             _exif_time(exif, "Exif.Image.DateTimeOriginal", "Exif.Photo.OffsetTimeOriginal"),
             note.taken_at,
             *(time for time in xmp.shot_times if not is_utc(time)),
@@ -76,15 +88,24 @@ def _exif_time(exif: Mapping[str, str], time_key: str, offset_key: str) -> str |
     return time
 
 
+def _without_computers_zone(time: str) -> str | None:
+    """Undo the shift by this computer's time zone that Exiv2 gives to a CRW's clock."""
+    try:
+        moment = utc_from_epoch(datetime.fromisoformat(time).timestamp())
+    except (OSError, OverflowError, ValueError):
+        return None
+    return without_offset(moment) if moment else None
+
+
 def _gps_time(exif: Mapping[str, str]) -> str | None:
     hours = _sexagesimal(exif.get("Exif.GPSInfo.GPSTimeStamp", ""))
     date = iso_time(exif.get("Exif.GPSInfo.GPSDateStamp"))
     # A receiver without a fix counts from the start of 1970, or of GPS time in 1980.
-    if hours is None or date is None or date < "1981" or not 0 <= hours < 24:
+    if hours is None or date is None or has_hour(date) or date < "1981" or not 0 <= hours < 24:
         return None
     minutes, second = divmod(int(round(hours * 3600, 3)), 60)
     hour, minute = divmod(minutes, 60)
-    time = iso_time(f"{date[:10]} {hour}:{minute:02}:{second:02}Z")
+    time = iso_time(f"{date} {hour}:{minute:02}:{second:02}Z")
     return time if has_hour(time) else None
 
 
