@@ -1,23 +1,27 @@
 """The first screen, shown while the collection has no photos."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
+from fieldsearch.base.errors import FieldsearchError
+from fieldsearch.search.prerequisites import download_for
 from fieldsearch.ui.common import theme
+from fieldsearch.ui.common.commands import Commands, plain_text
 from fieldsearch.ui.common.widgets import Label, button, caption, clear, column, holder, row, tip
+from fieldsearch.ui.workspace import Workspace
 
+_LINKED_COMMANDS = ("open", "new", "inat24")
 _RECENT_SHOWN = 3
 
 
 class Welcome(QWidget):
-    def __init__(
-        self, add: QAction, others: list[QAction], open_recent: Callable[[Path], None]
-    ) -> None:
+    """Invites the user to drop a folder, and links to the other ways to begin."""
+
+    def __init__(self, commands: Commands, open_recent: Callable[[Path], None]) -> None:
         super().__init__()
         self._open_recent = open_recent
         logo = QLabel()
@@ -28,17 +32,23 @@ class Welcome(QWidget):
         self.download = Label(role="quiet")
         for label in (logo, title, invitation, promise, self.download):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        choose = button("Choose a folder…", add.trigger, "primary")
-        zone = QFrame()
-        zone.setProperty("role", "drop")
-        zone.setLayout(column(invitation, promise, row(None, choose, None), margin=28, spacing=10))
-        links = (button(a.text().replace("&", ""), a.trigger, "link") for a in others)
+
+        choose = button("Choose a folder…", commands["add"].trigger, "primary")
+        drop_zone = QFrame()
+        drop_zone.setProperty("role", "drop")
+        drop_zone.setLayout(
+            column(invitation, promise, row(None, choose, None), margin=28, spacing=10)
+        )
+        links = [
+            button(plain_text(commands[name].text()), commands[name].trigger, "link")
+            for name in _LINKED_COMMANDS
+        ]
         self._recent = row()
         page = holder(
             column(
                 logo,
                 title,
-                zone,
+                drop_zone,
                 self.download,
                 row(None, *links, None),
                 row(None, self._recent, None),
@@ -49,11 +59,23 @@ class Welcome(QWidget):
         self.setLayout(column(None, row(None, page, None), None))
         self.setFocusProxy(choose)
 
-    def show_recent(self, folders: list[Path]) -> None:
+    def describe(self, work: Workspace | None, recent: Sequence[Path]) -> None:
+        """Say what the open collection's model needs, and link to the other recent collections."""
+        if work:
+            self.download.show_if_any(_what_the_model_needs(work.status.model))
+            recent = [folder for folder in recent if folder != work.collection.folder]
         clear(self._recent)
-        if folders:
+        if recent:
             self._recent.addWidget(Label("Recent:", "quiet", wrap=False))
-        for folder in folders[:_RECENT_SHOWN]:
-            link = button(caption(folder.name, 24), partial(self._open_recent, folder), "link")
+        for folder in recent[:_RECENT_SHOWN]:
+            link = button(caption(folder.name, most=24), partial(self._open_recent, folder), "link")
             link.setToolTip(tip(str(folder)))
             self._recent.addWidget(link)
+
+
+def _what_the_model_needs(key: str) -> str:
+    try:
+        download = download_for(key)
+    except FieldsearchError as error:
+        return str(error)
+    return download.description if download else ""

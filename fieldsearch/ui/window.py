@@ -1,376 +1,272 @@
-"""The main window: its menus and status bar, and which collection it shows."""
+"""The main window: the welcome screen or an open collection, and the commands that need neither."""
 
-from collections.abc import Callable
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QByteArray, QSize, Qt
-from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 
 from fieldsearch.base import wording
 from fieldsearch.base.locations import default_collection
-from fieldsearch.collection import Collection, Status
-from fieldsearch.encoders.pack import find_spec, is_installed, known_specs
-from fieldsearch.packs.install import describe_download
+from fieldsearch.collection import Status
 from fieldsearch.store.store import is_collection
-from fieldsearch.ui import menus
+from fieldsearch.ui import help_dialogs, menus
+from fieldsearch.ui.collection_opener import CollectionOpener
 from fieldsearch.ui.common import theme
-from fieldsearch.ui.common.background import Background, message_for
+from fieldsearch.ui.common.background import Background
+from fieldsearch.ui.common.commands import Commands, SubmenuItems
 from fieldsearch.ui.common.preferences import Preferences
 from fieldsearch.ui.common.widgets import (
     Banner,
-    Label,
-    Line,
-    ask,
-    button,
     caption,
+    choose_file_to_save,
     choose_folder,
     column,
     holder,
 )
-from fieldsearch.ui.studies.progress_window import ProgressWindow
+from fieldsearch.ui.features import Features
+from fieldsearch.ui.manage.import_commands import Inat24Request, import_inat24
+from fieldsearch.ui.status_bar import StatusBar
 from fieldsearch.ui.welcome import Welcome
-from fieldsearch.ui.workspace import FOR_A_PHOTO, JUDGING, LABELS, Workspace
+from fieldsearch.ui.workspace import Workspace
 
+# These dialogs are imported when they are first opened, so that the window starts sooner.
 if TYPE_CHECKING:
-    from fieldsearch.ui.bench.bench_window import BenchWindow
     from fieldsearch.ui.manage.doctor_dialog import DoctorDialog
     from fieldsearch.ui.manage.model_manager import ModelManager
 
-_ALWAYS = (
-    "add",
-    "new",
-    "open",
-    "recent",
-    "inat24",
-    "quit",
-    "theme",
-    "keys",
-    "about",
-    "models",
-    "doctor",
-)
-_FOR_A_STUDY = (
-    *("change_study", "delete_study", "undo", "redo", "hide", "learn", "progress", "second"),
-    "export_study",
-)
-_INDEXES = {
-    "auto": "&Automatic",
-    "exact": "&Exact",
-    "scan": "&Scan of compact codes",
-    "hnsw": "&hnswlib graph",
-}
-
-_PRECISIONS = {
-    "auto": "&Automatic",
-    "fp32": "&float32: exact, and slowest",
-    "fp16": "float&16: for an NVIDIA GPU",
-    "int8": "&int8: for a processor",
-}
+_FIRST_SIZE = QSize(1400, 880)
+# What the system's frame and title bar add to the window.
+_FRAME_SIZE = QSize(8, 40)
 
 
 class MainWindow(QMainWindow):
+    """The window that `fieldsearch` opens.
+
+    Args:
+        collection: The collection to open. Without it, the latest one is opened.
+        folder: A folder of photos to add. Without `collection`, it goes to the default one.
+    """
+
     def __init__(self, collection: Path | None = None, folder: Path | None = None) -> None:
-        """It opens `collection`, or else the latest one. A `folder` alone goes to the default."""
         super().__init__()
         self.preferences = Preferences()
-        self.workspace: Workspace | None = None
-        self.benchmarks: BenchWindow | None = None
-        self.models: ModelManager | None = None
-        self.doctor: DoctorDialog | None = None
-        self.progress: ProgressWindow | None = None
-        self._background = Background(self)
         self._apply_theme()
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         self.setWindowIcon(theme.icon())
         self.setAcceptDrops(True)
-        self.commands: dict[str, QAction]
-        self.commands, self._submenus = menus.build(self)
-        for name, menu in self._submenus.items():
-            menu.aboutToShow.connect(partial(self._fill_submenu, name))
-            menu.addAction("…")  # macOS does not open an empty menu.
-        for pane in ("filters", "details", "overview"):
-            self.commands[pane].setCheckable(True)
-            self.commands[pane].setChecked(self.preferences.get(pane, pane != "overview"))
-        others = [self.commands[name] for name in ("open", "new", "inat24")]
-        self.banner, self._pages = Banner(), QStackedWidget()
-        self.welcome = Welcome(self.commands["add"], others, self.open_collection)
-        self._pages.addWidget(QWidget())
-        self._pages.addWidget(self.welcome)
-        self.setCentralWidget(holder(column(self.banner, (self._pages, 1), spacing=0)))
-        self.holdings, self.model_and_device = Line("quiet"), Label(role="quiet", wrap=False)
-        self.skipped_link = button("", self.commands["skipped"].trigger, "link")
-        self.offline_link = button("Find a moved folder", self.commands["relink"].trigger, "link")
-        self.statusBar().setContentsMargins(8, 0, 8, 0)
-        self.statusBar().setSizeGripEnabled(False)
-        self.statusBar().addWidget(self.holdings)
-        self.statusBar().addWidget(self.offline_link)
-        self.statusBar().addWidget(self.skipped_link)
-        self.statusBar().addPermanentWidget(self.model_and_device)
-        self.resize(QSize(1400, 880).boundedTo(self.screen().availableSize() - QSize(8, 40)))
-        self.restoreGeometry(QByteArray.fromBase64(self.preferences.get("geometry", "").encode()))
-        self._update()
-        self._pages.setCurrentIndex(0)
-        if collection is None and folder and is_collection(folder):
-            collection, folder = folder, None
-        latest = None if collection or folder else next(iter(self._recent()), None)
-        then = (lambda work: work.add_folders([folder])) if folder else None
-        self.open_collection(collection or latest or default_collection(), then, create=not latest)
+        self.commands = Commands(self, menus.MENUS)
+        self.banner = Banner()
+        self.models: ModelManager | None = None
+        self.doctor: DoctorDialog | None = None
+        self._background = Background(self)
+        self.opener = CollectionOpener(
+            self, self._background, self.preferences, self.commands, self.banner
+        )
+        self.opener.opened.connect(self._add_workspace)
+        self.opener.closed.connect(self._remove_workspace)
+        self.opener.failed.connect(self._update)
+        self._bind_commands()
+        self._lay_out()
+        self._open_first_collection(collection, folder)
+
+    @property
+    def features(self) -> Features | None:
+        """The features of the open collection, if one is open."""
+        return self.opener.features
+
+    @property
+    def workspace(self) -> Workspace | None:
+        """The open collection, if there is one."""
+        return self.features.work if self.features else None
 
     @property
     def work(self) -> Workspace:
-        """For the commands that are enabled only while a collection is open."""
+        """The open collection, for callers that know that there is one."""
         assert self.workspace
         return self.workspace
 
-    def open_collection(
-        self,
-        folder: Path,
-        then: Callable[[Workspace], object] | None = None,
-        *,
-        create: bool = False,
-    ) -> None:
-        def read() -> tuple[Collection, Status]:
-            collection = Collection(folder, create=create)
-            try:
-                find_spec(collection.model)  # It may come from a computer with other models.
-                return collection, collection.status()
-            except BaseException:
-                collection.close()
-                raise
-
-        def show(opened: tuple[Collection, Status]) -> None:
-            self._put_away()
-            self.banner.hide()
-            self.workspace = work = Workspace(*opened, self.preferences, self.commands, self.banner)
-            self._pages.addWidget(work)
-            work.changed.connect(self._update)
-            work.files_wanted.connect(self.commands["skipped"].trigger)
-            self.preferences.add_recent("collections", str(work.collection.folder), 10)
-            self.update_panes()
-            self._update()
-            if then:
-                then(work)
-
-        def fail(error: Exception) -> None:
-            self.banner.warn(message_for(error))
-            self._update()
-
-        start = partial(self._background.run, read, show, fail)
-        work = self.workspace
-        if work and work.collection.folder == folder:
-            if then:
-                then(work)
-        elif work and work.jobs.task and not work.jobs.task.is_upkeep:
-            detail = "What it has done is kept, and you can resume it later."
-            ask(self, "Stop the job that is running?", detail, ("Stop it", start))
-        else:
-            start()
+    @property
+    def progress(self) -> Any:
+        return self.features and self.features.studies.progress
 
     def add_folders(self, folders: list[Path]) -> None:
+        """Index these folders into the open collection, or else into the default one."""
         place = self.workspace.collection.folder if self.workspace else default_collection()
-        self.open_collection(place, lambda work: work.add_folders(folders), create=True)
-
-    def choose_folder_to_add(self) -> None:
-        if folder := choose_folder(self, "Choose a folder of photos"):
-            self.add_folders([folder])
-
-    def choose_collection(self) -> None:
-        if folder := choose_folder(self, "Open a collection"):
-            self.open_collection(folder)
-
-    def choose_new_collection(self) -> None:
-        start = str(Path.home() / "Photo collection")
-        if name := QFileDialog.getSaveFileName(self, "Name the new collection", start)[0]:
-            self.open_collection(Path(name), create=True)
-
-    def show_inat24_wizard(self) -> None:
-        from fieldsearch.ui.manage.inat24_wizard import Inat24Wizard
-
-        Inat24Wizard(self, self._background, self.preferences, self.open_collection).open()
-
-    def show_benchmarks(self, task: str | None) -> None:
-        from fieldsearch.ui.bench.bench_window import BenchWindow
-
-        self.benchmarks = self.benchmarks or BenchWindow(self.work)
-        self.benchmarks.present(task)
-
-    def show_progress(self, tab: int) -> None:
-        self.progress = self.progress or ProgressWindow(self.work)
-        self.progress.present(tab)
-
-    def show_models(self) -> None:
-        from fieldsearch.ui.manage.model_manager import ModelManager
-
-        if not self.models:
-            self.models = ModelManager(self, self._background, lambda: self.workspace)
-            self.models.changed.connect(self._update)
-        self.models.present()
-
-    def show_doctor(self) -> None:
-        from fieldsearch.ui.manage.doctor_dialog import DoctorDialog
-
-        self.doctor = self.doctor or DoctorDialog(self, self._background)
-        self.doctor.present(self.workspace.status.model if self.workspace else None)
-
-    def show_about(self) -> None:
-        text = (
-            f"fieldsearch {version('fieldsearch')}, under the MIT licence.\n\nIt finds photos by "
-            "plain language, on this computer alone.\n\nINQUIRE and iNat24 are by Vendrow, "
-            "Pantazis, Shepard, Brostow, Jones, Mac Aodha, Beery and Van Horn (NeurIPS 2024)."
-        )
-        box = QMessageBox(QMessageBox.Icon.NoIcon, "About fieldsearch", text, parent=self)
-        box.setIconPixmap(theme.icon().pixmap(64, 64))
-        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        box.open()
-
-    def focus_search(self) -> None:
-        self.work.page.bar.setFocus()
-        self.work.page.bar.text.selectAll()
-
-    def focus_results(self) -> None:
-        self.work.page.grid.start_reviewing()
-
-    def resize_tiles(self, steps: int) -> None:
-        slider = self.work.page.slider
-        slider.setValue(slider.value() + steps * slider.singleStep())
-
-    def update_panes(self) -> None:
-        for name, pane in (
-            ("filters", self.work.page.filters),
-            ("details", self.work.page.details),
-            ("overview", self.work.overview),
-        ):
-            pane.setVisible(shown := self.commands[name].isChecked())
-            self.preferences.set(name, shown)
+        self.opener.open(place, partial(_add_folders, folders), create=True)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        """Accept files and folders of this computer."""
         if any(url.isLocalFile() for url in event.mimeData().urls()):
             event.setDropAction(Qt.DropAction.CopyAction)  # A move would delete the original.
             event.accept()
 
     def dropEvent(self, event: QDropEvent) -> None:
+        """Open a dropped collection, add dropped folders, or search by dropped photos."""
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         folders = [path for path in paths if path.is_dir()]
         if len(paths) == 1 and is_collection(paths[0]):
-            self.open_collection(paths[0])
+            self.opener.open(paths[0])
         elif folders:
             self.add_folders(folders)
-        elif self._pages.currentWidget() is self.workspace:
-            self.work.page.bar.add_files(paths)
+        elif self.features and self._pages.currentWidget() is self.workspace:
+            self.features.search.page.bar.add_files(paths)
         elif paths:
             self.banner.tell("Drop a folder of photos first. Then a dropped photo searches them.")
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        """Save the preferences, stop all work, and wait for it out of sight."""
         self.preferences.set("geometry", bytes(self.saveGeometry().toBase64().data()).decode())
         self._background.stop()
-        work = self._put_away()
+        work = self.opener.put_away()
         self.preferences.save()
         self.hide()
         if work:
             work.close_collection()
         self._background.join()
 
-    def _put_away(self) -> Workspace | None:
-        work, self.workspace = self.workspace, None
-        if self.benchmarks:
-            self.benchmarks.close()
-            self.benchmarks = None
-        if self.progress:
-            self.progress.close()
-            self.progress = None
-        if work:
-            work.stop()
-            work.changed.disconnect(self._update)
-            self._pages.removeWidget(work)
-            self._background.run(work.close_collection, lambda _: work.deleteLater(), message_for)
-        return work
+    def _bind_commands(self) -> None:
+        commands = self.commands
+        commands.bind("add", self._choose_folder_to_add)
+        commands.bind("new", self._choose_new_collection)
+        commands.bind("open", self._choose_collection)
+        commands.bind_submenu("recent", self._recent_items)
+        commands.bind("inat24", self._show_inat24_wizard)
+        commands.bind("quit", self.close)
+        commands.bind("models", self._show_models)
+        commands.bind_submenu("theme", self._theme_items)
+        commands.bind("keys", partial(help_dialogs.show_shortcuts, self))
+        commands.bind("doctor", self._show_doctor)
+        commands.bind("about", partial(help_dialogs.show_about, self))
 
-    def _recent(self) -> list[Path]:
-        return [Path(name) for name in self.preferences.recent("collections")]
+    def _lay_out(self) -> None:
+        self.welcome = Welcome(self.commands, self.opener.open)
+        blank = QWidget()
+        self._pages = QStackedWidget()
+        self._pages.addWidget(blank)
+        self._pages.addWidget(self.welcome)
+        self.setCentralWidget(holder(column(self.banner, (self._pages, 1), spacing=0)))
+        self.status_bar = StatusBar(self.commands)
+        self.setStatusBar(self.status_bar)
+        self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() - _FRAME_SIZE))
+        self.restoreGeometry(QByteArray.fromBase64(self.preferences.get("geometry", "").encode()))
+        self._update()
+        # The welcome screen must not flash by while the first collection opens.
+        self._pages.setCurrentWidget(blank)
 
-    def _apply_theme(self) -> None:
-        theme.apply(self.preferences.get("theme", "system"))
+    def _open_first_collection(self, collection: Path | None, folder: Path | None) -> None:
+        recent = self.opener.recent()
+        if collection is None and folder and is_collection(folder):
+            self.opener.open(folder, create=True)
+        elif folder:
+            add = partial(_add_folders, [folder])
+            self.opener.open(collection or default_collection(), add, create=True)
+        elif collection is None and recent:
+            self.opener.open(recent[0])
+        else:
+            self.opener.open(collection or default_collection(), create=True)
+
+    def _choose_folder_to_add(self) -> None:
+        if folder := choose_folder(self, "Choose a folder of photos"):
+            self.add_folders([folder])
+
+    def _choose_collection(self) -> None:
+        if folder := choose_folder(self, "Open a collection"):
+            self.opener.open(folder)
+
+    def _choose_new_collection(self) -> None:
+        if folder := choose_file_to_save(self, "Name the new collection", "Photo collection", ""):
+            self.opener.open(folder, create=True)
+
+    def _recent_items(self) -> SubmenuItems:
+        texts = {str(folder): caption(str(folder), most=90) for folder in self.opener.recent()}
+        return SubmenuItems(texts, lambda folder: self.opener.open(Path(folder)))
+
+    def _show_inat24_wizard(self) -> None:
+        from fieldsearch.ui.manage.inat24_wizard import Inat24Wizard
+
+        wizard = Inat24Wizard(self, self._background, self.preferences)
+        wizard.import_wanted.connect(self._import_inat24)
+        wizard.open()
+
+    def _import_inat24(self, request: Inat24Request) -> None:
+        self.opener.open(
+            request.collection, lambda features: import_inat24(features.work, request), create=True
+        )
+
+    def _show_models(self) -> None:
+        from fieldsearch.ui.manage.model_manager import ModelManager
+
+        if self.models is None:
+            self.models = ModelManager(self, self._background, self._status)
+            self.models.changed.connect(self._update)
+            self.models.model_chosen.connect(self._use_model)
+        self.models.present()
+
+    def _use_model(self, key: str) -> None:
+        if self.features:
+            self.features.manage.indexing.use_model(key)
+
+    def _show_doctor(self) -> None:
+        from fieldsearch.ui.manage.doctor_dialog import DoctorDialog
+
+        if self.doctor is None:
+            self.doctor = DoctorDialog(self, self._background)
+        status = self._status()
+        self.doctor.present(status.model if status else None)
+
+    def _status(self) -> Status | None:
+        return self.workspace.status if self.workspace else None
+
+    def _theme(self) -> str:
+        return self.preferences.get("theme", "system")
+
+    def _theme_items(self) -> SubmenuItems:
+        texts = {name: f"&{name.capitalize()}" for name in theme.THEMES}
+        return SubmenuItems(texts, self._choose_theme, current=self._theme())
 
     def _choose_theme(self, name: str) -> None:
         self.preferences.set("theme", name)
         self._apply_theme()
 
-    def _choose_index(self, name: str) -> None:
-        self.work.page.index = name
-        self.work.page.run()
+    def _apply_theme(self) -> None:
+        theme.apply(self._theme())
 
-    def _fill_submenu(self, name: str) -> None:
-        offer = partial(menus.offer, self._submenus[name])
-        if name == "recent":
-            texts = {str(folder): caption(str(folder), 90) for folder in self._recent()}
-            offer(texts, None, lambda folder: self.open_collection(Path(folder)))
-        elif name == "theme":
-            texts = {each: f"&{each.capitalize()}" for each in theme.THEMES}
-            offer(texts, self.preferences.get("theme", "system"), self._choose_theme)
-        elif name == "studies":
-            reviewer = self.work.reviewer
-            offer(
-                {"": "None"} | {n: caption(n) for n in reviewer.names}, reviewer.name, reviewer.open
-            )
-        elif name == "index":
-            offer(_INDEXES, self.work.page.index, self._choose_index)
-        elif name == "precision":
-            offer(_PRECISIONS, self.work.precision, partial(setattr, self.work, "precision"))
-        else:
-            status = self.work.status
-            texts = {
-                key: caption(spec.name)
-                for key, spec in known_specs().items()
-                if is_installed(key) or key in (status.model, *status.searchable)
-            }
-            offer(texts, status.model, self.work.use_model)
+    def _add_workspace(self, work: Workspace) -> None:
+        self._pages.addWidget(work)
+        work.changed.connect(self._update)
+        self._update()
+
+    def _remove_workspace(self, work: Workspace) -> None:
+        work.changed.disconnect(self._update)
+        self._pages.removeWidget(work)
 
     def _update(self) -> None:
         work = self.workspace
-        status = work.status if work else None
-        in_use = bool(work and status and (status.photos or status.waiting or work.jobs.task))
-        page = work if work and in_use else self.welcome
+        page = work if work and _has_something_to_show(work) else self.welcome
         if self._pages.currentWidget() is not page:
             self._pages.setCurrentWidget(page)
             page.setFocus()
-        photo = work.page.grid.current if work else None
-        enabled = dict.fromkeys(self.commands, work is not None) | dict.fromkeys(_ALWAYS, True)
-        enabled |= dict.fromkeys((*FOR_A_PHOTO, *JUDGING), photo is not None)
-        enabled |= dict.fromkeys(_FOR_A_STUDY, bool(work and work.reviewer.study))
-        enabled |= dict.fromkeys(("pause", "stop"), bool(work and work.jobs.task))
-        enabled["reveal"] = bool(photo and photo.can_be_opened)
-        enabled["export"] = enabled["refine"] = bool(work and work.page.results)
-        enabled |= dict.fromkeys(("forget", "refresh", "relink"), bool(status and status.folders))
-        for name, action in self.commands.items():
-            action.setEnabled(enabled[name])
-        labels = work.reviewer.labels if work else ()
-        for at, name in enumerate(LABELS):
-            self.commands[name].setVisible(at < len(labels))
-            self.commands[name].setText(f"Label: {caption(labels[at])}" if at < len(labels) else "")
-        if work:
-            work.page.viewer.give_up_digits(bool(labels))
-        self.offline_link.setVisible(bool(status and status.offline_folders))
-        self.skipped_link.setVisible(bool(status and status.skipped))
-        self.statusBar().setVisible(work is not None)
-        if not (work and status):
-            self.setWindowTitle("fieldsearch")
-            self.welcome.show_recent(self._recent())
-            return
-        folder, spec = work.collection.folder, work.spec
-        name = "" if folder == default_collection() else f"{wording.printable(folder.name)} – "
-        self.setWindowTitle(f"{name}fieldsearch")
-        offline = f" · {status.offline:,} offline" if status.offline else ""
-        self.holdings.setText(wording.count(status.photos, "photo") + offline)
-        self.skipped_link.setText(f"{len(status.skipped):,} skipped")
-        self.model_and_device.setText(" · ".join(filter(None, (spec.name, work.device))))
+        self.commands.update()
+        self.status_bar.describe(work)
+        self.setWindowTitle(_title(work))
         if page is self.welcome:
-            self.welcome.download.show_if_any(
-                "" if is_installed(spec.key) else describe_download(spec)
-            )
-            self.welcome.show_recent([each for each in self._recent() if each != folder])
+            self.welcome.describe(work, self.opener.recent())
+
+
+def _add_folders(folders: list[Path], features: Features) -> None:
+    features.manage.indexing.add_folders(folders)
+
+
+def _has_something_to_show(work: Workspace) -> bool:
+    return bool(work.status.photos or work.status.waiting or work.jobs.task)
+
+
+def _title(work: Workspace | None) -> str:
+    if work is None or work.collection.folder == default_collection():
+        return "fieldsearch"
+    return f"{wording.printable(work.collection.folder.name)} – fieldsearch"

@@ -26,7 +26,11 @@ class User:
 
     @property
     def page(self):
-        return self.window.work.page
+        return self.window.features.search.page
+
+    @property
+    def studies(self):
+        return self.window.features.studies
 
     def wait(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
@@ -39,9 +43,8 @@ class User:
 
     def settle(self):
         work = self.window.work
-        self.wait(
-            lambda: not (work._looks.busy or work.page._searches.busy or work.page._counts.busy)
-        )
+        page = self.page
+        self.wait(lambda: not (work.is_looking or page.is_searching or page.is_counting))
 
     def search(self, text):
         self.page.bar.text.clear()

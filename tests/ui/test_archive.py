@@ -43,7 +43,7 @@ def test_a_table_is_mapped_in_a_preview_and_becomes_a_filter(user, window, tmp_p
 
 
 def test_an_event_collapses_and_opens(user, window):
-    user.page.collapse.setCurrentText("One per event")
+    user.page.pane.collapse.setCurrentText("One per event")
     assert [(p.path.stem, p.group_size) for p in user.search("blue")] == [("blue1", 3), ("red3", 1)]
     user.page.grid.go_to(0)
     user.click("Show all 3")
@@ -57,7 +57,7 @@ def test_an_event_collapses_and_opens(user, window):
 def test_a_moved_folder_is_noticed_and_relinked(user, window, tmp_path):
     shutil.move(tmp_path / "traps", tmp_path / "moved")
     user.click("Find a moved folder")
-    assert "4 offline" in window.holdings.text()
+    assert "4 offline" in window.status_bar.holdings.text()
     QApplication.activeModalWidget().findChildren(QLineEdit)[-1].setText(str(tmp_path / "moved"))
     user.click("Relink")
     user.wait(

@@ -12,7 +12,7 @@ def test_a_benchmark_from_the_menu_to_one_querys_photos(user, collection, tmp_pa
     bench.run(collection, bench.Settings(data=data, model="random"))
     window = user.start(collection.folder)
     window.commands["fullrank"].trigger()
-    view = window.benchmarks
+    view = window.features.bench.window
     view.form.data.edit.setText(str(data))
     user.click("Work out the time")
     user.wait(
@@ -43,9 +43,9 @@ def test_a_benchmark_from_the_menu_to_one_querys_photos(user, collection, tmp_pa
 def test_a_bad_benchmark_folder_is_explained(user, collection, folder):
     window = user.start(collection.folder)
     window.commands["rerank"].trigger()
-    window.benchmarks.form.data.edit.setText(str(folder))
+    window.features.bench.window.form.data.edit.setText(str(folder))
     user.click("Work out the time")
-    user.wait(lambda: "has no Rerank rows" in window.benchmarks.banner.message.text())
+    user.wait(lambda: "has no Rerank rows" in window.features.bench.window.banner.message.text())
     assert user.buttons("Work out the time")
 
 

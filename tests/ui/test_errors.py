@@ -35,7 +35,7 @@ import sys
 from pathlib import Path
 from PySide6.QtGui import QRawFont
 from PySide6.QtWidgets import QApplication
-from fieldsearch.ui import theme
+from fieldsearch.ui.common import theme
 application, theme.bundled = QApplication([]), lambda _: Path(sys.argv[1])
 for _ in range(2):
     print(QRawFont.fromFont(application.font()).familyName())

@@ -32,7 +32,7 @@ def test_filters_combine_and_the_counts_follow(user, panel):
     for month in ("Dec", "Jan"):
         user.click(month)
     user.wait_for_photos(6)
-    assert "no date: 3 photos" in user.page.notes.text()
+    assert "no date: 3 photos" in user.page.pane.notes.text()
     assert list(counts(panel.taxa).values()) == ["4", "2"]
     user.qtbot.keyClicks(panel.taxa.find_field, "aves")
     user.press(panel.taxa.find_field, Qt.Key.Key_Return)
@@ -48,7 +48,7 @@ def test_filters_combine_and_the_counts_follow(user, panel):
 def test_a_filter_that_cannot_be_read_is_not_ignored(user, panel):
     user.qtbot.keyClicks(panel.first, "01/02/2023")
     user.press(panel.first, Qt.Key.Key_Return)
-    assert user.shown() == [] and "year first" in user.page.empty.message.text()
+    assert user.shown() == [] and "year first" in user.page.pane.empty.message.text()
 
 
 def test_a_taxon_that_the_collection_lacks_is_reported(user, panel):

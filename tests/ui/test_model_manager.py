@@ -6,7 +6,7 @@ from fieldsearch.encoders.pack import is_installed
 
 def choose(user, key):
     manager = user.window.models
-    user.wait(lambda: manager.listings and not (manager.jobs.task or manager._looks.busy))
+    user.wait(lambda: manager.listings and not manager.is_busy)
     manager.table.selectRow([each.key for each in manager.listings].index(key))
     return manager.current
 

@@ -31,7 +31,9 @@ def settings(user, vlm=None):
 
 
 def finished(user):
-    user.wait(lambda: user.page.results.reranker and not user.window.work.refiner.jobs.task)
+    user.wait(
+        lambda: user.page.results.reranker and not user.window.features.search.refiner.jobs.task
+    )
     user.qtbot.wait(200)
     return user.shown()
 
@@ -107,11 +109,13 @@ def test_photos_go_to_another_computer_only_after_a_yes(user, first, vlm, monkey
 def test_the_benchmark_takes_a_reranker(user, collection, tmp_path):
     window = user.start(collection.folder)
     window.commands["fullrank"].trigger()
-    form = window.benchmarks.form
+    form = window.features.bench.window.form
     form.data.edit.setText(str(making.colour_benchmark(tmp_path / "colours")))
     form.reranker.setCurrentIndex(form.reranker.findData(OTHER_KEY))
     form.unblended.setChecked(True)
     user.click("Work out the time")
     user.click("Run")
-    user.wait(lambda: window.benchmarks.run)
-    assert window.benchmarks.run.method.endswith(f"→ {OTHER_KEY} (unblended, as in the paper)")
+    user.wait(lambda: window.features.bench.window.run)
+    assert window.features.bench.window.run.method.endswith(
+        f"→ {OTHER_KEY} (unblended, as in the paper)"
+    )

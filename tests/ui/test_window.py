@@ -52,7 +52,7 @@ def test_the_first_run_asks_then_installs_indexes_and_searches(user, server, no_
     user.click("Download")
     user.wait_for_photos(12)
     assert colours(user.search("green")[:4]) == ["green"] * 4
-    user.wait(lambda: window.model_and_device.text().startswith("Model tiny · "))
+    user.wait(lambda: window.status_bar.model_and_device.text().startswith("Model tiny · "))
 
 
 def test_without_a_network_the_window_says_how_to_get_the_model(user, no_model, folder):
@@ -136,13 +136,13 @@ def test_find_similar_and_a_dropped_photo(user, window, tmp_path):
 
 
 def test_a_bad_query_is_explained_where_the_results_would_be(user, window, tmp_path):
-    assert user.search("red " * 40) == [] and "too long" in user.page.empty.message.text()
+    assert user.search("red " * 40) == [] and "too long" in user.page.pane.empty.message.text()
     (tmp_path / "<b>notes.txt").write_text("words")
     user.page.bar.text.clear()
     drop(window, tmp_path / "<b>notes.txt")
     user.settle()
-    assert "<b>notes.txt: It is not a photo" in user.page.empty.message.text()
-    assert user.page.empty.message.textFormat() == Qt.TextFormat.PlainText
+    assert "<b>notes.txt: It is not a photo" in user.page.pane.empty.message.text()
+    assert user.page.pane.empty.message.textFormat() == Qt.TextFormat.PlainText
 
 
 def test_a_file_name_is_never_taken_for_markup(user, collection, tmp_path):
@@ -209,7 +209,7 @@ def test_forgetting_and_a_second_model(user, window, folder):
 
 def test_layout_theme_history_and_collection_are_remembered(user, window, collection):
     user.search("a red thing")
-    user.page.slider.setValue(300)
+    user.page.pane.slider.setValue(300)
     window.commands["details"].trigger()
     choose(window, "theme", "Dark")
     assert QApplication.palette().window().color().lightness() < 60
@@ -217,7 +217,7 @@ def test_layout_theme_history_and_collection_are_remembered(user, window, collec
     again = user.start()
     user.wait_for_photos(12)
     assert again.work.collection.folder == collection.folder
-    assert (user.page.slider.value(), user.page.details.isVisible()) == (300, False)
+    assert (user.page.pane.slider.value(), user.page.details.isVisible()) == (300, False)
     user.press(user.page.bar.text, Key.Key_Down)
     assert user.page.bar.completer.popup().model().index(0, 0).data() == "a red thing"
     user.page.bar.completer.popup().hide()

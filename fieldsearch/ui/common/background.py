@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
@@ -13,24 +14,31 @@ from fieldsearch.base.jobs import Job, Progress
 
 T = TypeVar("T")
 OnError = Callable[[Exception], object]
+# Most of them only wait, for a helper process or a disk.
+_THREADS = 16
 
 
 def message_for(error: Exception) -> str:
+    """Return an error in the user's words. An unexpected one also opens the dialog of its report."""
     if message := explain(error):
         return message
     sys.excepthook(type(error), error, error.__traceback__)
-    cause = str(error).strip().rpartition("\n")[2]
-    return f"Something went wrong inside fieldsearch ({cause}). What was finished is kept."
+    last_line = str(error).strip().split("\n")[-1]
+    return f"Something went wrong inside fieldsearch ({last_line}). What was finished is kept."
+
+
+def ignore(_outcome: object) -> None:
+    """Do nothing with a result, or with an error that is reported elsewhere."""
 
 
 class Background(QObject):
-    """Create and call it on the window's thread. Only `post` is for other threads."""
+    """Threads for slow work. Create and call it on the window's thread, unless a method says."""
 
     _arrived = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._pool = ThreadPoolExecutor(16, "fieldsearch-window")
+        self._pool = ThreadPoolExecutor(_THREADS, "fieldsearch-window")
         self._queue = ThreadPoolExecutor(1, "fieldsearch-window-in-order")
         self._jobs: set[Job] = set()
         self._stopped = False
@@ -43,14 +51,38 @@ class Background(QObject):
         on_error: OnError,
         job: Job | None = None,
     ) -> None:
-        """`job`, which the work should follow, is cancelled when this object stops."""
+        """Run `work` on another thread.
+
+        Args:
+            work: It must not touch a widget.
+            on_done: Called on the window's thread with what `work` returned.
+            on_error: Called on the window's thread with what `work` raised.
+            job: The job that `work` follows. It is cancelled when this object stops.
+        """
         self._submit(self._pool, work, on_done, on_error, job)
 
     def in_order(
         self, work: Callable[[], T], on_done: Callable[[T], object], on_error: OnError
     ) -> None:
-        """One after another, and even if the window closes first."""
+        """Run `work` after all earlier work given to this method, even if the window closes."""
         self._submit(self._queue, work, on_done, on_error, None)
+
+    def post(self, call: Callable[[], object]) -> None:
+        """Have the window's thread make this call. Any thread may ask."""
+        if not self._stopped:
+            self._arrived.emit(call)
+
+    def stop(self) -> None:
+        """Cancel everything but the work given to `in_order`. Nothing more is delivered."""
+        self._stopped = True
+        for job in self._jobs:
+            job.cancel()
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def join(self) -> None:
+        """Wait for the threads to end, after `stop`. Any thread may wait."""
+        self._queue.shutdown()
+        self._pool.shutdown()
 
     def _submit(
         self,
@@ -62,42 +94,33 @@ class Background(QObject):
     ) -> None:
         if self._stopped:
             return
-        followed = job or Job()
-        self._jobs.add(followed)
+        if job is not None:
+            self._jobs.add(job)
 
         def attempt() -> None:
             try:
-                outcome: Callable[[], object] = partial(on_done, work())
+                deliver: Callable[[], object] = partial(on_done, work())
             except Exception as error:
-                outcome = partial(on_error, error)
-            self.post(partial(self._jobs.discard, followed))
-            self.post(outcome)
+                deliver = partial(on_error, error)
+            if job is not None:
+                self.post(partial(self._jobs.discard, job))
+            self.post(deliver)
 
         pool.submit(attempt)
-
-    def post(self, call: Callable[[], object]) -> None:
-        if not self._stopped:
-            self._arrived.emit(call)
-
-    def stop(self) -> None:
-        """Cancel everything. Nothing more is delivered."""
-        self._stopped = True
-        for job in self._jobs:
-            job.cancel()
-        self._pool.shutdown(wait=False, cancel_futures=True)
-
-    def join(self) -> None:
-        """Any thread may wait here, once it has been stopped."""
-        self._queue.shutdown()
-        self._pool.shutdown()
 
     def _deliver(self, call: Callable[[], object]) -> None:
         if not self._stopped:
             call()
 
 
+@dataclass(frozen=True)
+class _WaitingRequest:
+    work: Callable[[Job], Any]
+    on_done: Callable[[Any], object]
+
+
 class Latest:
-    """One request at a time, of which only the newest is answered.
+    """Runs one request at a time, and answers only the newest.
 
     A slow "heron" must not overwrite the newer "heron at dusk".
     """
@@ -106,42 +129,53 @@ class Latest:
         self,
         background: Background,
         on_error: OnError,
-        on_progress: Callable[[Progress], object] | None = None,
+        on_progress: Callable[[Progress], object] = ignore,
     ) -> None:
-        self._background, self._on_error, self._on_progress = background, on_error, on_progress
+        self._background = background
+        self._on_error = on_error
+        self._on_progress = on_progress
         self._running: Job | None = None
-        self._next: tuple[Callable[[Job], Any], Callable[[Any], object]] | None = None
+        self._waiting: _WaitingRequest | None = None
 
     @property
     def busy(self) -> bool:
+        """Whether a request is running, even one that has been cancelled."""
         return self._running is not None
 
     def request(self, work: Callable[[Job], T], on_done: Callable[[T], object]) -> None:
+        """Cancel the earlier requests, and run `work` on another thread once they have ended."""
         self.cancel()
-        self._next = (work, on_done)
-        if not self._running:
-            self._start_next()
+        self._waiting = _WaitingRequest(work, on_done)
+        if not self.busy:
+            self._start_waiting()
 
     def cancel(self) -> None:
-        self._next = None
+        """Leave every request so far unanswered."""
+        self._waiting = None
         if self._running:
             self._running.cancel()
 
-    def _start_next(self) -> None:
-        if not self._next:
+    def _start_waiting(self) -> None:
+        request = self._waiting
+        if request is None:
             return
-        (work, on_done), self._next = self._next, None
+        self._waiting = None
 
         def show(progress: Progress) -> None:
-            if self._on_progress and job is self._running and not job.cancelled:
+            if job is self._running and not job.cancelled:
                 self._on_progress(progress)
 
         def finish(deliver: Callable[[Any], object], outcome: object) -> None:
             self._running = None
-            self._start_next()
+            self._start_waiting()
             if not job.cancelled:
                 deliver(outcome)
 
-        job = self._running = Job(lambda progress: self._background.post(partial(show, progress)))
-        done, failed = partial(finish, on_done), partial(finish, self._on_error)
-        self._background.run(partial(work, job), done, failed, job)
+        job = Job(lambda progress: self._background.post(partial(show, progress)))
+        self._running = job
+        self._background.run(
+            partial(request.work, job),
+            on_done=partial(finish, request.on_done),
+            on_error=partial(finish, self._on_error),
+            job=job,
+        )

@@ -3,78 +3,119 @@
 from collections.abc import Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from fieldsearch.base.wording import printable
 from fieldsearch.ui.common.widgets import tip
-from fieldsearch.ui.photos.photo_model import Index
 
 Cell = str | int | float | None
-_GUTTER = 14
-_TOP = QModelIndex()
+# Qt passes either kind of index to a model's methods.
+AnyIndex = QModelIndex | QPersistentModelIndex
+ROOT = QModelIndex()
+
 _Role = Qt.ItemDataRole
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+# Qt's number for the column to sort by, when the rows stay as they were given.
+_UNSORTED = -1
+# A column's width and alignment are judged from this many rows.
+_SAMPLE_ROWS = 20
+_GUTTER_PIXELS = 14
+# Every other float is a percentage, with one decimal.
+_COLUMNS_WITH_TWO_DECIMALS = {"MRR"}
 
 
 class _RowModel(QAbstractTableModel):
-    header: Sequence[str] = ()
-    rows: Sequence[Sequence[Cell]] = ()
-    bold: Sequence[int] = ()
-    # The row of `rows` that each place shows.
+    _header: Sequence[str] = ()
+    _rows: Sequence[Sequence[Cell]] = ()
+    _bold: Sequence[int] = ()
+    # For each place in the table, the number of the row that it shows.
     order: Sequence[int] = ()
 
-    def rowCount(self, parent: Index = _TOP) -> int:
+    def fill(
+        self, header: Sequence[str], rows: Sequence[Sequence[Cell]], bold: Sequence[int]
+    ) -> None:
+        """Replace all the rows."""
+        self.beginResetModel()
+        self._header = header
+        self._rows = rows
+        self._bold = bold
+        self.order = range(len(rows))
+        self.endResetModel()
+
+    def rowCount(self, parent: AnyIndex = ROOT) -> int:
+        """Tell Qt how many rows there are."""
         return len(self.order)
 
-    def columnCount(self, parent: Index = _TOP) -> int:
-        return len(self.header)
+    def columnCount(self, parent: AnyIndex = ROOT) -> int:
+        """Tell Qt how many columns there are."""
+        return len(self._header)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
-        if role == _Role.TextAlignmentRole and orientation == Qt.Orientation.Horizontal:
-            has_text = any(isinstance(row[section], str) for row in self.rows[:20]) or not self.rows
-            return Qt.AlignmentFlag.AlignVCenter | (
-                Qt.AlignmentFlag.AlignLeft if has_text else Qt.AlignmentFlag.AlignRight
-            )
-        wanted = role == _Role.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return self.header[section] if wanted else None
-
-    def data(self, index: Index, role: int = 0) -> Any:
-        number = self.order[index.row()]
-        value = self.rows[number][index.column()]
-        if role == _Role.DisplayRole and isinstance(value, float):
-            return f"{value:.{2 if self.header[index.column()] == 'MRR' else 1}f}"
+        """Give Qt a column's title, which is aligned as its cells are."""
+        if orientation != Qt.Orientation.Horizontal:
+            return None
         if role == _Role.DisplayRole:
-            return f"{value:,}" if isinstance(value, int) else printable(str(value or ""))
+            return self._header[section]
+        if role == _Role.TextAlignmentRole:
+            has_text = any(isinstance(row[section], str) for row in self._rows[:_SAMPLE_ROWS])
+            return _LEFT if has_text or not self._rows else _RIGHT
+        return None
+
+    def data(self, index: AnyIndex, role: int = 0) -> Any:
+        """Give Qt a cell's text, tool tip, alignment or font."""
+        row_number = self.order[index.row()]
+        value = self._rows[row_number][index.column()]
+        if role == _Role.DisplayRole:
+            return _text_of(value, self._header[index.column()])
         if role == _Role.ToolTipRole and isinstance(value, str):
             return tip(value)
         if role == _Role.TextAlignmentRole and not isinstance(value, str):
-            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-        if role == _Role.FontRole and number in self.bold:
+            return _RIGHT
+        if role == _Role.FontRole and row_number in self._bold:
             font = QFont()
             font.setBold(True)
             return font
         return None
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        def key(number: int) -> tuple[bool, Any]:
-            value = self.rows[number][column] if column >= 0 else number
-            return value is not None, value.casefold() if isinstance(value, str) else value
+        """Order the rows by a column's values. An empty cell counts as the least."""
+
+        def sort_key(row_number: int) -> tuple[bool, Any]:
+            value = self._rows[row_number][column]
+            if isinstance(value, str):
+                value = value.casefold()
+            return value is not None, value
 
         self.beginResetModel()
-        descending = column >= 0 and order == Qt.SortOrder.DescendingOrder
-        self.order = sorted(range(len(self.rows)), key=key, reverse=descending)
+        self.order = range(len(self._rows))
+        if column != _UNSORTED:
+            descending = order == Qt.SortOrder.DescendingOrder
+            self.order = sorted(self.order, key=sort_key, reverse=descending)
         self.endResetModel()
 
 
+def _text_of(value: Cell, column_title: str) -> str:
+    if isinstance(value, float):
+        decimals = 2 if column_title in _COLUMNS_WITH_TWO_DECIMALS else 1
+        return f"{value:.{decimals}f}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return printable(str(value or ""))
+
+
 class Table(QTableView):
+    """A table of which one row can be chosen. `name` is what a screen reader calls it."""
+
     # With the row's number as it was given, however the table is sorted.
     chosen = Signal(int)
 
     def __init__(self, name: str, *, sortable: bool = False) -> None:
         super().__init__()
-        self._rows = _RowModel(self)
-        self.setModel(self._rows)
+        self._model = _RowModel(self)
+        self.setModel(self._model)
         self.setAccessibleName(name)
         self.setShowGrid(False)
         self.setWordWrap(False)
@@ -85,8 +126,8 @@ class Table(QTableView):
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         self.horizontalHeader().setHighlightSections(False)
-        self.horizontalHeader().setResizeContentsPrecision(20)
-        self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self.horizontalHeader().setResizeContentsPrecision(_SAMPLE_ROWS)
+        self.horizontalHeader().setSortIndicator(_UNSORTED, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(sortable)
         self.selectionModel().currentRowChanged.connect(self._announce)
 
@@ -98,18 +139,25 @@ class Table(QTableView):
         wide: Sequence[int] = (0,),
         bold: Sequence[int] = (),
     ) -> None:
-        self._rows.beginResetModel()
-        self._rows.header, self._rows.rows, self._rows.bold = header, rows, bold
-        self._rows.order = range(len(rows))
-        self._rows.endResetModel()
-        top, modes = self.horizontalHeader(), QHeaderView.ResizeMode
-        top.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        """Replace the table's contents, unsorted.
+
+        Args:
+            header: The columns' titles.
+            rows: A cell for each column, in each row.
+            wide: The columns that share the spare width. With none, the last one takes it.
+            bold: The rows to show in bold.
+        """
+        self._model.fill(header, rows, bold)
+        titles = self.horizontalHeader()
+        titles.setSortIndicator(_UNSORTED, Qt.SortOrder.AscendingOrder)
         self.resizeColumnsToContents()
-        top.setStretchLastSection(not wide)
+        titles.setStretchLastSection(not wide)
+        modes = QHeaderView.ResizeMode
         for column in range(len(header)):
-            self.setColumnWidth(column, self.columnWidth(column) + _GUTTER)
-            top.setSectionResizeMode(column, modes.Stretch if column in wide else modes.Interactive)
+            self.setColumnWidth(column, self.columnWidth(column) + _GUTTER_PIXELS)
+            mode = modes.Stretch if column in wide else modes.Interactive
+            titles.setSectionResizeMode(column, mode)
 
     def _announce(self, index: QModelIndex) -> None:
         if index.isValid():
-            self.chosen.emit(self._rows.order[index.row()])
+            self.chosen.emit(self._model.order[index.row()])

@@ -1,9 +1,11 @@
-"""Small parts that the pages share. Whatever text they are given stays plain text."""
+"""Small parts that the pages share. Whatever text they are given stays plain text.
+
+A `role` picks one of the looks that the style sheet in `theme` defines, such as "quiet".
+"""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -23,13 +25,15 @@ from PySide6.QtWidgets import (
 
 from fieldsearch.base.wording import printable
 
+# A button's text, and what it does.
 Action = tuple[str, Callable[[], object]]
-# A widget or layout, either with a stretch factor, or None for empty stretch.
+# A widget or a layout, alone or with its share of the spare room. None is empty, stretching space.
 Part = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
-Layout = TypeVar("Layout", bound=QBoxLayout)
 
 
 class Label(QLabel):
+    """A label that never takes its text for HTML."""
+
     def __init__(self, text: str = "", role: str = "", *, wrap: bool = True) -> None:
         super().__init__()
         self.setTextFormat(Qt.TextFormat.PlainText)
@@ -38,9 +42,11 @@ class Label(QLabel):
         self.setText(text)
 
     def setText(self, text: str) -> None:
+        """Show this text, with any character that cannot be shown replaced."""
         super().setText(printable(text))
 
     def show_if_any(self, text: str) -> None:
+        """Show this text, or hide the label if the text is empty."""
         self.setText(text)
         self.setVisible(bool(text))
 
@@ -52,68 +58,82 @@ class Line(Label):
         super().__init__(role=role, wrap=False)
 
     def setText(self, text: str) -> None:
+        """Show this text, in the line and as its tool tip."""
         super().setText(text)
         self.setToolTip(tip(text))
 
     def minimumSizeHint(self) -> QSize:
+        """Ask for no width at all."""
         return QSize(0, super().minimumSizeHint().height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        """Paint as much of the text as fits."""
         text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self.alignment(), text)
 
 
 def tip(text: str) -> str:
-    """Tool tips guess whether they are given HTML, so they are always given it."""
-    return text and "<qt>" + html.escape(printable(text)).replace("\n", "<br>") + "</qt>"
+    """Escape text for a tool tip, which would otherwise guess whether it is HTML."""
+    if not text:
+        return ""
+    escaped = html.escape(printable(text)).replace("\n", "<br>")
+    return f"<qt>{escaped}</qt>"
 
 
 def caption(text: str, most: int = 60) -> str:
-    """For buttons and menus, where an ampersand would vanish."""
-    text = printable(" ".join(text.split()))
-    return (text if len(text) <= most else text[: most - 1] + "…").replace("&", "&&")
+    """Fit text for a button or a menu: one line of `most` characters, with ampersands kept."""
+    line = printable(" ".join(text.split()))
+    if len(line) > most:
+        line = line[: most - 1] + "…"
+    return line.replace("&", "&&")
+
+
+def joined(*parts: str | None, by: str = " · ") -> str:
+    """Join the parts that are not empty."""
+    return by.join(part for part in parts if part)
+
+
+def set_role(widget: QWidget, role: str) -> None:
+    """Change the role of a widget that may be on the screen already."""
+    widget.setProperty("role", role)
+    widget.style().polish(widget)
 
 
 def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
-    made = QPushButton(text)
-    made.setProperty("role", role)
-    made.setAutoDefault(True)  # So that Enter presses it when it has the focus.
-    made.clicked.connect(lambda: on_click())
-    return made
+    """Make a button, which Enter also presses while it has the focus."""
+    widget = QPushButton(text)
+    widget.setProperty("role", role)
+    widget.setAutoDefault(True)
+    widget.clicked.connect(lambda: on_click())  # Without the signal's own argument.
+    return widget
 
 
 def field(name: str, placeholder: str = "", role: str = "") -> QLineEdit:
-    made = QLineEdit()
-    made.setAccessibleName(name)
-    made.setPlaceholderText(placeholder)
-    made.setProperty("role", role)
-    made.setAcceptDrops(False)  # A dropped photo or folder is for the window.
-    return made
+    """Make a box for one line of text. `name` is what a screen reader calls it."""
+    widget = QLineEdit()
+    widget.setAccessibleName(name)
+    widget.setPlaceholderText(placeholder)
+    widget.setProperty("role", role)
+    widget.setAcceptDrops(False)  # A dropped photo or folder is for the window.
+    return widget
 
 
 def row(*parts: Part, margin: int = 0, spacing: int = 8) -> QHBoxLayout:
-    return _filled(QHBoxLayout(), parts, margin, spacing)
+    """Lay parts out from left to right."""
+    layout = QHBoxLayout()
+    _fill(layout, parts, margin, spacing)
+    return layout
 
 
 def column(*parts: Part, margin: int = 0, spacing: int = 8) -> QVBoxLayout:
-    return _filled(QVBoxLayout(), parts, margin, spacing)
+    """Lay parts out from top to bottom."""
+    layout = QVBoxLayout()
+    _fill(layout, parts, margin, spacing)
+    return layout
 
 
-def holder(layout: QLayout) -> QWidget:
-    made = QWidget()
-    made.setLayout(layout)
-    return made
-
-
-def clear(layout: QLayout) -> None:
-    while item := layout.takeAt(0):
-        if widget := item.widget():
-            widget.hide()
-            widget.deleteLater()
-
-
-def _filled(layout: Layout, parts: tuple[Part, ...], margin: int, spacing: int) -> Layout:
+def _fill(layout: QBoxLayout, parts: Sequence[Part], margin: int, spacing: int) -> None:
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(spacing)
     for part in parts:
@@ -124,29 +144,65 @@ def _filled(layout: Layout, parts: tuple[Part, ...], margin: int, spacing: int) 
             layout.addLayout(item, stretch)
         else:
             layout.addWidget(item, stretch)
-    return layout
+
+
+def holder(layout: QLayout) -> QWidget:
+    """Wrap a layout in a widget, for where Qt takes only widgets."""
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def clear(layout: QLayout) -> None:
+    """Empty a layout, and delete its widgets."""
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
 
 
 def ask(parent: QWidget, question: str, detail: str, agree: Action, *, safe: bool = True) -> None:
-    """Put a question without waiting for its answer. Enter agrees only if that is `safe`."""
+    """Put a question, without waiting for its answer.
+
+    Args:
+        parent: The widget that the question covers.
+        question: The first line.
+        detail: What the user should know before answering.
+        agree: The button beside Cancel.
+        safe: Whether Enter agrees. Otherwise it cancels.
+    """
+    verb, on_agree = agree
     box = QMessageBox(QMessageBox.Icon.Question, "fieldsearch", "", parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(printable(f"{question}\n\n{detail}"))
-    yes = box.addButton(agree[0], QMessageBox.ButtonRole.AcceptRole)
+    yes = box.addButton(verb, QMessageBox.ButtonRole.AcceptRole)
     no = box.addButton(QMessageBox.StandardButton.Cancel)
     box.setDefaultButton(yes if safe else no)
-    box.finished.connect(lambda: agree[1]() if box.clickedButton() is yes else None)
+
+    def answered() -> None:
+        if box.clickedButton() is yes:
+            on_agree()
+
+    box.finished.connect(answered)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     box.open()
 
 
 def choose_folder(parent: QWidget, title: str, start: Path | None = None) -> Path | None:
+    """Ask for a folder that exists. Return None if the user cancels."""
     chosen = QFileDialog.getExistingDirectory(parent, title, str(start or Path.home()))
     return Path(chosen) if chosen else None
 
 
+def choose_file_to_open(parent: QWidget, title: str, kinds: str = "") -> Path | None:
+    """Ask for a file of these kinds, such as "CSV (*.csv)". Return None if the user cancels."""
+    chosen, _kind = QFileDialog.getOpenFileName(parent, title, "", kinds)
+    return Path(chosen) if chosen else None
+
+
 def choose_file_to_save(parent: QWidget, title: str, name: str, kinds: str) -> Path | None:
-    chosen, _ = QFileDialog.getSaveFileName(parent, title, str(Path.home() / name), kinds)
+    """Ask for a new file or folder, suggesting `name`. Return None if the user cancels."""
+    chosen, _kind = QFileDialog.getSaveFileName(parent, title, str(Path.home() / name), kinds)
     return Path(chosen) if chosen else None
 
 
@@ -155,7 +211,9 @@ class PathField(QWidget):
 
     def __init__(self, name: str, placeholder: str = "", kinds: str = "") -> None:
         super().__init__()
-        self.edit, self._name, self._kinds = field(name, placeholder), name, kinds
+        self._name = name
+        self._kinds = kinds
+        self.edit = field(name, placeholder)
         browse = button("Browse…", self._browse)
         browse.setAutoDefault(False)
         self.setLayout(row((self.edit, 1), browse, spacing=4))
@@ -164,16 +222,17 @@ class PathField(QWidget):
 
     @property
     def path(self) -> Path | None:
+        """The path, without the quotes that Windows copies it with. None if the box is empty."""
         text = self.edit.text().strip().strip('"')
         return Path(text).expanduser() if text else None
 
     def _browse(self) -> None:
         if self._kinds:
-            chosen = QFileDialog.getOpenFileName(self, self._name, "", self._kinds)[0]
+            chosen = choose_file_to_open(self, self._name, self._kinds)
         else:
-            chosen = str(choose_folder(self, self._name, self.path) or "")
+            chosen = choose_folder(self, self._name, self.path)
         if chosen:
-            self.edit.setText(chosen)
+            self.edit.setText(str(chosen))
 
 
 class Banner(QFrame):
@@ -181,25 +240,28 @@ class Banner(QFrame):
 
     def __init__(self) -> None:
         super().__init__()
-        self.message, self._actions = Label(), row()
+        self.message = Label()
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._actions = row()
         dismiss = button("Dismiss", self.hide, "link")
         self.setLayout(row((self.message, 1), self._actions, dismiss, margin=10))
         self.hide()
 
     def tell(self, text: str, action: Action | None = None, *, role: str = "note") -> None:
+        """Show a message in place of the last. Its button, if it has one, also dismisses it."""
         self.message.setText(text)
         clear(self._actions)
         if action:
-            act = button(action[0], self.hide)
-            act.clicked.connect(lambda: action[1]())
-            self._actions.addWidget(act)
-        self.setProperty("role", role)
-        self.style().polish(self)
+            verb, on_click = action
+            control = button(verb, self.hide)
+            control.clicked.connect(lambda: on_click())
+            self._actions.addWidget(control)
+        set_role(self, role)
         self.show()
 
-    def warn(self, text: str) -> None:
-        self.tell(text, role="error")
+    def warn(self, text: str, action: Action | None = None) -> None:
+        """Show a message about something that went wrong."""
+        self.tell(text, action, role="error")
 
 
 class EmptyState(QWidget):
@@ -207,15 +269,19 @@ class EmptyState(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.title, self.message, self._actions = Label(role="heading"), Label(role="quiet"), row()
+        self.title = Label(role="heading")
+        self.message = Label(role="quiet")
+        self._actions = row()
         for label in (self.title, self.message):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         buttons = row(None, self._actions, None)
         self.setLayout(column(None, self.title, self.message, buttons, None, margin=48))
 
     def tell(self, title: str, message: str = "", action: Action | None = None) -> None:
+        """Say what is missing and why, with a button for the remedy if there is one."""
         self.title.setText(title)
         self.message.setText(message)
         clear(self._actions)
         if action:
-            self._actions.addWidget(button(*action, "primary"))
+            verb, on_click = action
+            self._actions.addWidget(button(verb, on_click, "primary"))

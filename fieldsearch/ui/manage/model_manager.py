@@ -6,191 +6,254 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from fieldsearch.base import wording
+from fieldsearch.base.jobs import Job
+from fieldsearch.collection import Status
 from fieldsearch.encoders.pack import how_to_get
 from fieldsearch.packs import convert
 from fieldsearch.packs.archive import SUFFIX, load_model, save_model
 from fieldsearch.packs.install import describe_download, install_model, remove_model
 from fieldsearch.packs.model_list import ModelListing, list_models
-from fieldsearch.ui.common import dialogs
+from fieldsearch.search.prerequisites import ModelDownload
 from fieldsearch.ui.common.background import Background, Latest, message_for
+from fieldsearch.ui.common.dialogs import ask_for
 from fieldsearch.ui.common.helper_jobs import apart
 from fieldsearch.ui.common.job_bar import JobBar, Task
+from fieldsearch.ui.common.permission import ask_to_download
 from fieldsearch.ui.common.table import Cell, Table
 from fieldsearch.ui.common.widgets import (
     Banner,
     Label,
+    PathField,
     ask,
     button,
+    choose_file_to_open,
     choose_file_to_save,
     column,
+    field,
+    joined,
     row,
 )
-from fieldsearch.ui.workspace import Workspace
 
-_KINDS = f"Model packs (*{SUFFIX})"
+_HEADER = ("Model", "State", "Time to index", "Download", "Licence", "Accuracy")
+_PACK_FILES = f"Model packs (*{SUFFIX})"
+# The times are for this many photos while the collection has none.
 _TYPICAL_PHOTOS = 100_000
 
 
 class ModelManager(QDialog):
+    """The list of models, with what each costs on this computer.
+
+    Args:
+        parent: The main window.
+        background: Threads that outlive any one collection.
+        status: Returns the status of the open collection, or None if none is open.
+    """
+
     # A model has been installed or removed.
     changed = Signal()
+    # With the key of the model that the collection should use.
+    model_chosen = Signal(str)
 
     def __init__(
-        self, parent: QWidget, background: Background, workspace: Callable[[], Workspace | None]
+        self, parent: QWidget, background: Background, status: Callable[[], Status | None]
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Models")
-        self._workspace = workspace
+        self.resize(980, 660)
+        self._status = status
         self.listings: list[ModelListing] = []
         self._key = ""
-        self.banner, self.jobs, self.table = (
-            Banner(),
-            JobBar(background),
-            Table("Models", sortable=True),
-        )
+        self.banner = Banner()
+        self.jobs = JobBar(background)
         self._looks = Latest(background, lambda error: self.banner.warn(message_for(error)))
-        self.about, self._legend = Label(), Label(role="quiet")
+        self.table = Table("Models", sortable=True)
+        self._legend = Label(role="quiet")
+        self.about = Label()
         self.about.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
         self.about.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.use = button("&Use for this collection", self._use, "primary")
         self.install = button("&Install", self._install)
         self.remove = button("&Remove", self._remove)
         self.save = button("&Save to a file…", self._save)
-        others = (
-            button("&Load from a file…", self._load),
-            button("&Export another…", self._export),
-        )
-        actions = row(self.use, self.install, self.remove, self.save, None, *others)
-        body = column((self.table, 1), self._legend, self.about, actions, margin=14, spacing=10)
+        load = button("&Load from a file…", self._load)
+        export = button("&Export another…", self._ask_for_checkpoint)
+        buttons = row(self.use, self.install, self.remove, self.save, None, load, export)
+        body = column((self.table, 1), self._legend, self.about, buttons, margin=14, spacing=10)
         self.setLayout(column(self.banner, (body, 1), self.jobs, spacing=0))
-        self.resize(980, 660)
         self.table.chosen.connect(self._choose)
         self.jobs.failed.connect(self.banner.warn)
-        self.jobs.ended.connect(self.look)
+        self.jobs.ended.connect(self._look)
         self.jobs.ended.connect(self.changed)
 
     @property
     def current(self) -> ModelListing | None:
-        return next((each for each in self.listings if each.key == self._key), None)
+        """The model whose row is chosen."""
+        return next((listing for listing in self.listings if listing.key == self._key), None)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether a job is running, or the list is being read."""
+        return self.jobs.task is not None or self._looks.busy
 
     def present(self) -> None:
-        self.look()
+        """Show the dialog, and read the list again."""
+        self._look()
         self.show()
         self.raise_()
         self.table.setFocus()
 
-    def look(self) -> None:
-        """The list comes at once. The times follow, as this computer may have to be measured."""
+    def _look(self) -> None:
+        """Show the list at once, and then its times, for which the computer may be measured."""
 
-        def first(listings: list[ModelListing]) -> None:
+        def fill_and_time(listings: list[ModelListing]) -> None:
             self._fill(listings)
             self._looks.request(apart(list_models, timed=True), self._fill)
 
-        self._looks.request(lambda _: list_models(), first)
+        self._looks.request(lambda _job: list_models(), fill_and_time)
 
     def _fill(self, listings: list[ModelListing]) -> None:
-        self.listings, work = listings, self._workspace()
-        status = work.status if work and (work.status.photos or work.status.waiting) else None
-        in_use = work.status.model if work else None
-
-        def cells(each: ModelListing) -> tuple[Cell, ...]:
-            spec, left = each.spec, status.unindexed(each.key) if status else _TYPICAL_PHOTOS
-            state = each.state.capitalize() + ", in use" * (each.key == in_use)
-            if not spec:
-                return each.key, state, "", "", "", None
-            size = wording.size(spec.download_bytes)
-            return spec.name, state, each.time_for(left), size, spec.licence, spec.published_ap
-
-        keys, chosen = [each.key for each in listings], self._key or in_use
-        header = ("Model", "State", "Time to index", "Download", "Licence", "Accuracy")
-        self.table.fill(
-            header, [*map(cells, listings)], bold=[n for n, key in enumerate(keys) if key == in_use]
-        )
+        self.listings = listings
+        status = self._status()
+        in_use = status.model if status else None
+        if status and (status.photos or status.waiting):
+            photos_to_index = [status.unindexed(listing.key) for listing in listings]
+            timed_for = "what it has not seen of this collection"
+        else:
+            photos_to_index = [_TYPICAL_PHOTOS] * len(listings)
+            timed_for = f"{_TYPICAL_PHOTOS:,} photos"
+        rows = [
+            _cells(listing, photos, in_use=listing.key == in_use)
+            for listing, photos in zip(listings, photos_to_index, strict=True)
+        ]
+        keys = [listing.key for listing in listings]
+        chosen = self._key or in_use
+        self.table.fill(_HEADER, rows, bold=[keys.index(in_use)] if in_use in keys else [])
         self.table.selectRow(keys.index(chosen) if chosen in keys else 0)
-        what = (
-            "what it has not seen of this collection" if status else f"{_TYPICAL_PHOTOS:,} photos"
-        )
         self._legend.setText(
             "Accuracy is AP@50 on INQUIRE, from its website: higher is better, and newer models "
-            f"have none. The time is for {what}, on this computer."
+            f"have none. The time is for {timed_for}, on this computer."
         )
 
-    def _choose(self, number: int) -> None:
-        listing, work = self.listings[number], self._workspace()
-        self._key, spec = listing.key, listing.spec
-        sound = listing.installed and not listing.problem
-        lines = [listing.problem or "", f"{spec.key}: {spec.summary}" if spec else ""]
-        if spec and not spec.met_real_weights:
-            lines.append("It has been checked on random weights only, not yet on its real ones.")
-        if spec and spec.source.needs_export and not (sound or convert.can_export()):
-            lines.append(how_to_get(spec).replace("`", ""))
-        self.about.setText(" ".join(filter(None, lines)))
-        self.use.setEnabled(bool(work and sound and work.status.model != listing.key))
+    def _choose(self, row_number: int) -> None:
+        listing = self.listings[row_number]
+        status = self._status()
+        self._key = listing.key
+        self.about.setText(_about(listing))
+        could_change = status is not None and status.model != listing.key
+        self.use.setEnabled(could_change and _is_sound(listing))
         self.install.setText("Check and repa&ir" if listing.installed else "&Install")
         self.remove.setEnabled(listing.installed)
-        self.save.setEnabled(sound)
+        self.save.setEnabled(_is_sound(listing))
 
-    def _start(
-        self,
-        title: str,
-        say: Callable[[Any], str],
-        work: Callable[..., Any],
-        *given: object,
-        **named: object,
-    ) -> None:
+    def _start(self, title: str, work: Callable[[Job], Any], report: Callable[[Any], str]) -> None:
         self.banner.hide()
         self._looks.cancel()
-        self.jobs.add(
-            Task(title, apart(work, *given, **named), lambda done: self.banner.tell(say(done)))
-        )
+        self.jobs.add(Task(title, work, lambda result: self.banner.tell(report(result))))
 
     def _use(self) -> None:
-        if work := self._workspace():
-            work.use_model(self._key)
-            self.hide()
+        self.model_chosen.emit(self._key)
+        self.hide()
 
     def _install(self) -> None:
-        if not (listing := self.current):
+        listing = self.current
+        if listing is None:
             return
-        key, spec = listing.key, listing.spec
-        done = f"{spec.name if spec else key} is installed and sound."
-        start = partial(self._start, "Installing", lambda _: done, install_model, key)
-        if not spec or (listing.installed and not listing.problem):
+        spec = listing.spec
+
+        def start() -> None:
+            message = f"{_name_of(listing)} is installed and sound."
+            self._start("Installing", apart(install_model, listing.key), lambda _: message)
+
+        if spec is None or _is_sound(listing):
             start()
         elif spec.source.needs_export and not convert.can_export():
             self.banner.tell(f"{spec.name} cannot be installed here. {how_to_get(spec)}")
-        elif spec.source.page:
+        elif spec.source.page:  # Its makers give the weights only to a person who asks there.
             title = f"Choose {spec.source.weights.name}, from {spec.source.page}"
-            if file := QFileDialog.getOpenFileName(self, title)[0]:
-                self._start_export(key, None, Path(file))
+            if weights := choose_file_to_open(self, title):
+                self._export(listing.key, None, weights)
         else:
-            ask(self, "Download the model?", describe_download(spec), ("Download", start))
+            ask_to_download(self, ModelDownload(listing.key, describe_download(spec)), start)
 
     def _remove(self) -> None:
-        key, name = self._key, self.current.spec.name if self.current and self.current.spec else ""
-        task = Task("Removing", lambda _: remove_model(key), lambda _: self.banner.hide())
+        listing = self.current
+        if listing is None:
+            return
+        task = Task(
+            "Removing", lambda _job: remove_model(listing.key), lambda _: self.banner.hide()
+        )
+        question = f"Remove {_name_of(listing)} from this computer?"
         detail = (
             "Collections keep what it has indexed, but cannot be searched with it until it is "
             "installed again. A quick variant shares its files, and goes with it."
         )
-        agree = ("Remove", partial(self.jobs.add, task))
-        ask(self, f"Remove {name or key} from this computer?", detail, agree, safe=False)
+        ask(self, question, detail, ("Remove", partial(self.jobs.add, task)), safe=False)
 
     def _save(self) -> None:
-        if path := choose_file_to_save(self, "Save the model", self._key + SUFFIX, _KINDS):
-            say = "Saved {}. On the other computer, choose Load from a file.".format
-            self._start("Saving", say, save_model, self._key, path)
+        def report(saved: Path) -> str:
+            return f"Saved {saved}. On the other computer, choose Load from a file."
+
+        if path := choose_file_to_save(self, "Save the model", self._key + SUFFIX, _PACK_FILES):
+            self._start("Saving", apart(save_model, self._key, path), report)
 
     def _load(self) -> None:
-        if file := QFileDialog.getOpenFileName(self, "Load a model", "", f"{_KINDS};;All (*)")[0]:
-            self._start("Loading", "{} is installed.".format, load_model, Path(file))
+        if path := choose_file_to_open(self, "Load a model", f"{_PACK_FILES};;All (*)"):
+            self._start("Loading", apart(load_model, path), lambda key: f"{key} is installed.")
 
-    def _export(self) -> None:
-        dialogs.ask_checkpoint(self, self._start_export)
+    def _ask_for_checkpoint(self) -> None:
+        source = PathField("Checkpoint", "A hub id, a folder, or an architecture of open_clip")
+        weights = PathField("Weights", "Only for an architecture", "* (*)")
+        key = field("Key", "Optional")
 
-    def _start_export(self, source: str, key: str | None, weights: Path | None) -> None:
-        say, work = convert.Export.describe, convert.export_model
-        self._start("Exporting", say, work, source, key=key, weights=weights)
+        def start() -> None:
+            if checkpoint := source.edit.text().strip():
+                self._export(checkpoint, key.text().strip() or None, weights.path)
+
+        ask_for(
+            self,
+            title="Export a model",
+            intro="Make a model from any CLIP or SigLIP checkpoint. This needs fieldsearch's "
+            "export extra. A hub id is downloaded.",
+            fields={"&Checkpoint": source, "&Weights": weights, "&Key": key},
+            verb="Export",
+            on_accept=start,
+        )
+
+    def _export(self, checkpoint: str, key: str | None, weights: Path | None) -> None:
+        export = apart(convert.export_model, checkpoint, key=key, weights=weights)
+        self._start("Exporting", export, lambda exported: exported.describe())
+
+
+def _is_sound(listing: ModelListing) -> bool:
+    return listing.installed and not listing.problem
+
+
+def _name_of(listing: ModelListing) -> str:
+    return listing.spec.name if listing.spec else listing.key
+
+
+def _cells(listing: ModelListing, photos_to_index: int, *, in_use: bool) -> tuple[Cell, ...]:
+    state = listing.state.capitalize()
+    if in_use:
+        state += ", in use"
+    spec = listing.spec
+    if spec is None:
+        return listing.key, state, "", "", "", None
+    time = listing.time_for(photos_to_index)
+    size = wording.size(spec.download_bytes)
+    return spec.name, state, time, size, spec.licence, spec.published_ap
+
+
+def _about(listing: ModelListing) -> str:
+    spec = listing.spec
+    if spec is None:
+        return listing.problem or ""
+    sentences = [listing.problem, f"{spec.key}: {spec.summary}"]
+    if not spec.met_real_weights:
+        sentences.append("It has been checked on random weights only, not yet on its real ones.")
+    if spec.source.needs_export and not _is_sound(listing) and not convert.can_export():
+        sentences.append(how_to_get(spec).replace("`", ""))
+    return joined(*sentences, by=" ")

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from dataclasses import asdict
+from functools import partial
+from typing import Any, TypeVar
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
@@ -21,79 +23,78 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.search.rerank import servers, settings
 from fieldsearch.search.rerank.settings import DEFAULT_ENCODER, Rerank
 from fieldsearch.ui.common.background import Background, Latest, message_for
-from fieldsearch.ui.common.dialogs import model_chooser
+from fieldsearch.ui.common.choosers import chooser, model_names, select
 from fieldsearch.ui.common.preferences import Preferences
-from fieldsearch.ui.common.widgets import Label, ask, button, column, field, holder, row
+from fieldsearch.ui.common.widgets import Label, button, column, field, holder, row, set_role
 
-_KEY, _SERVER = "refine", "*"
+T = TypeVar("T")
+
+# The two kinds of reranker. The preference holds the last settings of each, and under "kind"
+# which of them was saved last.
+SERVER = "server"
+ENCODER = "encoder"
+_PREFERENCE = "refine"
+# The key of the drop-down list's item for a server. No model can have it.
+_ON_A_SERVER = "*"
+_LONGEST_TIMEOUT_SECONDS = 3600
 _WARNING = (
     "A small vision-language model can make the results worse. Try it on a search that you know."
 )
 
 
-def saved(preferences: Preferences, kind: str | None = None) -> Rerank:
-    """The last one used, or the last of the kind "server" or "encoder"."""
-    held = preferences.get(_KEY, dict[str, Any]())
+def saved_rerank(preferences: Preferences, kind: str | None = None) -> Rerank:
+    """Return the settings that were saved last, or the default ones if there are none.
+
+    Args:
+        preferences: Where they are saved.
+        kind: `SERVER` or `ENCODER`, for the last settings of that kind.
+    """
+    saved = preferences.get(_PREFERENCE, dict[str, Any]())
     with suppress(FieldsearchError, AttributeError, KeyError, TypeError):
-        return Rerank(**held[kind or held["kind"]])
+        return Rerank(**saved[kind or saved["kind"]])
     return Rerank()
 
 
-def with_consent(parent: QWidget, address: str, then: Callable[[], object]) -> None:
-    def agree() -> None:
-        servers.set_allowed(address, True)
-        then()
-
-    if servers.may_receive_photos(address):
-        then()
-    else:
-        question, detail = "Send photos to another computer?", servers.describe_sending(address)
-        ask(parent, question, detail, ("Send them", agree), safe=False)
+def _save_rerank(preferences: Preferences, rerank: Rerank) -> None:
+    kind = SERVER if rerank.is_server else ENCODER
+    saved = preferences.get(_PREFERENCE, dict[str, Any]())
+    preferences.set(_PREFERENCE, {**saved, "kind": kind, kind: asdict(rerank)})
+    preferences.save()
 
 
 class RefineSettings(QDialog):
+    """The dialog that chooses a reranker. It can list and test a server's models."""
+
     refine_wanted = Signal()
 
     def __init__(self, parent: QWidget, background: Background, preferences: Preferences) -> None:
         super().__init__(parent)
         self.setWindowTitle("Refine settings")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._preferences, self._asking = preferences, Latest(background, self._fail)
-        self.finished.connect(lambda: self._asking.cancel())
-        last, server = saved(preferences), saved(preferences, "server")
-        self.using = model_chooser(last.using)
-        self.using.setItemText(
-            at := self.using.findData(DEFAULT_ENCODER), f"{self.using.itemText(at)} (default)"
-        )
-        self.using.insertItem(0, "A vision-language model on a server", _SERVER)
-        self.using.setCurrentIndex(0 if last.is_server else self.using.currentIndex())
-        self.best = QSpinBox(minimum=1, maximum=settings.MAX_DEPTH, value=last.depth)
-        self.blend = QSpinBox(maximum=100, singleStep=5, suffix="%")
-        self.address = field("Address", "Such as http://localhost:11434 or https://api.openai.com")
-        self.address.setText(server.using if server.is_server else "")
-        self.key = field("Key", "If it needs one. It goes into the system's keyring.")
-        self.key.setEchoMode(QLineEdit.EchoMode.Password)
-        self.model = QComboBox(editable=True)
-        self.model.setEditText(server.server_model or "")
-        self.prompt, self.criteria = field("Question"), QPlainTextEdit("\n".join(server.criteria))
-        self.prompt.setText(server.prompt)
-        self.criteria.setPlaceholderText("One Yes/No question a line, such as: Is there a collar?")
-        self.criteria.setTabChangesFocus(True)
-        self.criteria.setFixedHeight(64)
-        self.parallel = QSpinBox(minimum=1, maximum=settings.MAX_PARALLEL, value=server.parallel)
-        self.timeout = QSpinBox(minimum=1, maximum=3600, value=round(server.timeout), suffix=" s")
+        self._preferences = preferences
+        self._requests = Latest(background, self._fail)
+        self.finished.connect(lambda: self._requests.cancel())
+        self._make_shared_fields(saved_rerank(preferences))
+        self._make_server_fields(saved_rerank(preferences, SERVER))
         self.outcome = Label()
         self._lay_out()
         self.using.currentIndexChanged.connect(self._kind_changed)
         self._kind_changed()
 
     def rerank(self) -> Rerank:
-        shared: dict[str, Any] = {"depth": self.best.value(), "blend": self.blend.value() / 100}
-        if self.using.currentData() != _SERVER:
-            return Rerank(self.using.currentData(), **shared)
+        """Return the settings that the dialog shows.
+
+        Raises:
+            FieldsearchError: They cannot be used, as when the address is not one.
+        """
+        depth = self.best.value()
+        blend = self.blend.value() / 100
+        if self.using.currentData() != _ON_A_SERVER:
+            return Rerank(self.using.currentData(), depth=depth, blend=blend)
         return Rerank(
             servers.normalised(self.address.text()),
-            **shared,
+            depth=depth,
+            blend=blend,
             server_model=self.model.currentText().strip() or None,
             criteria=self.criteria.toPlainText().splitlines(),
             prompt=self.prompt.text(),
@@ -101,110 +102,150 @@ class RefineSettings(QDialog):
             timeout=self.timeout.value(),
         )
 
+    def _make_shared_fields(self, last: Rerank) -> None:
+        encoders = model_names()
+        if DEFAULT_ENCODER in encoders:
+            encoders[DEFAULT_ENCODER] += " (default)"
+        self.using = chooser(encoders)
+        select(self.using, last.using)
+        self.using.insertItem(0, "A vision-language model on a server", _ON_A_SERVER)
+        if last.is_server:
+            select(self.using, _ON_A_SERVER)
+        self.best = QSpinBox(minimum=1, maximum=settings.MAX_DEPTH, value=last.depth)
+        self.blend = QSpinBox(maximum=100, singleStep=5, suffix="%")
+
+    def _make_server_fields(self, last: Rerank) -> None:
+        self.address = field("Address", "Such as http://localhost:11434 or https://api.openai.com")
+        self.address.setText(last.using if last.is_server else "")
+        self.key = field("Key", "If it needs one. It goes into the system's keyring.")
+        self.key.setEchoMode(QLineEdit.EchoMode.Password)
+        self.model = QComboBox(editable=True)
+        self.model.setEditText(last.server_model or "")
+        self.prompt = field("Question")
+        self.prompt.setText(last.prompt)
+        self.criteria = QPlainTextEdit("\n".join(last.criteria))
+        self.criteria.setPlaceholderText("One Yes/No question a line, such as: Is there a collar?")
+        self.criteria.setTabChangesFocus(True)
+        self.criteria.setFixedHeight(64)
+        self.parallel = QSpinBox(minimum=1, maximum=settings.MAX_PARALLEL, value=last.parallel)
+        self.timeout = QSpinBox(
+            minimum=1, maximum=_LONGEST_TIMEOUT_SECONDS, value=round(last.timeout), suffix=" s"
+        )
+
     def _lay_out(self) -> None:
-        self._form = form = QFormLayout()
-        models = row((self.model, 1), button("List", self._list), button("Test", self._test))
-        address = row((self.address, 1), forget := button("Forget", self._forget))
+        forget = button("Forget", self._forget_server)
         forget.setToolTip("Remove its key, and ask again before photos are sent there")
-        for_all: dict[str, QWidget] = {
-            "Refine &with": self.using,
-            "How &many of the best": self.best,
-        }
-        for_all["&Share of the first search"] = self.blend
-        self._for_server: dict[str, QWidget] = {
-            "&Address": holder(address),
+        address_row = holder(row((self.address, 1), forget))
+        address_row.setFocusProxy(self.address)
+        list_models = button("List", self._list_models)
+        model_row = holder(row((self.model, 1), list_models, button("Test", self._test_server)))
+        model_row.setFocusProxy(self.model)
+        self._server_rows: dict[str, QWidget] = {
+            "&Address": address_row,
             "&Key": self.key,
-            "M&odel": holder(models),
+            "M&odel": model_row,
             "&Question": self.prompt,
             "Also &ask": self.criteria,
             "&Requests at once": self.parallel,
             "&Time-out": self.timeout,
             "": Label(_WARNING, "quiet"),
         }
-        self._for_server["&Address"].setFocusProxy(self.address)
-        self._for_server["M&odel"].setFocusProxy(self.model)
-        for name, widget in (for_all | self._for_server).items():
-            form.addRow(name, widget)
-        go = button("Save and refine", lambda: self._save(refine=True), "primary")
-        go.setDefault(True)
-        buttons = row(None, button("Cancel", self.reject), button("Save", self._save), go)
+        self._form = QFormLayout()
+        self._form.addRow("Refine &with", self.using)
+        self._form.addRow("How &many of the best", self.best)
+        self._form.addRow("&Share of the first search", self.blend)
+        for label, widget in self._server_rows.items():
+            self._form.addRow(label, widget)
+
+        refine = button("Save and refine", partial(self._save, refine=True), "primary")
+        refine.setDefault(True)
+        buttons = row(None, button("Cancel", self.reject), button("Save", self._save), refine)
         intro = Label("A stronger, slower model takes a second look at the best results.")
-        self.setLayout(column(intro, form, self.outcome, None, buttons, margin=14, spacing=12))
+        self._layout = column(intro, self._form, self.outcome, None, buttons, margin=14, spacing=12)
+        self.setLayout(self._layout)
         self.setMinimumWidth(640)
 
     def _kind_changed(self) -> None:
-        is_server = self.using.currentData() == _SERVER
-        last = saved(self._preferences, "server" if is_server else "encoder")
-        usual = settings.YES_NO_BLEND if is_server else settings.ENCODER_BLEND
-        self.blend.setValue(round(100 * (last.weight if last.is_server == is_server else usual)))
-        for widget in self._for_server.values():
+        is_server = self.using.currentData() == _ON_A_SERVER
+        last = saved_rerank(self._preferences, SERVER if is_server else ENCODER)
+        if is_server and not last.is_server:  # No server has been saved yet.
+            blend = settings.YES_NO_BLEND
+        else:
+            blend = last.weight
+        self.blend.setValue(round(100 * blend))
+        for widget in self._server_rows.values():
             self._form.setRowVisible(widget, is_server)
         self._tell("")
 
-    def _run(
-        self, waiting: str, work: Callable[[Rerank, Job], Any], then: Callable[[Any], object]
+    def _request(
+        self, work: Callable[[Rerank, Job], T], on_done: Callable[[T], object], meanwhile: str = ""
     ) -> None:
-        """A key that has been typed is saved first."""
+        """Run `work` on the dialog's settings in the background, saving a typed key first."""
         try:
-            rerank, key = self.rerank(), self.key.text()
+            rerank = self.rerank()
         except FieldsearchError as error:
             self._fail(error)
             return
+        key = self.key.text()
 
-        def keyed(job: Job) -> Any:
+        def save_key_and_work(job: Job) -> T:
             if key and rerank.is_server:
                 servers.save_key(rerank.using, key)
             return work(rerank, job)
 
-        self._tell(waiting)
-        self._asking.request(keyed, then)
+        self._tell(meanwhile)
+        self._requests.request(save_key_and_work, on_done)
 
-    def _list(self) -> None:
+    def _list_models(self) -> None:
+        # Imported late, so that the main window starts sooner.
         from fieldsearch.search.rerank.by_server import list_models
 
         def show(names: list[str]) -> None:
             chosen = self.model.currentText()
+            if names and chosen not in names:
+                chosen = names[0]
             self.model.clear()
             self.model.addItems(names)
-            self.model.setCurrentText(chosen if chosen in names or not names else names[0])
+            self.model.setCurrentText(chosen)
             self._tell(f"The server lists {wording.count(len(names), 'model')}.")
 
-        self._run("Asking the server…", list_models, show)
+        self._request(list_models, show, meanwhile="Asking the server…")
 
-    def _test(self) -> None:
+    def _test_server(self) -> None:
         from fieldsearch.search.rerank.by_server import try_out
 
-        waiting = "Asking about a drawing. None of your photos is sent…"
-        self._run(waiting, try_out, lambda found: self._tell(found.describe()))
+        meanwhile = "Asking about a drawing. None of your photos is sent…"
+        self._request(try_out, lambda trial: self._tell(trial.describe()), meanwhile)
 
-    def _forget(self) -> None:
+    def _forget_server(self) -> None:
         self.key.clear()
-        done = "Its key is removed, and you will be asked before photos go there."
-        self._run("", lambda rerank, _: servers.forget(rerank.using), lambda _: self._tell(done))
+        message = "Its key is removed, and you will be asked before photos go there."
+        self._request(
+            lambda rerank, _job: servers.forget(rerank.using), lambda _: self._tell(message)
+        )
 
     def _save(self, *, refine: bool = False) -> None:
         def keep(rerank: Rerank) -> None:
-            kind, held = (
-                "server" if rerank.is_server else "encoder",
-                self._preferences.get(_KEY, dict[str, Any]()),
-            )
-            self._preferences.set(_KEY, held | {"kind": kind, kind: vars(rerank)})
-            self._preferences.save()
+            _save_rerank(self._preferences, rerank)
             self.accept()
             if refine:
                 self.refine_wanted.emit()
 
-        self._run("", lambda rerank, _: rerank, keep)
+        # There is no work but to save the key, for which the keyring may be slow.
+        self._request(lambda rerank, _job: rerank, keep)
 
     def _fail(self, error: Exception) -> None:
         self._tell(message_for(error), "problem")
 
     def _tell(self, text: str, role: str = "") -> None:
-        self.outcome.setProperty("role", role)
-        self.outcome.style().polish(self.outcome)
+        set_role(self.outcome, role)
         self.outcome.show_if_any(text)
-        self.layout().activate()  # type: ignore[union-attr]
+        self._fit_on_screen()
+
+    def _fit_on_screen(self) -> None:
+        self._layout.activate()
         self.resize(self.width(), self.heightForWidth(self.width()))
-        room = self.screen().availableGeometry()
-        if self.isVisible() and (below := self.frameGeometry().bottom() - room.bottom()) > 0:
-            self.move(self.x(), max(room.top(), self.y() - below))
+        screen = self.screen().availableGeometry()
+        overhang = self.frameGeometry().bottom() - screen.bottom()
+        if self.isVisible() and overhang > 0:
+            self.move(self.x(), max(screen.top(), self.y() - overhang))

@@ -10,36 +10,43 @@ from PySide6.QtWidgets import QCompleter, QFileDialog, QWidget
 from fieldsearch.search.query import Query
 from fieldsearch.ui.common.preferences import Preferences
 from fieldsearch.ui.common.widgets import button, caption, clear, column, field, holder, row, tip
+from fieldsearch.ui.search.search_request import TypedQuery
 
-_HISTORY, _HISTORY_LENGTH = "history", 200
-_CHIPS_SHOWN = 4
+# The name to show for each example photo, by its id or its path.
+Examples = dict[int | Path, str]
+_HISTORY_PREFERENCE = "history"
+_HISTORY_LENGTH = 200
+# More examples than this share one chip.
+_MOST_CHIPS = 4
 
 
 class SearchBar(QWidget):
+    """The search box with its history, the box of words to subtract, and the examples' chips."""
+
     submitted = Signal()
 
     def __init__(self, preferences: Preferences) -> None:
         super().__init__()
         self._preferences = preferences
-        # Each example photo, by id or path, with its name.
-        self.examples: dict[int | Path, str] = {}
-        self.text = field(
-            "Search", "Describe a photo: a hermit crab using plastic as its shell", "large"
-        )
+        self._examples: Examples = {}
+        hint = "Describe a photo: a hermit crab using plastic as its shell"
+        self.text = field("Search", hint, "large")
+        self.text.setToolTip("Press Down for earlier searches.")
+        self.text.textEdited.connect(self._submit_if_emptied)
         self.without = field("Without", "Without…", "large")
         self.without.setToolTip("Descriptions to subtract. Put a semicolon between two of them.")
-        self._history = QStringListModel(preferences.recent(_HISTORY), self)
+        for edit in (self.text, self.without):
+            edit.setClearButtonEnabled(True)
+            edit.returnPressed.connect(self.submit)
+
+        self._history = QStringListModel(preferences.recent(_HISTORY_PREFERENCE), self)
         self.completer = QCompleter(self._history, self)
         self.completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         self.completer.setFilterMode(Qt.MatchFlag.MatchContains)
         self.text.setCompleter(self.completer)
-        self.text.setToolTip("Press Down for earlier searches.")
         self.text.installEventFilter(self)
         self.completer.activated.connect(self.submit)
-        for edit in (self.text, self.without):
-            edit.setClearButtonEnabled(True)
-            edit.returnPressed.connect(self.submit)
-        self.text.textEdited.connect(lambda text: None if text else self.submit())
+
         self._chips = row()
         self._chip_row = holder(self._chips)
         self._chip_row.hide()
@@ -51,54 +58,84 @@ class SearchBar(QWidget):
         self.setLayout(column(top, self._chip_row))
         self.setFocusProxy(self.text)
 
+    def query(self) -> TypedQuery:
+        """Return what the bar holds now."""
+        subtracted = [term for term in self.without.text().split(";") if term.strip()]
+        return TypedQuery(self.text.text().strip(), tuple(self._examples), tuple(subtracted))
+
+    def start_typing(self) -> None:
+        """Take the focus, so that what is typed next replaces the query."""
+        self.text.setFocus()
+        self.text.selectAll()
+
     def submit(self) -> None:
+        """Add the query to the history, and ask for a search."""
         if text := self.text.text().strip():
-            self._preferences.add_recent(_HISTORY, text, _HISTORY_LENGTH)
-            self._history.setStringList(self._preferences.recent(_HISTORY))
+            self._preferences.add_recent(_HISTORY_PREFERENCE, text, _HISTORY_LENGTH)
+            self._history.setStringList(self._preferences.recent(_HISTORY_PREFERENCE))
         self.submitted.emit()
 
     def clear_history(self) -> None:
-        self._preferences.set(_HISTORY, [])
+        """Forget the earlier searches."""
+        self._preferences.set(_HISTORY_PREFERENCE, [])
         self._history.setStringList([])
 
     def choose_examples(self) -> None:
-        names, _ = QFileDialog.getOpenFileNames(self, "Choose example photos")
+        """Ask for photo files to add to the examples."""
+        names, _kind = QFileDialog.getOpenFileNames(self, "Choose example photos")
         if names:
             self.add_files([Path(name) for name in names])
 
     def add_files(self, paths: list[Path]) -> None:
-        self.set_examples(self.examples | {path: path.name for path in paths})
+        """Add photo files to the examples, and search."""
+        self._search_by(self._examples | {path: path.name for path in paths})
 
-    def start_over(self, examples: dict[int | Path, str] | None = None) -> None:
+    def start_over(self, examples: Examples | None = None) -> None:
+        """Clear the words, and search by these examples alone. Without any, show every photo."""
         self.text.clear()
         self.without.clear()
-        self.set_examples(examples or {})
+        self._search_by(examples or {})
 
     def put(self, query: Query) -> None:
+        """Replace what the bar holds by a saved query, and search."""
         self.text.setText(query.text)
         self.without.setText("; ".join(query.without))
-        self.set_examples({e: f"photo {e}" if isinstance(e, int) else e.name for e in query.like})
+        self._search_by({example: _name_of(example) for example in query.like})
 
-    def set_examples(self, examples: dict[int | Path, str]) -> None:
-        self.examples = examples
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Open the history when Down is pressed in the search box."""
+        if not isinstance(event, QKeyEvent) or event.type() != QEvent.Type.KeyPress:
+            return False
+        if event.key() != Qt.Key.Key_Down:
+            return False
+        self.completer.setCompletionPrefix("")
+        self.completer.complete()
+        return True
+
+    def _submit_if_emptied(self, text: str) -> None:
+        if not text:
+            self.submit()
+
+    def _search_by(self, examples: Examples) -> None:
+        self._examples = examples
         clear(self._chips)
-        groups = [[key] for key in examples] if len(examples) <= _CHIPS_SHOWN else [list(examples)]
-        for keys in groups:
-            name = examples[keys[0]] if len(keys) == 1 else f"{len(keys)} photos"
-            rest = {key: value for key, value in examples.items() if key not in keys}
-            chip = button(
-                f"Like {caption(name, 24)}  ×", partial(self.set_examples, rest), "chosen"
-            )
-            chip.setToolTip(tip(f"Stop using {name} as an example"))
-            self._chips.addWidget(chip)
+        if len(examples) > _MOST_CHIPS:
+            self._add_chip(f"{len(examples)} photos", examples_without_it={})
+        else:
+            for example, name in examples.items():
+                others = dict(examples)
+                del others[example]
+                self._add_chip(name, examples_without_it=others)
         self._chips.addStretch(1)
         self._chip_row.setVisible(bool(examples))
         self.submit()
 
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        pressed = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress
-        if pressed and isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Down:
-            self.completer.setCompletionPrefix("")
-            self.completer.complete()
-            return True
-        return False
+    def _add_chip(self, name: str, examples_without_it: Examples) -> None:
+        remove = partial(self._search_by, examples_without_it)
+        chip = button(f"Like {caption(name, most=24)}  ×", remove, "chosen")
+        chip.setToolTip(tip(f"Stop using {name} as an example"))
+        self._chips.addWidget(chip)
+
+
+def _name_of(example: int | Path) -> str:
+    return f"photo {example}" if isinstance(example, int) else example.name

@@ -1,109 +1,139 @@
 """Searching: the query above, and filters, results and details side by side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QComboBox, QMenu, QSlider, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QMenu, QSplitter, QWidget
 
 from fieldsearch.base import wording
 from fieldsearch.base.errors import ModelNotInstalled, QueryError
-from fieldsearch.base.jobs import Progress
-from fieldsearch.collection import Collection
+from fieldsearch.base.jobs import Job, Progress
 from fieldsearch.review.study import ALL
 from fieldsearch.search.results import Results
 from fieldsearch.store.photos import Photo
-from fieldsearch.store.taxonomy import Taxon
-from fieldsearch.ui.common.background import Background, Latest, message_for
-from fieldsearch.ui.common.preferences import Preferences
-from fieldsearch.ui.common.widgets import (
-    EmptyState,
-    Label,
-    Line,
-    button,
-    caption,
-    clear,
-    column,
-    holder,
-    row,
-    tip,
-)
-from fieldsearch.ui.photos import descriptions, grid
+from fieldsearch.ui.common.background import Latest, ignore, message_for
+from fieldsearch.ui.common.widgets import Action, column
+from fieldsearch.ui.photos import descriptions
 from fieldsearch.ui.photos.burst_strip import BurstStrip
 from fieldsearch.ui.photos.details import Details
-from fieldsearch.ui.photos.grid import Grid
-from fieldsearch.ui.photos.photo_model import PAGE, Pages, PhotoSource
+from fieldsearch.ui.photos.photo_model import PAGE, PhotoSource
 from fieldsearch.ui.photos.viewer import Viewer
 from fieldsearch.ui.search import search_request
+from fieldsearch.ui.search.filter_chips import FilterChips
 from fieldsearch.ui.search.filter_panel import FilterPanel, Offer
+from fieldsearch.ui.search.results_pane import ResultsPane
 from fieldsearch.ui.search.search_bar import SearchBar
-from fieldsearch.ui.search.search_request import Lens, Request
+from fieldsearch.ui.search.search_request import Lens, SearchAnswer, SearchRequest, TypedQuery
+from fieldsearch.ui.workspace import Workspace
 
-MOST_EXAMPLES = 100
-_SUGGESTIONS = 3
-_COLLAPSES = {"Every photo": None, "One per event": "events", "No near-duplicates": "similar"}
+_MOST_EXAMPLES = 100
+# The commands of a photo's context menu, and those that are also buttons under its details.
+_PHOTO_COMMANDS = ("view", "similar", "reveal", "event", "alike", "copy")
+_DETAILS_COMMANDS = ("view", "similar", "reveal")
+# A search that takes longer than this says that it is running.
+_PATIENCE_MS = 400
+_RETRY_MS = 500
+_PANES_PREFERENCE = "panes"
+_FIRST_PANE_WIDTHS = [265, 750, 265]
 
 
 class SearchPage(QWidget):
-    """With no query it shows the photos that pass the filters, in the order they were added."""
+    """Runs the searches. With no query it shows the photos that pass the filters.
 
+    Attributes:
+        lens: How the open study bears on what is shown. Call `run` after changing it.
+        index: Which index searches use.
+    """
+
+    # What the grid shows has been replaced or reordered.
     answered = Signal()
-    searched = Signal()
-    model_wanted = Signal()
     verdicts_shown = Signal()
 
-    def __init__(
-        self,
-        collection: Collection,
-        background: Background,
-        preferences: Preferences,
-        photo_actions: Sequence[QAction],
-    ) -> None:
+    def __init__(self, work: Workspace) -> None:
         super().__init__()
-        self.collection, self._preferences = collection, preferences
-        self._searches = Latest(background, self._fail, self._show_progress)
-        self._counts = Latest(background, lambda _: None)  # The search reports the same failure.
-        self._suggestions = Latest(background, lambda _: None)
-        self._request, self.lens = Request(), Lens()
-        self.index, self.model_is_coming = "auto", False
-        self.bar, self.filters = SearchBar(preferences), FilterPanel()
-        self.grid, self.empty = Grid(collection, background), EmptyState()
-        self.viewer = Viewer(self.grid, background, BurstStrip(collection, self.grid, background))
-        self.details = Details(collection, background, photo_actions[:3])
-        self.summary, self.notes = Line("quiet"), Label(role="quiet")
-        self.update_button = button("Show newly indexed photos", self.run, "link")
-        self.cancel_button = button("Cancel", self._cancel, "link")
-        self.refine_button = button("Refine", lambda: None)
-        self.order_button = button("Show in the refined order", lambda: None, "link")
-        self.leave_button = button("Back to the results", self._leave_list, "link")
-        self.chips, self.suggestions = row(spacing=6), row(spacing=6)
-        self._slow = QTimer(self, singleShot=True, interval=400)
-        self._slow.timeout.connect(partial(self._show_progress, Progress("Searching…")))
-        self.slider = QSlider(Qt.Orientation.Horizontal)
-        self.slider.setRange(grid.SMALLEST, grid.LARGEST)
-        self.collapse = QComboBox()
+        self._work = work
+        self.collection = work.collection
+        self.lens = Lens()
+        self.index = "auto"
+        self._query = TypedQuery()
+        self._searches = Latest(work.background, self._fail, self._show_progress)
+        # Whatever makes these two fail, the search reports too.
+        self._counts = Latest(work.background, ignore)
+        self._suggestions = Latest(work.background, ignore)
+        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._patience.timeout.connect(partial(self._show_progress, Progress("Searching…")))
+
+        self.bar = SearchBar(work.preferences)
+        self.filters = FilterPanel()
+        self._chips = FilterChips(self.filters)
+        self.pane = ResultsPane(work)
+        self.grid = self.pane.grid
+        self.summary = self.pane.summary
+        strip = BurstStrip(work.collection, self.grid, work.background)
+        self.viewer = Viewer(self.grid, work.background, strip)
+        buttons = [work.commands[name] for name in _DETAILS_COMMANDS]
+        self.details = Details(work.collection, work.background, buttons)
         self._lay_out()
-        self.grid.addActions(photo_actions)
-        self.viewer.addActions(photo_actions)
-        (menu := QMenu(self)).addActions(photo_actions)
-        self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.grid.customContextMenuRequested.connect(
-            lambda at: menu.popup(self.grid.mapToGlobal(at))
-        )
-        self.grid.current_changed.connect(self._show_details)
-        self.details.group_wanted.connect(self._open_collapsed)
-        self.bar.submitted.connect(self._submit)
-        self.filters.changed.connect(self._filters_changed)
+        self._add_photo_commands()
+        self._connect()
 
     @property
     def results(self) -> Results | None:
+        """The ranking that the grid shows, or None if what it shows is not a ranking."""
         source = self.grid.photos.source
         return source if isinstance(source, Results) else None
 
+    @property
+    def is_searching(self) -> bool:
+        """Whether a search is running."""
+        return self._searches.busy
+
+    @property
+    def is_counting(self) -> bool:
+        """Whether the counts of the filter panel are being worked out."""
+        return self._counts.busy
+
+    def run(self, *, keep_place: bool = False, start_reviewing: bool = False) -> None:
+        """Search again, with the last query submitted and the filters in force.
+
+        Args:
+            keep_place: The user did not ask for this, so stay where they have scrolled to.
+            start_reviewing: Put the focus on the first result, when it arrives.
+        """
+        self.pane.update_button.hide()
+        try:
+            filters = self.filters.filters()
+        except QueryError as error:
+            self._searches.cancel()
+            self._fail(error)
+            return
+        # Collapsing one event, or one set of near-duplicates, would leave a single photo.
+        can_collapse = self.filters.group is None
+        self.pane.collapse.setEnabled(can_collapse)
+        request = SearchRequest(
+            query=self._query,
+            lens=self.lens,
+            filters=filters,
+            index=self.index,
+            collapse=self.pane.collapse.currentData() if can_collapse else None,
+            rows=self.grid.visible_rows() if keep_place else range(PAGE),
+        )
+        search = partial(search_request.answer, self.collection, request)
+        show = partial(self._show, keep_place=keep_place, start_reviewing=start_reviewing)
+        self._searches.request(search, show)
+        if not keep_place:
+            self._patience.start()
+
     def show_refined(self, results: Results, head: Sequence[Photo], *, afresh: bool) -> None:
-        photos, hidden = self.grid.photos, self.grid.photos.taken_out()
+        """Show the same photos, with `head` as the new order of the first.
+
+        Args:
+            afresh: Go back to the top, with nothing selected.
+        """
+        photos = self.grid.photos
+        hidden = photos.taken_out()
         if afresh:
             photos.put_back(hidden)
             self.grid.selectionModel().clear()
@@ -111,267 +141,198 @@ class SearchPage(QWidget):
         photos.reorder(results, head)
         if afresh:
             photos.take_out(hidden)
-        self.notes.show_if_any(" ".join(results.notes))
+        self.pane.show_notes(results.notes)
         self.answered.emit()
 
     def show_verdicts(self) -> None:
+        """Show again whatever depends on `grid.verdicts`, after a change to them."""
         self.grid.viewport().update()
         self._show_details(self.grid.current)
         self.viewer.show_verdict()
         self.verdicts_shown.emit()
 
     def add_below(self, pane: QWidget) -> None:
+        """Put a pane under the results, with a little less than half of the height."""
         self._rows.addWidget(pane)
-        self._rows.setSizes([3000, 2300])
+        self._rows.setSizes([3000, 2300])  # Qt keeps the proportion.
 
     def find_similar(self) -> None:
-        photos = self.grid.selected(MOST_EXAMPLES) or [p for p in [self.grid.current] if p]
+        """Search for photos like the selected ones, or else like the current one."""
+        photos = self.grid.selected(_MOST_EXAMPLES)
+        if not photos and self.grid.current:
+            photos = [self.grid.current]
         if photos:
             self.viewer.reject()
             self.bar.start_over({photo.id: descriptions.title(photo) for photo in photos})
 
     def open_group(self, kind: str) -> None:
-        """Keep to the current photo's event or near-duplicates, and show every one of them."""
+        """Show all of the current photo's event ("event_of") or near-duplicates ("similar_to")."""
         if photo := self.grid.current:
             self.viewer.reject()
             self.filters.keep_to_group(kind, photo.id, descriptions.title(photo))
 
-    def catch_up(self) -> None:
-        """The collection has changed. Show that, unless it would move what the user is at."""
-        if not self._counts.busy:
-            self._count()
-        refined = self.results and self.results.reranker
-        scrolled = self.results is not None and self.grid.verticalOffset() > 0
-        if (
-            self.grid.selectionModel().hasSelection()
-            or self.viewer.isVisible()
-            or scrolled
-            or refined
-        ):
-            self.update_button.setVisible(not self.lens.fixed)
-        elif not self._searches.busy:
-            self.run(keep_place=True)
-        else:
-            QTimer.singleShot(500, self, self.catch_up)
-
-    def run(self, *, keep_place: bool = False, start_reviewing: bool = False) -> None:
-        self.update_button.hide()
-        try:
-            filters = self.filters.filters()
-        except QueryError as error:
-            self._searches.cancel()
-            self._fail(error)
-            return
-        rows = self.grid.visible_rows() if keep_place else range(PAGE)
-        collapse = None if self.filters.group else self.collapse.currentData()
-        self.collapse.setEnabled(not self.filters.group)
-        work = partial(
-            search_request.answer,
-            self.collection,
-            self._request,
-            self.lens,
-            filters,
-            self.index,
-            collapse,
-            rows,
-        )
-        self._searches.request(work, partial(self._show, keep_place, start_reviewing))
-        if not keep_place:
-            self._slow.start()
-
-    def save_layout(self) -> None:
-        panes = (self.filters, self.details)
-        if self.isVisible() and all(pane.isVisible() for pane in panes):
-            self._preferences.set("panes", self._splitter.sizes())
-        self._preferences.set("tile", self.slider.value())
-
     def _lay_out(self) -> None:
-        self.collapse.setAccessibleName("Collapse")
-        self.collapse.setToolTip("Show only the best photo of each burst, or of each alike set")
-        for text, kind in _COLLAPSES.items():
-            self.collapse.addItem(text, kind)
-        self.collapse.currentIndexChanged.connect(lambda: self.run())
-        self.slider.setAccessibleName("Thumbnail size")
-        self.slider.setToolTip("Thumbnail size")
-        self.slider.setFixedWidth(110)
-        self.slider.setSingleStep(30)
-        self.slider.valueChanged.connect(self.grid.set_tile_width)
-        self.slider.setValue(self._preferences.get("tile", grid.USUAL))
-        self.grid.set_tile_width(self.slider.value())
-        for hidden in (
-            self.notes,
-            self.update_button,
-            self.cancel_button,
-            self.order_button,
-            self.leave_button,
-        ):
-            hidden.hide()
-        self._stack = QStackedWidget()
-        self._stack.addWidget(self.empty)
-        self._stack.addWidget(self.grid)
-        deeper = Label("Ranking further down…", wrap=False)
-        deeper.hide()
-        self.grid.photos.slow.connect(deeper.setVisible)
-        heading = row(
-            (self.summary, 1),
-            deeper,
-            self.cancel_button,
-            self.update_button,
-            self.leave_button,
-            self.refine_button,
-            self.collapse,
-            self.slider,
-        )
-        middle = column(
-            column(heading, row((self.notes, 1), self.order_button), margin=8, spacing=2),
-            (self._stack, 1),
-            spacing=0,
-        )
-        self.refine_button.setToolTip("Have a stronger model put the best results in order")
-        self.refine_button.setEnabled(False)
         self._rows = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
-        self._rows.addWidget(holder(middle))
-        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
+        self._rows.addWidget(self.pane)
+        self._columns = QSplitter(childrenCollapsible=False, handleWidth=1)
         for pane in (self.filters, self._rows, self.details):
-            self._splitter.addWidget(pane)
-        self._splitter.setStretchFactor(1, 1)
-        sizes = self._preferences.get("panes", [265, 750, 265])
-        self._splitter.setSizes([size for size in sizes if isinstance(size, int)])
-        self._chip_row = holder(row(self.chips, self.suggestions, None, spacing=6))
-        self._chip_row.setMinimumWidth(1)
-        self._chip_row.hide()
-        top = column(self.bar, self._chip_row, margin=12)
-        self.setLayout(column(top, (self._splitter, 1), spacing=0))
+            self._columns.addWidget(pane)
+        self._columns.setStretchFactor(self._columns.indexOf(self._rows), 1)
+        widths = self._work.preferences.get(_PANES_PREFERENCE, _FIRST_PANE_WIDTHS)
+        self._columns.setSizes([width for width in widths if isinstance(width, int)])
+        top = column(self.bar, self._chips, margin=12)
+        self.setLayout(column(top, (self._columns, 1), spacing=0))
         self.setFocusProxy(self.bar)
 
-    def _show_details(self, photo: Photo | None) -> None:
-        self.details.show_photo(photo, self.grid.verdicts.get(photo.id) if photo else None)
+    def _add_photo_commands(self) -> None:
+        actions = [self._work.commands[name] for name in _PHOTO_COMMANDS]
+        menu = QMenu(self)
+        for widget in (self.grid, self.viewer, menu):
+            widget.addActions(actions)
+        self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.grid.customContextMenuRequested.connect(
+            lambda point: menu.popup(self.grid.mapToGlobal(point))
+        )
 
-    def _leave_list(self) -> None:
+    def _connect(self) -> None:
+        work = self._work
+        self.bar.submitted.connect(self._submit)
+        self.filters.changed.connect(self._filters_changed)
+        self.pane.search_wanted.connect(self.run)
+        self.pane.cancel_wanted.connect(self._cancel)
+        self.pane.leave_wanted.connect(self._leave_fixed_list)
+        self.details.group_wanted.connect(self._open_collapsed)
+        self.grid.current_changed.connect(self._show_details)
+        self.grid.current_changed.connect(work.changed)
+        self.grid.photos.failed.connect(work.banner.warn)
+        self.answered.connect(work.changed)
+        work.photos_changed.connect(self._catch_up)
+        work.filters_outdated.connect(self.filters.clear)
+        work.closing.connect(self._close)
+
+    def _close(self) -> None:
+        if self.filters.isVisible() and self.details.isVisible():
+            self._work.preferences.set(_PANES_PREFERENCE, self._columns.sizes())
+        self.pane.save_tile_size()
+        self.viewer.reject()
+
+    def _catch_up(self) -> None:
+        """Show a change in the collection, unless that would move what the user is looking at."""
+        if not self.is_counting:
+            self._count()
+        if self._user_has_a_place():
+            self.pane.update_button.setVisible(not self.lens.fixed)
+        elif self.is_searching:
+            QTimer.singleShot(_RETRY_MS, self, self._catch_up)
+        else:
+            self.run(keep_place=True)
+
+    def _user_has_a_place(self) -> bool:
+        if self.grid.selectionModel().hasSelection() or self.viewer.isVisible():
+            return True
+        if self.results is None:
+            return False
+        return self.grid.verticalOffset() > 0 or bool(self.results.reranker)
+
+    def _show_details(self, photo: Photo | None) -> None:
+        verdict = self.grid.verdicts.get(photo.id) if photo else None
+        self.details.show_photo(photo, verdict)
+
+    def _leave_fixed_list(self) -> None:
         self.lens = replace(self.lens, fixed=None)
         self.run()
 
     def _open_collapsed(self) -> None:
-        self.open_group("event_of" if self.collapse.currentData() == "events" else "similar_to")
+        by_event = self.pane.collapse.currentData() == "events"
+        self.open_group("event_of" if by_event else "similar_to")
 
     def _submit(self) -> None:
-        text, terms = self.bar.text.text().strip(), self.bar.without.text().split(";")
-        self._request = Request(text, tuple(self.bar.examples), (*filter(str.strip, terms),))
+        self._query = self.bar.query()
         self.lens = replace(self.lens, learn=False, fixed=None)
         self.run()
-        self._suggest()
+        self._suggest_taxa()
 
     def _filters_changed(self) -> None:
-        clear(self.chips)
-        for text, lift in self.filters.in_force():
-            self.chips.addWidget(
-                _chip(f"{caption(text, 36)}  ×", f"Remove: {text}", lift, "chosen")
-            )
-        self._leave_list()
+        self._chips.show_filters()
+        self._leave_fixed_list()
         self._count()
-        self._suggest()
+        self._suggest_taxa()
 
     def _count(self) -> None:
         try:
             filters = self.filters.filters()
         except QueryError:
-            return
-        collection = self.collection
-        self._counts.request(
-            lambda job: Offer.of(collection.counts(filters, job=job)), self.filters.offer
-        )
+            return  # The search reports it.
 
-    def _suggest(self) -> None:
-        text, collection = self._request.text, self.collection
-        self._suggestions.request(lambda _: collection.taxa_named_in(text), self._show_suggestions)
+        def count(job: Job) -> Offer:
+            return Offer.of(self.collection.counts(filters, job=job))
 
-    def _show_suggestions(self, taxa: list[Taxon]) -> None:
-        clear(self.suggestions)
-        for taxon in [t for t in taxa if t.unique_name not in self.filters.taxa.chosen][
-            :_SUGGESTIONS
-        ]:
-            add = partial(self.filters.keep_to_taxon, taxon.unique_name)
-            hint = f"The query names {taxon.label}. Keep to photos of it."
-            self.suggestions.addWidget(
-                _chip(f"+ Only {caption(taxon.label, 50)}", hint, add, "chip")
-            )
-        self._chip_row.setVisible(bool(self.chips.count() or self.suggestions.count()))
+        self._counts.request(count, self.filters.offer)
+
+    def _suggest_taxa(self) -> None:
+        find = partial(self.collection.taxa_named_in, self._query.text)
+        self._suggestions.request(lambda _job: find(), self._chips.suggest)
 
     def _show_progress(self, progress: Progress) -> None:
-        self._slow.stop()
-        self.summary.setText(" · ".join(filter(None, (progress.stage, progress.describe()))))
-        self.cancel_button.show()
+        self._patience.stop()
+        self.pane.show_progress(progress)
 
     def _cancel(self) -> None:
         self._searches.cancel()
-        self._show_nothing(
-            "The search was cancelled", "Press Enter in the search box to try again."
-        )
+        advice = "Press Enter in the search box to try again."
+        self._show_nothing("The search was cancelled", advice)
 
-    def _show(
-        self, keep_place: bool, start_reviewing: bool, answer: tuple[PhotoSource, Pages]
-    ) -> None:
-        source, pages = answer
+    def _show(self, answer: SearchAnswer, *, keep_place: bool, start_reviewing: bool) -> None:
         if keep_place and self.grid.selectionModel().hasSelection():
-            self.update_button.show()  # The user chose a photo in the meantime.
+            self.pane.update_button.show()  # The user chose a photo in the meantime.
             return
-        offset = self.grid.verticalOffset() * keep_place
+        source = answer.source
         if len(source):
-            self.grid.photos.show(source, pages)
-            self.grid.verticalScrollBar().setValue(offset)
-            self._stack.setCurrentWidget(self.grid)
+            self.pane.show_photos(source, answer.pages, keep_place=keep_place)
             if start_reviewing:
                 self.grid.start_reviewing()
-        elif self.lens.show != ALL or self.lens.fixed:
-            self._show_nothing("No such photo is left", "Choose Show all, in the bar below.")
+        else:
+            self._say_why_no_photo_is_shown()
+        self.summary.setText(self._summary_of(source))
+        self.pane.show_notes(getattr(source, "notes", ()))  # A fixed list has none.
+        if isinstance(source, Results) and not keep_place:
+            self._work.indexes_in_doubt.emit()  # The search may have found one damaged.
+        self._search_ended()
+
+    def _summary_of(self, source: PhotoSource) -> str:
+        if self.lens.fixed:
+            title, _photos = self.lens.fixed
+            return title
+        if isinstance(source, Results):
+            return f"{source.coverage.describe()} Best first · {source.index} index"
+        return f"{wording.count(len(source), 'photo')}. Type a description to search."
+
+    def _say_why_no_photo_is_shown(self) -> None:
+        if self.lens.show != ALL or self.lens.fixed:
+            self.pane.show_nothing("No such photo is left", "Choose Show all, in the bar below.")
         elif self.filters.in_force():
             lift = ("Clear the filters", self.filters.clear)
-            self._show_nothing("No photo passes the filters", "Loosen them to see more.", lift)
+            self.pane.show_nothing("No photo passes the filters", "Loosen them to see more.", lift)
         else:
-            self._show_nothing("No photos yet", "They appear here as they are indexed.")
-        if self.lens.fixed:
-            self.summary.setText(self.lens.fixed[0])
-        elif isinstance(source, Results):
-            self.summary.setText(f"{source.coverage.describe()} Best first · {source.index} index")
-        else:
-            self.summary.setText(
-                f"{wording.count(len(source), 'photo')}. Type a description to search."
-            )
-        self.notes.show_if_any(" ".join(getattr(source, "notes", ())))
-        if isinstance(source, Results) and not keep_place:
-            self.searched.emit()
-        self._settle()
+            self.pane.show_nothing("No photos yet", "They appear here as they are indexed.")
 
     def _fail(self, error: Exception) -> None:
-        if isinstance(error, ModelNotInstalled) and self.model_is_coming:
-            self._show_nothing("The model is on its way", "The search runs once it is installed.")
-        elif isinstance(error, ModelNotInstalled):
-            install = ("Install the model…", self.model_wanted.emit)
-            self._show_nothing("Searching needs the model", "It is not installed yet.", install)
-        else:
+        if not isinstance(error, ModelNotInstalled):
             self._show_nothing("This search cannot be done", message_for(error))
+        elif self._work.model_is_coming:
+            self._show_nothing("The model is on its way", "The search runs once it is installed.")
+        else:
+            install = ("Install the model…", self._install_model)
+            self._show_nothing("Searching needs the model", "It is not installed yet.", install)
 
-    def _show_nothing(
-        self, title: str, message: str, action: tuple[str, Callable[[], object]] | None = None
-    ) -> None:
-        self.grid.photos.show([])
-        self.empty.tell(title, message, action)
-        self._stack.setCurrentWidget(self.empty)
-        self.summary.setText("")
-        self.notes.hide()
-        self._settle()
+    def _install_model(self) -> None:
+        self._work.when_ready(self._work.status.model, self.run)
 
-    def _settle(self) -> None:
-        self._slow.stop()
-        self.cancel_button.hide()
-        self.refine_button.setEnabled(bool(self.results))
-        self.leave_button.setVisible(bool(self.lens.fixed))
-        for control in (self.refine_button, self.collapse):
-            control.setVisible(not self.lens.fixed)
+    def _show_nothing(self, title: str, message: str, action: Action | None = None) -> None:
+        self.pane.show_nothing(title, message, action)
+        self._search_ended()
+
+    def _search_ended(self) -> None:
+        self._patience.stop()
+        self.pane.show_controls(can_refine=bool(self.results), is_fixed_list=bool(self.lens.fixed))
         self.answered.emit()
-
-
-def _chip(text: str, hint: str, on_click: Callable[[], object], role: str) -> QWidget:
-    chip = button(text, on_click, role)
-    chip.setToolTip(tip(hint))
-    return chip

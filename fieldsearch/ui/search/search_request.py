@@ -1,9 +1,9 @@
-"""What the search page asks the library for. It runs on a background thread."""
+"""What the search page asks the library for. `answer` runs on a background thread."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from fieldsearch.base.jobs import Job
 from fieldsearch.collection import Collection
@@ -15,46 +15,89 @@ from fieldsearch.ui.photos.photo_model import PAGE, Pages, PhotoSource, read_pag
 
 
 @dataclass(frozen=True)
-class Request:
+class TypedQuery:
+    """What the search bar held when the user last pressed Enter."""
+
     text: str = ""
     like: tuple[int | Path, ...] = ()
     without: tuple[str, ...] = ()
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether there is nothing to rank the photos by."""
+        return not (self.text or self.like or self.without)
+
 
 @dataclass(frozen=True)
 class Lens:
-    """How a study bears on what is shown. `fixed` is a list that stands in for any search."""
+    """How the open study bears on what is shown."""
 
     study: Study | None = None
+    # Which photos to show, by their verdicts.
     show: str = ALL
+    # Whether the verdicts so far improve the ranking.
     learn: bool = False
+    # A title, and a list of photos that is shown in place of any search.
     fixed: tuple[str, Sequence[Photo]] | None = None
 
 
-def answer(
-    collection: Collection,
-    request: Request,
-    lens: Lens,
-    filters: Filters,
-    index: str,
-    collapse: str | None,
-    rows: range,
-    job: Job,
-) -> tuple[PhotoSource, Pages]:
+@dataclass(frozen=True)
+class SearchRequest:
+    """Everything that decides which photos the page shows."""
+
+    query: TypedQuery
+    lens: Lens
+    filters: Filters
+    index: str
+    collapse: str | None
+    # The rows that will be in view first.
+    rows: range
+
+
+@dataclass(frozen=True)
+class SearchAnswer:
+    """The photos to show, and the pages of them that are read already."""
+
     source: PhotoSource
-    study = lens.study
-    how: dict[str, Any] = vars(request) | {"filters": filters, "index": index, "depth": PAGE}
-    how |= {"collapse": collapse, "job": job}
-    if lens.fixed:
-        source = lens.fixed[1]
-    elif request == Request() and not lens.learn:
-        source = (
-            study.browse(filters, show=lens.show, collapse=collapse, job=job)
-            if study
-            else collection.browse(filters, collapse=collapse, job=job)
-        )
-    elif study:
-        source = study.search(**how, model=collection.model, show=lens.show, learn=lens.learn)
+    pages: Pages
+
+
+def answer(collection: Collection, request: SearchRequest, job: Job) -> SearchAnswer:
+    """Search, or browse if there is no query, and read the photos that will be in view."""
+    source: PhotoSource
+    if request.lens.fixed:
+        _title, source = request.lens.fixed
+    elif request.query.is_empty and not request.lens.learn:
+        source = _browse(collection, request, job)
     else:
-        source = collection.search(**how)
-    return source, read_pages(source, rows)
+        source = _search(collection, request, job)
+    return SearchAnswer(source, read_pages(source, request.rows))
+
+
+def _browse(collection: Collection, request: SearchRequest, job: Job) -> PhotoSource:
+    lens = request.lens
+    if lens.study:
+        return lens.study.browse(
+            request.filters, show=lens.show, collapse=request.collapse, job=job
+        )
+    return collection.browse(request.filters, collapse=request.collapse, job=job)
+
+
+def _search(collection: Collection, request: SearchRequest, job: Job) -> PhotoSource:
+    lens = request.lens
+    if lens.study:
+        search = partial(
+            lens.study.search, model=collection.model, show=lens.show, learn=lens.learn
+        )
+    else:
+        search = partial(collection.search)
+    return search(
+        request.query.text,
+        like=request.query.like,
+        without=request.query.without,
+        filters=request.filters,
+        index=request.index,
+        depth=PAGE,
+        collapse=request.collapse,
+        job=job,
+    )

@@ -1,0 +1,32 @@
+"""The features of the window, put together for one open collection."""
+
+from fieldsearch.ui.bench.feature import BenchFeature
+from fieldsearch.ui.common.widgets import column
+from fieldsearch.ui.manage.feature import ManageFeature
+from fieldsearch.ui.search.feature import SearchFeature
+from fieldsearch.ui.studies.feature import StudiesFeature
+from fieldsearch.ui.workspace import Workspace
+
+
+class Features:
+    """Hands a workspace to each feature, lays out their widgets in it, and starts it."""
+
+    def __init__(self, work: Workspace) -> None:
+        self.work = work
+        self.search = SearchFeature(work)
+        self.studies = StudiesFeature(work, self.search.page)
+        self.manage = ManageFeature(work)
+        self.bench = BenchFeature(work)
+        work.overview = self.search.overview
+        work.setLayout(
+            column(
+                (self.search.page, 1),
+                self.studies.bar,
+                self.search.refiner.jobs,
+                work.errands,
+                work.jobs,
+                spacing=0,
+            )
+        )
+        work.setFocusProxy(self.search.page)
+        work.start()

@@ -1,0 +1,28 @@
+"""The commands that back up a collection and check it."""
+
+from datetime import date
+
+from fieldsearch.collection import Collection
+from fieldsearch.maintenance.integrity import CheckReport
+from fieldsearch.ui.common.widgets import choose_file_to_save
+from fieldsearch.ui.workspace import Workspace
+
+
+def back_up(work: Workspace) -> None:
+    """Ask for a new folder's name, and back the collection up to it."""
+    name = f"{work.collection.folder.name} backup {date.today()}"
+    if path := choose_file_to_save(work, "Name the backup's folder", name, ""):
+        message = f"Backed up to {path}. To use the backup, open it as a collection."
+        work.run_errand("Backing up", lambda _: work.banner.tell(message), Collection.backup, path)
+
+
+def check(work: Workspace) -> None:
+    """Check and repair the collection, and say what was found."""
+
+    def done(report: CheckReport) -> None:
+        if report.problems:
+            work.banner.warn(report.describe())
+        else:
+            work.banner.tell(report.describe())
+
+    work.queue("Checking the collection", done, Collection.check)

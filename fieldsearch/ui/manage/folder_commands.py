@@ -1,0 +1,132 @@
+"""The commands for a collection's folders: relink, forget, index on a cluster, skipped files."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
+
+from fieldsearch.base import wording
+from fieldsearch.collection import Collection
+from fieldsearch.store.files import Skipped
+from fieldsearch.ui.common.dialogs import ask_for, show_table
+from fieldsearch.ui.common.job_bar import Task
+from fieldsearch.ui.common.table import Table
+from fieldsearch.ui.common.widgets import PathField, field
+from fieldsearch.ui.manage.index_jobs import IndexJobs
+from fieldsearch.ui.workspace import Workspace
+
+_FILE_COLUMN = 0
+_REASON_COLUMN = 1
+_FOLDER_COLUMN = 2
+
+
+class _FolderChooser(QComboBox):
+    """One of the collection's folders, or a path that is typed."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        super().__init__(editable=True)
+        # A name that is not valid text is shown altered, so it cannot be read back from the box.
+        self._folder_by_text = {wording.printable(folder): folder for folder in folders}
+        self.addItems(list(self._folder_by_text))
+
+    @property
+    def path(self) -> Path | None:
+        """The folder that is chosen or typed, or None if the box is empty."""
+        text = self.currentText()
+        if text in self._folder_by_text:
+            return self._folder_by_text[text]
+        return Path(text.strip()) if text.strip() else None
+
+
+def relink(work: Workspace, indexing: IndexJobs) -> None:
+    """Ask where a moved folder is now, and find its photos there."""
+    old = _FolderChooser(work.status.offline_folders + work.status.folders)
+    new = PathField("Where it is now")
+
+    def start() -> None:
+        if old.path and new.path:
+            title = "Finding the photos"
+            work.queue(title, indexing.report, Collection.relink, old.path, new.path, live=True)
+
+    ask_for(
+        work,
+        title="Find a moved folder",
+        intro="If a folder has moved, or its drive has another letter, say where it is now. Its "
+        "photos need no indexing again. A drive that is only unplugged needs nothing from you.",
+        fields={"It &was": old, "It is &now": new},
+        verb="Relink",
+        on_accept=start,
+    )
+
+
+def forget(work: Workspace) -> None:
+    """Ask for a folder, and take its photos out of the collection."""
+    folder = _FolderChooser(work.status.folders)
+    offline_only = QCheckBox("&Only the photos that are offline")
+
+    def done(count: int) -> None:
+        work.banner.tell(f"Forgot {wording.count(count, 'photo')}.")
+        work.filters_outdated.emit()
+        work.look()
+
+    def start() -> None:
+        if folder.path:
+            act = partial(
+                work.collection.forget, folder.path, offline_only=offline_only.isChecked()
+            )
+            work.errands.add(Task("Forgetting", lambda _job: act(), done))
+
+    ask_for(
+        work,
+        title="Forget a folder",
+        intro="The photos of this folder, or of a subfolder that you type, leave the collection. "
+        "The files are not touched, and adding the folder again brings them back.",
+        fields={"&Folder": folder, "": offline_only},
+        verb="Forget",
+        on_accept=start,
+    )
+
+
+def index_on_cluster(work: Workspace, indexing: IndexJobs) -> None:
+    """Ask for a folder and a Dask scheduler, and index the folder on that cluster."""
+    folder = PathField("Folder")
+    scheduler = field("Scheduler", "Such as tcp://node1:8786")
+    scheduler.setText(work.preferences.get("scheduler", ""))
+
+    def start() -> None:
+        if folder.path:
+            address = scheduler.text().strip()
+            work.preferences.set("scheduler", address)
+            indexing.add_folders([folder.path], address)
+
+    ask_for(
+        work,
+        title="Index on a cluster",
+        intro="The workers of a Dask cluster read and encode the photos. They need this "
+        "fieldsearch, the model, and the folder under the same path. Use it only on a network "
+        "that you trust.",
+        fields={"&Folder": folder, "&Scheduler": scheduler},
+        verb="Index",
+        on_accept=start,
+    )
+
+
+def show_skipped_files(work: Workspace) -> None:
+    """List the files that gave no photo, each with its reason."""
+    show = partial(_show_skipped, work, work.status.skipped)
+    work.background.run(work.collection.accounts, show, work.warn)
+
+
+def _show_skipped(parent: QWidget, skipped: Sequence[Skipped], accounts: Mapping[str, int]) -> None:
+    rows = [(file.path.name, file.reason, str(file.path.parent)) for file in skipped]
+    table = Table("Skipped files", sortable=True)
+    table.fill(("File", "Reason", "Folder"), rows, wide=(_REASON_COLUMN,))
+    table.setColumnWidth(_FILE_COLUMN, min(240, table.columnWidth(_FILE_COLUMN)))
+    table.setColumnWidth(_FOLDER_COLUMN, min(260, table.columnWidth(_FOLDER_COLUMN)))
+    intro = f"{wording.count(len(skipped), 'file')} gave no photo."
+    if skipped:
+        intro += " They are not searched. One that changes is tried again at the next refresh."
+    counts = [f"{count:,} {kind}" for kind, count in accounts.items() if count]
+    intro += f"\nAll files: {', '.join(counts) or 'none'}"
+    show_table(parent, "Skipped files", intro, table)

@@ -1,0 +1,129 @@
+"""Indexing from the window: adding folders, refreshing, and changing over to another model."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fieldsearch.base import wording
+from fieldsearch.base.jobs import Progress
+from fieldsearch.collection import Collection
+from fieldsearch.encoders.pack import find_spec, is_installed, known_specs
+from fieldsearch.ingest.report import IndexReport
+from fieldsearch.ui.common.commands import SubmenuItems
+from fieldsearch.ui.common.job_bar import Task
+from fieldsearch.ui.common.widgets import caption
+from fieldsearch.ui.workspace import Workspace
+
+_PRECISIONS = {
+    "auto": "&Automatic",
+    "fp32": "&float32: exact, and slowest",
+    "fp16": "float&16: for an NVIDIA GPU",
+    "int8": "&int8: for a processor",
+}
+
+
+class IndexJobs:
+    """Queues a workspace's indexing jobs, reports on them, and offers to resume a stopped one."""
+
+    def __init__(self, work: Workspace) -> None:
+        self._work = work
+        self._precision = "auto"
+        self._resume: Callable[[], object] = self.refresh
+        self._device_note: str | None = None
+        work.jobs.ended.connect(self._job_ended)
+        work.jobs.progressed.connect(self._tell_device_note)
+        if work.status.waiting:
+            files = wording.count(work.status.waiting, "file")
+            message = f"Indexing stopped with {files} still to do."
+            work.banner.tell(message, ("Resume", self.refresh))
+
+    def add_folders(self, folders: Sequence[Path], scheduler: str | None = None) -> None:
+        """Index these folders, on the Dask cluster at `scheduler` if one is given."""
+
+        def start() -> None:
+            add = partial(Collection.add, scheduler=scheduler)
+            for folder in folders:
+                self._queue("Indexing", self.report, add, folder)
+            if scheduler is not None:
+                self._resume = start  # A refresh would go on without the cluster.
+
+        self._work.when_ready(self._work.status.model, start)
+
+    def refresh(self) -> None:
+        """Look for new and changed photos, and index them."""
+        start = partial(self._queue, "Refreshing", self.report, Collection.refresh)
+        self._work.when_ready(self._work.status.model, start)
+
+    def use_model(self, key: str) -> None:
+        """Index with this model what it has not seen. Searches change over only after that."""
+        work = self._work
+        status = work.status
+
+        def start() -> None:
+            if status.unindexed(key) <= status.unindexed(status.model):
+                self._change_over(key)
+                return
+            self._queue("Indexing", lambda _: self._change_over(key), Collection.refresh, model=key)
+            self._resume = partial(self.use_model, key)
+            name = find_spec(key).name
+            work.banner.tell(f"Indexing with {name}. Searches use {work.spec.name} meanwhile.")
+
+        work.when_ready(key, start)
+
+    def report(self, report: IndexReport) -> None:
+        """Say in the banner what an indexing job did."""
+        message = report.describe()
+        if report.device_note:
+            message += f" {report.device_note}"
+        show_skipped = ("Show skipped files", self._work.commands["skipped"].trigger)
+        self._work.banner.tell(message, show_skipped if report.skipped else None)
+
+    def model_items(self) -> SubmenuItems:
+        """Offer the models that are installed, or that the collection has used."""
+        status = self._work.status
+        texts = {}
+        for key, spec in known_specs().items():
+            if is_installed(key) or key == status.model or key in status.searchable:
+                texts[key] = caption(spec.name)
+        return SubmenuItems(texts, self.use_model, current=status.model)
+
+    def precision_items(self) -> SubmenuItems:
+        """Offer the precisions in which the next job can encode."""
+        return SubmenuItems(_PRECISIONS, self._use_precision, current=self._precision)
+
+    def _use_precision(self, precision: str) -> None:
+        self._precision = precision
+
+    def _change_over(self, key: str) -> None:
+        work = self._work
+
+        def save() -> None:
+            work.collection.model = key
+
+        work.background.run(save, lambda _: work.look(changed=True), work.warn)
+        work.banner.tell(f"Searches now use {find_spec(key).name}.")
+
+    def _queue(
+        self,
+        title: str,
+        on_done: Callable[[IndexReport], object],
+        method: Callable[..., Any],
+        *arguments: object,
+        model: str | None = None,
+    ) -> None:
+        self._resume = self.refresh
+        self._device_note = None
+        self._work.queue(
+            title, on_done, method, *arguments, model=model, precision=self._precision, live=True
+        )
+
+    def _job_ended(self, task: Task, finished: bool) -> None:
+        if task.live and not finished:
+            message = "Indexing stopped. What was done is kept."
+            self._work.banner.tell(message, ("Resume", self._resume))
+
+    def _tell_device_note(self, progress: Progress) -> None:
+        if progress.device_note and progress.device_note != self._device_note:
+            self._device_note = progress.device_note
+            self._work.banner.tell(progress.device_note)

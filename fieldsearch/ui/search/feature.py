@@ -1,0 +1,136 @@
+"""Wiring the search page to a workspace: the Search, Photo and View menus."""
+
+from functools import partial
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices, QGuiApplication
+from PySide6.QtWidgets import QSpinBox, QWidget
+
+from fieldsearch.ui.common import desktop
+from fieldsearch.ui.common.commands import SubmenuItems
+from fieldsearch.ui.common.dialogs import ask_for
+from fieldsearch.ui.search.overview_pane import OverviewPane
+from fieldsearch.ui.search.refine import Refiner
+from fieldsearch.ui.search.results_export import export_results
+from fieldsearch.ui.search.search_page import SearchPage
+from fieldsearch.ui.workspace import Workspace
+
+_INDEXES = {
+    "auto": "&Automatic",
+    "exact": "&Exact",
+    "scan": "&Scan of compact codes",
+    "hnsw": "&hnswlib graph",
+}
+_LONGEST_EVENT_GAP_SECONDS = 1_000_000
+
+
+class SearchFeature:
+    """The search page with its map and Refine, and the commands that act on them."""
+
+    def __init__(self, work: Workspace) -> None:
+        self._work = work
+        self.page = SearchPage(work)
+        self.refiner = Refiner(work, self.page)
+        self.overview = OverviewPane(self.page, work.background)
+        self.page.add_below(self.overview)
+        self._bind_search_commands()
+        self._bind_photo_commands()
+        self._bind_view_commands()
+
+    def _bind_search_commands(self) -> None:
+        work = self._work
+        page = self.page
+        work.bind("find", page.bar.start_typing)
+        work.bind("results", page.grid.start_reviewing)
+        work.bind("example", page.bar.choose_examples)
+        work.bind("all", page.bar.start_over)
+        work.bind("unfilter", page.filters.clear)
+        work.bind("refine", self.refiner.refine, when=lambda: page.results)
+        work.bind("refine_settings", self.refiner.choose_settings)
+        work.bind_submenu("index", lambda: SubmenuItems(_INDEXES, self._use_index, page.index))
+        work.bind("gap", self._change_event_gap)
+        work.bind("history", page.bar.clear_history)
+        work.bind("export", lambda: export_results(work, page.results), when=lambda: page.results)
+
+    def _bind_photo_commands(self) -> None:
+        work = self._work
+        page = self.page
+        work.bind("view", page.viewer.view, when=self._has_photo)
+        work.bind("similar", page.find_similar, when=self._has_photo)
+        work.bind("event", partial(page.open_group, "event_of"), when=self._has_photo)
+        work.bind("alike", partial(page.open_group, "similar_to"), when=self._has_photo)
+        work.bind("reveal", self._reveal, when=self._has_file)
+        work.bind("copy", self._copy_path, when=self._has_photo)
+
+    def _bind_view_commands(self) -> None:
+        self._bind_pane("filters", self.page.filters, shown_at_first=True)
+        self._bind_pane("details", self.page.details, shown_at_first=True)
+        self._bind_pane("overview", self.overview, shown_at_first=False)
+        self._work.bind("larger", partial(self._resize_tiles, 1))
+        self._work.bind("smaller", partial(self._resize_tiles, -1))
+
+    def _bind_pane(self, name: str, pane: QWidget, *, shown_at_first: bool) -> None:
+        action = self._work.commands[name]
+        preferences = self._work.preferences
+
+        def follow_the_tick() -> None:
+            pane.setVisible(action.isChecked())
+            preferences.set(name, action.isChecked())
+
+        action.setChecked(preferences.get(name, shown_at_first))
+        follow_the_tick()
+        self._work.bind(name, follow_the_tick)
+
+    def _has_photo(self) -> bool:
+        return self.page.grid.current is not None
+
+    def _has_file(self) -> bool:
+        photo = self.page.grid.current
+        return photo is not None and photo.can_be_opened
+
+    def _use_index(self, name: str) -> None:
+        self.page.index = name
+        self.page.run()
+
+    def _resize_tiles(self, steps: int) -> None:
+        slider = self.page.pane.slider
+        slider.setValue(slider.value() + steps * slider.singleStep())
+
+    def _reveal(self) -> None:
+        photo = self.page.grid.current
+        if photo is None:
+            return
+
+        def open_folder_unless(revealed: bool) -> None:
+            folder = QUrl.fromLocalFile(str(photo.path.parent))
+            if not revealed and not QDesktopServices.openUrl(folder):
+                self._work.banner.warn(f"No file manager answered. The photo is {photo.path}")
+
+        reveal = partial(desktop.reveal, photo.path)
+        self._work.background.run(reveal, open_folder_unless, self._work.warn)
+
+    def _copy_path(self) -> None:
+        if photo := self.page.grid.current:
+            QGuiApplication.clipboard().setText(str(photo.path))
+
+    def _change_event_gap(self) -> None:
+        work = self._work
+        work.background.run(lambda: work.collection.event_gap, self._ask_event_gap, work.warn)
+
+    def _ask_event_gap(self, seconds: float) -> None:
+        gap = QSpinBox(maximum=_LONGEST_EVENT_GAP_SECONDS, value=round(seconds), suffix=" s")
+        ask_for(
+            self._work,
+            title="Events",
+            intro="Photos from one site or folder and one camera are one event, until a longer "
+            "pause:",
+            fields={"&Longest pause": gap},
+            verb="Set",
+            on_accept=lambda: self._save_event_gap(gap.value()),
+        )
+
+    def _save_event_gap(self, seconds: float) -> None:
+        def save() -> None:
+            self._work.collection.event_gap = seconds
+
+        self._work.background.run(save, lambda _: self.page.run(), self._work.warn)

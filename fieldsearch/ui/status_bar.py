@@ -1,0 +1,40 @@
+"""The bar at the foot of the main window: what the collection holds, its model and the device."""
+
+from PySide6.QtWidgets import QStatusBar
+
+from fieldsearch.base import wording
+from fieldsearch.ui.common.commands import Commands
+from fieldsearch.ui.common.widgets import Label, Line, button, joined
+from fieldsearch.ui.workspace import Workspace
+
+
+class StatusBar(QStatusBar):
+    """Counts of photos, with links to the offline and the skipped ones when there are any."""
+
+    def __init__(self, commands: Commands) -> None:
+        super().__init__()
+        self.holdings = Line("quiet")
+        self.offline_link = button("Find a moved folder", commands["relink"].trigger, "link")
+        self.skipped_link = button("", commands["skipped"].trigger, "link")
+        self.model_and_device = Label(role="quiet", wrap=False)
+        self.setContentsMargins(8, 0, 8, 0)
+        self.setSizeGripEnabled(False)
+        self.addWidget(self.holdings)
+        self.addWidget(self.offline_link)
+        self.addWidget(self.skipped_link)
+        self.addPermanentWidget(self.model_and_device)
+
+    def describe(self, work: Workspace | None) -> None:
+        """Show the state of the open collection, or hide if there is none."""
+        self.setVisible(work is not None)
+        if work is None:
+            return
+        status = work.status
+        holdings = wording.count(status.photos, "photo")
+        if status.offline:
+            holdings += f" · {status.offline:,} offline"
+        self.holdings.setText(holdings)
+        self.offline_link.setVisible(bool(status.offline_folders))
+        self.skipped_link.setVisible(bool(status.skipped))
+        self.skipped_link.setText(f"{len(status.skipped):,} skipped")
+        self.model_and_device.setText(joined(work.spec.name, work.device))
