@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QSpinBox, QWidget
 
 from fieldsearch import bench
 from fieldsearch.base.errors import FieldsearchError
+from fieldsearch.base.locations import StrPath
 from fieldsearch.bench import Plan, Run, Settings
 from fieldsearch.bench.datasets import sources
 from fieldsearch.bench.settings import RANDOM, USUAL_DEPTH
@@ -256,5 +256,5 @@ def _reranker_item(rerank: Rerank | None) -> str:
     return _ON_A_SERVER if rerank.is_server else rerank.using
 
 
-def _show_path(box: PathField, path: Path | str | None) -> None:
+def _show_path(box: PathField, path: StrPath | None) -> None:
     box.edit.setText(str(path or ""))

@@ -19,7 +19,7 @@ _THREADS = 16
 
 
 def message_for(error: Exception) -> str:
-    """Return an error in the user's words. An unexpected one also opens the dialog of its report."""
+    """Return an error in the user's words. An unexpected one also opens the error dialog."""
     if message := explain(error):
         return message
     sys.excepthook(type(error), error, error.__traceback__)

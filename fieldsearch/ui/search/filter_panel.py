@@ -11,9 +11,9 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QFrame, QGridLayout, QLineEdit, QScrollArea, QWidget
 
 from fieldsearch.base import wording
+from fieldsearch.filters.counts import Counts
 from fieldsearch.filters.criteria import MONTHS, Box, Filters, parse_date, parse_hours
 from fieldsearch.filters.label_columns import KINDS
-from fieldsearch.filters.selection import Counts
 from fieldsearch.ui.common.widgets import Action, Label, button, column, field, holder, row
 from fieldsearch.ui.search.choice_tree import Choices, ChoiceTree
 

@@ -168,10 +168,8 @@ class RefineSettings(QDialog):
     def _kind_changed(self) -> None:
         is_server = self.using.currentData() == _ON_A_SERVER
         last = saved_rerank(self._preferences, SERVER if is_server else ENCODER)
-        if is_server and not last.is_server:  # No server has been saved yet.
-            blend = settings.YES_NO_BLEND
-        else:
-            blend = last.weight
+        is_first_server = is_server and not last.is_server
+        blend = settings.YES_NO_BLEND if is_first_server else last.weight
         self.blend.setValue(round(100 * blend))
         for widget in self._server_rows.values():
             self._form.setRowVisible(widget, is_server)
@@ -198,7 +196,7 @@ class RefineSettings(QDialog):
 
     def _list_models(self) -> None:
         # Imported late, so that the main window starts sooner.
-        from fieldsearch.search.rerank.by_server import list_models
+        from fieldsearch.search.rerank.server_check import list_models
 
         def show(names: list[str]) -> None:
             chosen = self.model.currentText()
@@ -212,7 +210,7 @@ class RefineSettings(QDialog):
         self._request(list_models, show, meanwhile="Asking the server…")
 
     def _test_server(self) -> None:
-        from fieldsearch.search.rerank.by_server import try_out
+        from fieldsearch.search.rerank.server_check import try_out
 
         meanwhile = "Asking about a drawing. None of your photos is sent…"
         self._request(try_out, lambda trial: self._tell(trial.describe()), meanwhile)
