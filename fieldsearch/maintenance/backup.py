@@ -1,28 +1,72 @@
-"""Copying a collection safely while it is in use."""
+"""Copying a collection safely while it is in use, without the photos that were forgotten."""
 
-import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from fieldsearch.base.disk import building, require_space
 from fieldsearch.base.errors import InputError
 from fieldsearch.base.jobs import Job
+from fieldsearch.store import settings, studies_file, thumbnails
+from fieldsearch.store.database import DamagedDatabase, Database
+from fieldsearch.store.safety import failures, redaction
 from fieldsearch.store.store import DATABASE, Store
+from fieldsearch.store.vectors.redaction import committed_bytes, copy_vectors
 
 
 def back_up(store: Store, destination: Path, job: Job) -> None:
-    """The databases first. Vectors are only appended to, so a later copy holds all they name."""
+    """Copy a collection to a new folder, which appears whole or not at all.
+
+    Raises:
+        InputError: The folder is inside the collection, is not empty, or has too little room.
+        DamagedDatabase: `studies.db` or `collection.db` is damaged or lost.
+    """
     if destination.is_relative_to(store.folder):
         raise InputError(f"{destination} is inside the collection. Choose a folder outside it.")
-    parts = [*store.folder.glob("*.db"), *store.folder.glob("vectors/*/*.f16")]
-    size = sum(path.stat().st_size for path in parts)
-    require_space(destination, size, "The backup")
-    with building(destination) as scratch:
-        job.begin("Backing up", size, "bytes")
-        store.studies.copy_to(scratch, job.advance)
-        store.db.copy_to(scratch / DATABASE, job.advance)
-        store.thumbnails.copy_to(scratch, job.advance)
-        for path in sorted(store.folder.glob("vectors/*/*.f16")):
-            copy = scratch / path.relative_to(store.folder)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, copy)
-            job.advance(copy.stat().st_size)
+    names = (DATABASE, studies_file.FILE)
+    database_bytes = sum(failures.size_of(store.folder / name) for name in names)
+    other_bytes = failures.size_of(store.folder / thumbnails.FILE) + committed_bytes(store.db)
+    # For a while there are two copies of each database.
+    require_space(destination, 2 * database_bytes + other_bytes, "The backup")
+    try:
+        with building(destination) as scratch:
+            job.begin("Backing up", database_bytes + other_bytes, "bytes")
+            _copy_parts(store, scratch, job)
+    except DamagedDatabase as error:
+        raise DamagedDatabase(f"No backup was made. {error}") from error
+
+
+def _copy_parts(store: Store, folder: Path, job: Job) -> None:
+    """Copy the studies, then the photos that they name, then those photos' vectors.
+
+    Each part is only added to, so a later copy holds all that an earlier one names.
+    """
+    with ExitStack() as drafts:
+        studies = None
+        if store.studies.exists:
+            studies = drafts.enter_context(_draft_of(store.studies.db, folder, job))
+        collection = drafts.enter_context(_draft_of(store.db, folder, job))
+        forgotten = redaction.ForgottenPhotos.of(collection)
+        redaction.redact_collection(collection, forgotten)
+        if studies:
+            redaction.redact_studies(studies, collection, forgotten)
+            settings.put(collection, studies_file.HAS_STUDIES, "yes")
+        store.thumbnails.copy_to(folder, redaction.pictures_in(collection), job.advance)
+        copy_vectors(store.folder, folder, collection, forgotten.ids, job.advance)
+
+
+@contextmanager
+def _draft_of(original: Database, folder: Path, job: Job) -> Iterator[Database]:
+    """Yield a checked copy to change. What it then holds is written under the original's name."""
+    failures.require_content(original.path)
+    path = folder / f"draft-{original.path.name}"
+    try:
+        original.copy_to(path, job.advance)
+    except DamagedDatabase:
+        raise failures.damaged(original.path, "it cannot be read through") from None
+    with closing(Database(path, durable=False)) as draft, draft.following(job):
+        if damage := draft.damage():
+            raise failures.damaged(original.path, damage)
+        yield draft
+        redaction.write_compacted(draft, folder / original.path.name)
+    path.unlink()

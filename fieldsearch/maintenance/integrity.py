@@ -7,125 +7,142 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fieldsearch.base import wording
+from fieldsearch.base.arrays import Ints
 from fieldsearch.base.errors import CollectionError, ModelError
 from fieldsearch.base.jobs import Job
 from fieldsearch.index.cache import Cache
 from fieldsearch.media import decode, pictures
-from fieldsearch.store import photos
+from fieldsearch.store import caches, photos
 from fieldsearch.store.database import DamagedDatabase, Database
+from fieldsearch.store.safety import failures, findings
 from fieldsearch.store.store import Store
 from fieldsearch.store.vectors import Space, Spaces
 
-_RESTORE = "Open a backup, or index the photos into a new collection and copy studies.db to it."
+# Indexes, with the model of this key, whatever has no vector of it.
+Encode = Callable[[str], object]
 
 
 @dataclass
 class CheckReport:
+    """What a check found, in sentences.
+
+    Attributes:
+        repaired: What was wrong and is now right.
+        problems: What is still wrong, each with its remedy.
+    """
+
     repaired: list[str] = field(default_factory=list)
-    # What is still wrong, each with its remedy.
     problems: list[str] = field(default_factory=list)
 
     def describe(self) -> str:
-        lines = [f"Repaired: {each}" for each in self.repaired]
-        lines += [f"Problem: {each}" for each in self.problems]
-        return "\n".join(lines or ["The collection is sound."])
+        """Return the findings, one a line."""
+        lines = [f"Repaired: {repair}" for repair in self.repaired]
+        lines += [f"Problem: {problem}" for problem in self.problems]
+        return "\n".join(lines) or "The collection is sound."
 
 
-def check(store: Store, spaces: Spaces, encode: Callable[[str], object], job: Job) -> CheckReport:
-    """`encode` indexes with a model whatever it lacks."""
+def check(store: Store, spaces: Spaces, encode: Encode, job: Job) -> CheckReport:
+    """Read the whole collection, and make again what is damaged and can be made again.
+
+    Raises:
+        CollectionError: The collection is read-only, or another job is adding photos.
+    """
     report = CheckReport()
     store.db.require_writable()
     job.begin("Checking the database")
-    _check_studies(store, report)
-    if not _check_database(store.db, report, _RESTORE):
+    _check_studies(store, report, job)
+    if not _check_database(store.db, report, job):
         return report
     _check_thumbnails(store, report, job)
     for space in spaces.all():
         _check_caches(space, report)
-        # Those that an earlier job found damaged and could not encode again are owed too.
-        owed = _without_vectors(store, spaces) if space.model == store.model() else []
-        _check_vectors(space, owed, encode, report, job)
+        expected = space.committed_photos().astype(np.int64)
+        if space.model == store.model():
+            # Those that an earlier job found damaged and could not encode again are owed too.
+            expected = np.union1d(expected, _without_any_vector(store, spaces))
+        _check_vectors(space, expected, encode, report, job)
     return report
 
 
-def _check_studies(store: Store, report: CheckReport) -> None:
+def _check_studies(store: Store, report: CheckReport, job: Job) -> None:
     try:
         if store.studies.exists:
-            _check_database(store.studies.db, report, "Keep a copy of it, and restore a backup.")
+            _check_database(store.studies.db, report, job)
     except DamagedDatabase as error:
         report.problems.append(str(error))
 
 
-def _check_database(db: Database, report: CheckReport, remedy: str) -> bool:
-    def finding() -> str:
-        try:
-            return str(db.value("PRAGMA integrity_check(1)"))
-        except DamagedDatabase:
-            return "it cannot be read through"
-
-    if finding() == "ok":
-        return True
-    with suppress(CollectionError):
-        db.run("REINDEX")
-    if (found := finding()) == "ok":
-        report.repaired.append(f"The indexes inside {db.path.name} were damaged, and are rebuilt.")
-    else:
-        report.problems.append(f"{db.path} is damaged: {found.splitlines()[-1]}. {remedy}")
-    return found == "ok"
+def _check_database(db: Database, report: CheckReport, job: Job) -> bool:
+    """Check a database, mend its indexes if that is enough, and return whether it is now sound."""
+    failures.require_content(db.path)
+    with db.following(job):
+        if not db.damage():
+            return True
+        with suppress(CollectionError):
+            db.reindex()
+        damage = db.damage()
+    if damage:
+        report.problems.append(str(failures.damaged(db.path, damage)))
+        return False
+    report.repaired.append(f"The indexes inside {db.path.name} were damaged, and are rebuilt.")
+    return True
 
 
 def _check_caches(space: Space, report: CheckReport) -> None:
-    for kind in space.store.db.column("SELECT kind FROM caches WHERE space_id = ?", space.id):
-        cache = Cache(space, kind)
-        if cache.withdraw_if_damaged():
+    for kind in caches.kinds(space.store.db, space.id):
+        if Cache(space, kind).withdraw_if_damaged():
             report.repaired.append(
                 f"The {kind} index of {space.model} was damaged, and is rebuilt."
             )
 
 
-def _without_vectors(store: Store, spaces: Spaces) -> list[int]:
-    ids = np.array(store.db.column("SELECT id FROM photos WHERE picture NOT NULL"), np.int64)
-    for space in (each for each in spaces.all() if not each.only_reranks):
-        ids = ids[space.snapshot().rows_of(ids) < 0]
-    return list(ids.tolist())
+def _without_any_vector(store: Store, spaces: Spaces) -> Ints:
+    photo_ids = np.array(list(findings.decoded_photos(store.db)), np.int64)
+    for space in spaces.all():
+        if not space.only_reranks:
+            photo_ids = photo_ids[~space.snapshot().has(photo_ids)]
+    return photo_ids
 
 
 def _check_vectors(
-    space: Space, owed: list[int], encode: Callable[[str], object], report: CheckReport, job: Job
+    space: Space, expected: Ints, encode: Encode, report: CheckReport, job: Job
 ) -> None:
-    committed = np.union1d(space.committed_photos(), np.array(owed, np.int64))
-    job.begin(f"Checking the vectors of {space.model}", space.snapshot().rows)
+    job.begin(f"Checking the vectors of {space.model}", space.snapshot().count)
     with space.writer(indexing=False) as writer:
         writer.disown_damaged(job)
-
-    def lacking() -> int:
-        after = space.snapshot()
-        ids = committed[after.rows_of(committed) < 0]
-        return len(photos.visible_among(space.store.db, ids.tolist()))
-
-    # Encoding would take in the whole collection. Reranking makes its own again as it needs them.
-    if space.only_reranks or not (lost := lacking()):
+    if space.only_reranks:
+        return  # Encoding would take in every photo. Reranking makes its own as it needs them.
+    lost = _count_lacking(space, expected)
+    if not lost:
         return
     remedy = "Plug in their drive and refresh, or import their vectors again."
     try:
         encode(space.model)
     except ModelError as error:
         remedy = f"{error} Then refresh."
-    about = f"had damaged vectors of {space.model}"
-    if done := lost - (left := lacking()):
-        report.repaired.append(f"{wording.count(done, 'photo')} {about}, and got new ones.")
-    if left:
-        report.problems.append(f"{wording.count(left, 'photo')} {about}. {remedy}")
+    still_lost = _count_lacking(space, expected)
+    finding = f"had damaged vectors of {space.model}"
+    if still_lost < lost:
+        mended = wording.count(lost - still_lost, "photo")
+        report.repaired.append(f"{mended} {finding}, and got new ones.")
+    if still_lost:
+        report.problems.append(f"{wording.count(still_lost, 'photo')} {finding}. {remedy}")
+
+
+def _count_lacking(space: Space, photo_ids: Ints) -> int:
+    lacking = photo_ids[~space.snapshot().has(photo_ids)]
+    return findings.count_visible(space.store.db, lacking.tolist())
 
 
 def _check_thumbnails(store: Store, report: CheckReport, job: Job) -> None:
     job.begin("Checking the thumbnails")
-    held = store.thumbnails.held()
-    known = store.db.mapping("SELECT picture, id FROM photos WHERE picture NOT NULL AND NOT hidden")
-    lacking, made = {picture: n for picture, n in known.items() if picture not in held}, 0
+    sound = store.thumbnails.sound_pictures()
+    decoded = findings.decoded_photos(store.db)
+    lacking = {picture: photo_id for photo_id, picture in decoded.items() if picture not in sound}
     job.begin("Making thumbnails again", len(lacking))
-    for picture, number in lacking.items():
-        photo = photos.by_id(store, [number])[number]
+    made = 0
+    for picture, photo_id in lacking.items():
+        photo = photos.by_id(store, [photo_id])[photo_id]
         with suppress(decode.UnreadablePhoto):
             if photo.can_be_opened:
                 store.thumbnails.put([(picture, pictures.thumbnail(photo.path))])
@@ -133,8 +150,8 @@ def _check_thumbnails(store: Store, report: CheckReport, job: Job) -> None:
         job.advance()
     if made:
         report.repaired.append(f"Made {wording.count(made, 'lost thumbnail')} again.")
-    if left := len(lacking) - made:
+    if made < len(lacking):
         report.problems.append(
-            f"{wording.count(left, 'thumbnail')} of offline photos cannot be made again. Plug in "
-            "their drive, and check once more."
+            f"{wording.count(len(lacking) - made, 'thumbnail')} of offline photos cannot be made "
+            "again. Plug in their drive, and check once more."
         )

@@ -6,12 +6,13 @@ from fieldsearch.store.migrations import m001_to_m005
 from fieldsearch.store.migrations.m001_to_m005 import BLOCK_BITS
 from fieldsearch.store.migrations.m006_files import m006_files
 from fieldsearch.store.migrations.m007_imports import m007_imports
+from fieldsearch.store.safety.formats import Format
 
-__all__ = ["BLOCK_BITS", "FORMAT", "OLDEST_FORMAT", "migrate"]
+__all__ = ["BLOCK_BITS", "FORMAT", "current_format", "migrate"]
 
 FORMAT = 6
 # The first that was released.
-OLDEST_FORMAT = 5
+_OLDEST_FORMAT = 5
 
 _STEPS = (
     m001_to_m005.m001_photos_files_and_spaces,
@@ -22,6 +23,11 @@ _STEPS = (
     m006_files,
     m007_imports,
 )
+
+
+def current_format() -> Format:
+    """Return the format that `collection.db` is brought to."""
+    return Format(FORMAT, migrate, _OLDEST_FORMAT)
 
 
 def migrate(connection: sqlite3.Connection) -> None:

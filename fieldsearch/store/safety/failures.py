@@ -12,6 +12,7 @@ RESTORE = (
     "The photos themselves are not affected."
 )
 READ_ONLY = "is read-only. Check its permissions, or copy the collection to another place."
+EMPTIED = "has been emptied"
 DISK_FULL = "cannot grow: the disk is full. Free some space; finished work is kept."
 
 _CAUSES = {
@@ -30,6 +31,32 @@ class DamagedDatabase(CollectionError):
     """A database is emptied, missing, or such that SQLite cannot make sense of it."""
 
 
+def damaged(path: Path, finding: str) -> DamagedDatabase:
+    """Return the error for a database in which SQLite has found something wrong."""
+    return DamagedDatabase(f"{path} is damaged ({finding}). {RESTORE}")
+
+
+def size_of(path: Path) -> int:
+    """Return a file's size, which is 0 if it is not there."""
+    try:
+        return path.stat().st_size
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+
+
+def loss_of(path: Path) -> str | None:
+    """Say, in words that follow its name, if a file is missing or empty."""
+    if size_of(path):
+        return None
+    return EMPTIED if path.exists() else "is missing"
+
+
+def require_content(path: Path) -> None:
+    """Raise `DamagedDatabase` if a file is missing or empty, which SQLite would take for new."""
+    if loss := loss_of(path):
+        raise DamagedDatabase(f"{path} {loss}. {RESTORE}")
+
+
 @contextmanager
 def explained(path: Path, why_read_only: str = READ_ONLY) -> Iterator[None]:
     """Turn SQLite's errors about this file into `CollectionError`. Faults of ours pass through."""
@@ -42,7 +69,7 @@ def explained(path: Path, why_read_only: str = READ_ONLY) -> Iterator[None]:
                 f"{path} is locked by another program. Close that and try again."
             ) from error
         if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            raise DamagedDatabase(f"{path} is damaged ({error}). {RESTORE}") from error
+            raise damaged(path, str(error)) from error
         if code == sqlite3.SQLITE_READONLY:
             raise CollectionError(f"{path} {why_read_only}") from error
         if code not in _CAUSES:

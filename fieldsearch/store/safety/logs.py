@@ -20,6 +20,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from fieldsearch.store.safety.failures import size_of
+
 _STAMPS = 2**31
 _DATABASE_MAGIC = b"SQLite format 3\0"
 _JOURNAL_MAGIC = bytes.fromhex("d9d505f920a163d7")
@@ -73,7 +75,7 @@ def companions(database: Path) -> list[Path]:
 def logs_of(database: Path) -> list[Path]:
     """Return the write-ahead log and the journal beside a database, if they hold anything."""
     paths = [Path(f"{database}-{kind}") for kind in ("wal", "journal")]
-    return [path for path in paths if _size(path)]
+    return [path for path in paths if size_of(path)]
 
 
 def uses_wal(database: Path) -> bool:
@@ -121,7 +123,7 @@ def _is_foreign(log: Path, database: Path) -> bool:
     if logged and (logged.stamp or current.stamp):
         # A write-ahead log's first header is one ahead of the file, until a checkpoint copies
         # some of its transactions, each a page at least. A journal's is level or one behind.
-        reach = _size(log) // _SMALLEST_PAGE_BYTES if is_wal else 1
+        reach = size_of(log) // _SMALLEST_PAGE_BYTES if is_wal else 1
         lead = 1 if is_wal else 0
         return (current.stamp - logged.stamp + lead) % _STAMPS > reach + lead
     if not current.is_unstamped_backup:
@@ -183,10 +185,3 @@ def _arrival(path: Path) -> int:
     """Return when a file was last written or put in its place."""
     status = path.stat()
     return max(status.st_mtime_ns, status.st_ctime_ns)
-
-
-def _size(path: Path) -> int:
-    try:
-        return path.stat().st_size
-    except FileNotFoundError:
-        return 0

@@ -17,7 +17,9 @@ MEMORY_BYTES = 256_000_000
 
 def address_of(path: Path, options: str) -> str:
     """Return the URI with which SQLite opens a file, with options such as "mode=ro"."""
-    return f"file:{quote(os.fsencode(path))}?{options}"
+    # With the empty authority, a Windows share's name is not taken for one.
+    name = path.absolute().as_posix()
+    return f"file://{'' if name.startswith('/') else '/'}{quote(os.fsencode(name), '/:')}?{options}"
 
 
 class PrivateCopy:

@@ -28,6 +28,10 @@ class Batch:
         """The row after its last."""
         return self.first_row + len(self.photo_ids)
 
+    def disowned(self) -> "Batch":
+        """Return the same rows as nobody's."""
+        return Batch(self.first_row, np.full_like(self.photo_ids, NO_PHOTO), None)
+
 
 @dataclass(frozen=True)
 class Stretch:
@@ -129,14 +133,14 @@ def stretch_between(db: Database, space_id: str, first_row: int, end_row: int) -
     return None if first is None else Stretch(first, end, checksums or "")
 
 
-def batches_in(db: Database, space_id: str, stretch: Stretch) -> list[Batch]:
-    """Return the batches of a stretch, in order."""
+def batches_between(db: Database, space_id: str, first_row: int, end_row: int) -> list[Batch]:
+    """Return the batches that begin within these rows, in order."""
     rows = db.rows(
         "SELECT first_row, photo_ids, checksum FROM vector_batches "
         "WHERE space_id = ? AND first_row >= ? AND first_row < ? ORDER BY first_row",
         space_id,
-        stretch.first_row,
-        stretch.end_row,
+        first_row,
+        end_row,
     )
     return [Batch(first, np.frombuffer(ids, PHOTO_ID), checksum) for first, ids, checksum in rows]
 
@@ -144,15 +148,7 @@ def batches_in(db: Database, space_id: str, stretch: Stretch) -> list[Batch]:
 def add(db: Database, space_id: str, batch: Batch, precision: str) -> None:
     """Commit a batch at the end of a space."""
     with db.transaction():
-        db.run(
-            "INSERT INTO vector_batches (space_id, first_row, precision, checksum, photo_ids) "
-            "VALUES (?, ?, ?, ?, ?)",
-            space_id,
-            batch.first_row,
-            precision,
-            batch.checksum,
-            batch.photo_ids.tobytes(),
-        )
+        _insert(db, space_id, batch, precision)
         db.run("UPDATE spaces SET rows = ? WHERE id = ?", batch.end_row, space_id)
 
 
@@ -168,3 +164,27 @@ def revise(db: Database, space_id: str, revised: Iterable[Batch]) -> None:
             ),
         )
         db.run("UPDATE spaces SET revision = revision + 1 WHERE id = ?", space_id)
+
+
+def split(db: Database, space_id: str, parts: list[Batch]) -> None:
+    """Replace a committed batch by parts that together cover its rows."""
+    with db.transaction():
+        precision = db.value(
+            "DELETE FROM vector_batches WHERE space_id = ? AND first_row = ? RETURNING precision",
+            space_id,
+            parts[0].first_row,
+        )
+        for part in parts:
+            _insert(db, space_id, part, precision)
+
+
+def _insert(db: Database, space_id: str, batch: Batch, precision: str) -> None:
+    db.run(
+        "INSERT INTO vector_batches (space_id, first_row, precision, checksum, photo_ids) "
+        "VALUES (?, ?, ?, ?, ?)",
+        space_id,
+        batch.first_row,
+        precision,
+        batch.checksum,
+        batch.photo_ids.tobytes(),
+    )

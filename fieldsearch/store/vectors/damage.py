@@ -85,12 +85,14 @@ class DamageFinder:
         is_unusable = unusable(vectors)
         any_unusable = bool(is_unusable.any())
         damaged = []
-        for batch in batches.batches_in(self._db, self._space_id, stretch):
+        for batch in batches.batches_between(
+            self._db, self._space_id, stretch.first_row, stretch.end_row
+        ):
             part = slice(batch.first_row - stretch.first_row, batch.end_row - stretch.first_row)
             if batch.checksum is None:
                 continue
             if batches.checksum_of(vectors[part]) != batch.checksum:
-                damaged.append(Batch(batch.first_row, np.zeros_like(batch.photo_ids), None))
+                damaged.append(batch.disowned())
             elif any_unusable and batch.photo_ids[is_unusable[part]].any():
                 photo_ids = batch.photo_ids.copy()
                 photo_ids[is_unusable[part]] = NO_PHOTO

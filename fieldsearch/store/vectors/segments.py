@@ -27,11 +27,6 @@ class Span:
     part: slice
 
 
-def segment_files(collection: Path) -> list[Path]:
-    """Return the segment files of all of a collection's spaces."""
-    return sorted((collection / FOLDER).glob("*/*.f16"))
-
-
 class SegmentFiles:
     """Numbered files of `SEGMENT_ROWS` vectors each, which have their full size from the start."""
 
