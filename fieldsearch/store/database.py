@@ -71,6 +71,11 @@ class Database:
             pragmas += _PRECIOUS_PRAGMAS
         self._connections = Connections(path, pragmas, read_only=read_only)
 
+    @staticmethod
+    def borrowing(connection: sqlite3.Connection) -> "Database":
+        """Wrap a migration's connection. Its transaction is joined, and it is never closed."""
+        return _BorrowedDatabase(connection)
+
     @property
     def writable(self) -> bool:
         """Whether the file can be changed."""
@@ -269,9 +274,14 @@ class Database:
         return self.writable
 
     def _migrate(self, wanted: Format) -> None:
-        with self.transaction(), self._connection() as connection:
-            if self.format(wanted) < wanted.version:  # Unless another process was quicker.
-                wanted.apply(connection)
+        with self._connection() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            try:
+                if self.format(wanted) < wanted.version:  # Unless another process was quicker.
+                    wanted.apply(connection)
+                connection.commit()
+            finally:
+                connection.rollback()
 
     def _choose_journal_mode(self) -> None:
         # The write-ahead log needs shared memory, which a network drive cannot give.
@@ -300,3 +310,19 @@ class Database:
                 connection.execute("BEGIN")
                 wanted.apply(connection)
                 connection.commit()
+
+
+class _BorrowedDatabase(Database):
+    """Runs on a connection that another owns, who also explains its failures."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._borrowed = connection
+        self._precious = False
+
+    @property
+    def writable(self) -> bool:
+        return True
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        yield self._borrowed

@@ -71,7 +71,7 @@ class Store:
         settings.put(self.db, key, value)
 
     def model(self) -> str | None:
-        """Return the chosen model once it has indexed a photo, and until then the first that has."""
+        """Return the chosen model once it has indexed a photo, until then the first that has."""
         chosen = self.setting("model")
         indexed: str | None = self.db.value(
             "SELECT model FROM spaces WHERE rows > 0 AND id NOT IN reranking_spaces "

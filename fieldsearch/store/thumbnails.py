@@ -65,7 +65,7 @@ class Thumbnails:
     def copy_to(
         self, folder: Path, pictures: Container[bytes], advance: Callable[[int], object]
     ) -> None:
-        """Copy the thumbnails of these pictures to a new file, and give `advance` the bytes done."""
+        """Copy the thumbnails of these pictures to a new file. `advance` gets the bytes done."""
         if not self._path.exists():
             return
         _FORMAT.create(folder / FILE)

@@ -7,6 +7,7 @@ import pytest
 
 from fieldsearch import Collection, FieldsearchError, Job
 from fieldsearch.base import disk
+from fieldsearch.search.engine import SearchEngine
 from fieldsearch.store import schema
 from tests.support import making
 
@@ -37,7 +38,8 @@ def test_a_read_only_collection_searches_and_is_left_untouched(cli, folder, tmp_
 def test_on_a_network_share_there_is_no_write_ahead_log(folder, tmp_path, monkeypatch):
     Collection(place := tmp_path / "shared").close()
     monkeypatch.setattr(disk, "is_on_network", lambda _: True)
-    monkeypatch.setattr(Collection, "_keep_up", lambda *_, **__: None)  # Its process would know.
+    # The graph's helper process would see that the share is none.
+    monkeypatch.setattr(SearchEngine, "update_indexes", lambda *_, **__: None)
     with Collection(place) as collection:
         assert collection.add(folder).encoded == 12
         assert not list(place.glob("*-wal")) and len(collection.search("red")) == 12

@@ -56,7 +56,7 @@ class _Header:
 
 
 def advance_stamp(connection: sqlite3.Connection) -> None:
-    """Raise the stamp by one. Call it inside a write transaction."""
+    """Raise the stamp by one, inside a write transaction. Twice would make its log look foreign."""
     [stamp] = connection.execute("PRAGMA application_id").fetchone()
     connection.execute(f"PRAGMA application_id = {(stamp + 1) % _STAMPS}")
 
