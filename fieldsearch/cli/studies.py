@@ -1,10 +1,10 @@
-"""`judge` and `study`: verdicts, how far a review has come, and its exports."""
+"""`judge` and `study`: verdicts, how far a review has come, and second reviewers."""
 
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -13,9 +13,20 @@ from fieldsearch.base import wording
 from fieldsearch.cli import options, output
 from fieldsearch.collection import Collection
 from fieldsearch.filters.criteria import Filters
-from fieldsearch.review import Study, definition, missed_matches, photo_lookup, second_reviewer
+from fieldsearch.review import (
+    Study,
+    definition,
+    label_renames,
+    missed_matches,
+    photo_lookup,
+    second_reviewer,
+    tally,
+)
 from fieldsearch.review.second_reviewer import Agreement
-from fieldsearch.review.verdicts import UNSEEN, VERDICTS, YES, Changes
+from fieldsearch.review.verdicts import UNSEEN, VERDICTS, Changes
+
+_CURVE_ROWS = 10
+_CURVE_WIDTH = 40
 
 _name = click.argument("name", metavar="STUDY")
 _reviewer = click.option("--reviewer", metavar="NAME", help="By default, your login name.")
@@ -23,24 +34,13 @@ _seed = click.option("--seed", type=click.IntRange(0), help="By default 1, then 
 
 
 def open_or_start(collection: Collection, name: str, reviewer: str | None = None) -> Study:
+    """Open a study. If it has to be started, say so and name the others, in case of a typo."""
     others = review.studies(collection)
     opened = Study(collection, name, create=True, reviewer=reviewer)
     if opened.is_new:
-        beside = f" The others: {'; '.join(others)}." * bool(others)
+        beside = f" The others: {'; '.join(others)}." if others else ""
         output.note(f"Started the study “{opened.name}”.{beside}")
     return opened
-
-
-def _open(name: str, reviewer: str | None = None) -> Study:
-    return Study(options.open_collection(), name, reviewer=reviewer)
-
-
-def _print_changes(changes: Changes, verb: str, as_json: bool) -> None:
-    if as_json:
-        said = {n: asdict(each) if each else {"verdict": UNSEEN} for n, each in changes.items()}
-        output.print_json([{"id": number, **each} for number, each in said.items()])
-    else:
-        output.say(f"{verb} {wording.count(len(changes), 'verdict')}.")
 
 
 @click.command()
@@ -50,7 +50,9 @@ def _print_changes(changes: Changes, verb: str, as_json: bool) -> None:
 @options.collection
 @click.option("--label", "labels", multiple=True, metavar="NAME", help="Such as seed or fruit.")
 @click.option("--note", metavar="TEXT")
-@click.option("--event", is_flag=True, help="Judge the rest of each photo's event too.")
+@click.option("--event", is_flag=True, help="Judge the rest of each photo's event too, unseen.")
+@click.option("--overrule", is_flag=True, help="With --event, whatever the other frames had.")
+@click.option("--keep-matches", is_flag=True, help="Leave an earlier yes or unsure as it is.")
 @_reviewer
 @options.as_json
 def judge(
@@ -60,6 +62,8 @@ def judge(
     labels: Sequence[str],
     note: str | None,
     event: bool,
+    overrule: bool,
+    keep_matches: bool,
     reviewer: str | None,
     as_json: bool,
 ) -> None:
@@ -68,14 +72,27 @@ def judge(
     A photo is a path or an id, and - reads them from standard input, one a line. `unseen` takes a
     verdict back. If any photo is unknown, none is judged.
     """
+    if overrule and not event:
+        raise click.UsageError("--overrule needs --event.")
     collection = options.open_collection()
     if list(photos) == ["-"]:
-        photos = [line for line in sys.stdin.read().splitlines() if line.strip()]
+        # As bytes, since a file's name need not be UTF-8.
+        lines = sys.stdin.buffer.read().splitlines()
+        photos = [os.fsdecode(line) for line in lines if line.strip()]
     ids = photo_lookup.photo_ids(collection, map(options.photo, photos))
     changes = open_or_start(collection, name, reviewer).judge(
-        ids, verdict, labels=labels or None, note=note, event=event
+        ids,
+        verdict,
+        labels=labels or None,
+        note=note,
+        event=event,
+        keep_matches=keep_matches,
+        overrule=overrule,
     )
     _print_changes(changes, "Saved", as_json)
+    if changes.kept:
+        remedy = "" if keep_matches else " To change the whole event, add --overrule."
+        output.note(changes.describe_kept() + remedy)
 
 
 @click.group()
@@ -87,18 +104,16 @@ def study() -> None:
 @options.collection
 @options.as_json
 def list_all(as_json: bool) -> None:
-    """List the studies, with how many photos each has judged."""
+    """List the studies, with how many photos each has reviewed."""
     collection = options.open_collection()
-    judged = {
-        name: Study(collection, name).verdicts().values() for name in review.studies(collection)
-    }
-    rows = [(n, len(said), sum(e.verdict == YES for e in said)) for n, said in judged.items()]
+    rows = []
+    for name in review.studies(collection):
+        counts = tally.count_verdicts(Study(collection, name))
+        rows.append({"name": name, "reviewed": counts.reviewed, "yes": counts.yes})
     if as_json:
-        output.print_json(
-            [dict(zip(("name", "reviewed", "yes"), row, strict=True)) for row in rows]
-        )
+        output.print_json(rows)
     else:
-        output.print_table(("Study", "Reviewed", "Yes"), rows, {0})
+        output.print_table(("Study", "Reviewed", "Yes"), [list(row.values()) for row in rows], {0})
 
 
 @study.command("set")
@@ -106,37 +121,44 @@ def list_all(as_json: bool) -> None:
 @options.collection
 @click.option("--question", metavar="TEXT", help="What a reviewer is asked.")
 @click.option("--query", "queries", multiple=True, metavar="TEXT", help="These replace its own.")
-@click.option("--labels", metavar="A,B,C", help="Up to nine, for the number keys.")
-@click.option("--rename", metavar="NAME")
+@click.option("--labels", metavar="A,B,C", help="Up to nine. One replaced in its place is renamed.")
+@click.option(
+    "--rename-label",
+    "renamed",
+    nargs=2,
+    multiple=True,
+    metavar="OLD NEW",
+    help="Rename a label, on its photos too.",
+)
+@click.option("--rename", metavar="NAME", help="A new name for the study.")
 @options.model
 @options.with_filters
 @click.option("--no-filters", is_flag=True, help="Make it about every photo.")
 def set_up(
     name: str,
-    rename: str | None,
+    question: str | None,
     queries: Sequence[str],
+    labels: str | None,
+    renamed: Sequence[tuple[str, str]],
+    rename: str | None,
+    model: str | None,
     filters: Filters,
     no_filters: bool,
-    **given: Any,
 ) -> None:
     """Start STUDY, or change what it asks. Filters say which photos it is about."""
     opened = open_or_start(options.open_collection(), name)
-    kept = filters if filters or no_filters else None
-    opened.change(name=rename, queries=queries or None, filters=kept, **given)
+    renames = opened.change(
+        name=rename,
+        question=question,
+        queries=queries or None,
+        labels=labels,
+        renamed=dict(renamed) or None,
+        model=model,
+        filters=filters if filters or no_filters else None,
+    )
+    if renames:
+        output.note(f"Renamed {label_renames.describe(renames)}, on the photos too.")
     _print_study(opened)
-
-
-def _print_study(opened: Study) -> None:
-    for heading, text in (
-        ("Study", opened.name),
-        ("Question", opened.question),
-        *(("Query", query.describe()) for query in opened.queries),
-        ("Filters", definition.describe_filters(opened.filters)),
-        ("Labels", ", ".join(opened.labels)),
-        ("Model", opened.model),
-    ):
-        if text:
-            output.say(f"{heading}: {text}")
 
 
 @study.command()
@@ -147,40 +169,52 @@ def show(name: str, as_json: bool) -> None:
     """Say how far the review has come, and what it may have missed."""
     opened = _open(name)
     with output.job() as job:
-        tally, estimate = review.progress(opened, job=job), review.estimate(opened, job=job)
+        progress = review.progress(opened, job=job)
+        estimate = review.estimate(opened, job=job)
     agreements = review.agreement(opened)
     if as_json:
-        about = {"name": opened.name, "question": opened.question, "model": opened.model}
         output.print_json(
-            asdict(tally)
-            | about
-            | {"queries": [query.describe() for query in opened.queries]}
-            | {"filters": definition.filters_to_json(opened.filters)}
-            | {"estimate": estimate and asdict(estimate), "agreement": [*map(asdict, agreements)]}
+            {
+                **asdict(progress),
+                "name": opened.name,
+                "question": opened.question,
+                "model": opened.model,
+                "queries": [query.describe() for query in opened.queries],
+                "filters": definition.filters_to_json(opened.filters),
+                "estimate": asdict(estimate) if estimate else None,
+                "agreement": [asdict(found) for found in agreements],
+            }
         )
         return
     _print_study(opened)
-    for part in filter(None, (tally, estimate, *agreements)):
-        output.say(part.describe())
-    if curve := tally.curve:
-        steps = sorted({max(1, len(curve) * tenth // 10) for tenth in range(1, 11)})
-        bars = ((n, curve[n - 1], "#" * (40 * curve[n - 1] // (curve[-1] or 1))) for n in steps)
+    output.say(progress.describe())
+    if estimate:
+        output.say(estimate.describe())
+    for found in agreements:
+        output.say(found.describe())
+    if progress.curve:
         output.say()
-        output.print_table(("Reviewed", "Matches", ""), bars, {2})
+        _print_curve(progress.curve)
 
 
-def _add_step(direction: str, summary: str, verb: str) -> None:
-    @study.command(direction, help=summary)
-    @_name
-    @options.collection
-    @_reviewer
-    @options.as_json
-    def step(name: str, reviewer: str | None, as_json: bool) -> None:
-        _print_changes(getattr(_open(name, reviewer), direction)(), verb, as_json)
+@study.command()
+@_name
+@options.collection
+@_reviewer
+@options.as_json
+def undo(name: str, reviewer: str | None, as_json: bool) -> None:
+    """Take back your last keypress or `judge`."""
+    _print_changes(_open(name, reviewer).undo(), "Undid", as_json)
 
 
-_add_step("undo", "Take back your last keypress or `judge`.", "Undid")
-_add_step("redo", "Give again what you last undid.", "Redid")
+@study.command()
+@_name
+@options.collection
+@_reviewer
+@options.as_json
+def redo(name: str, reviewer: str | None, as_json: bool) -> None:
+    """Give again what you last undid."""
+    _print_changes(_open(name, reviewer).redo(), "Redid", as_json)
 
 
 @study.command()
@@ -194,19 +228,22 @@ _add_step("redo", "Give again what you last undid.", "Redid")
 @_seed
 @options.as_json
 def sample(name: str, size: int | None, seed: int | None, as_json: bool) -> None:
-    """List the photos to judge for an estimate of what was missed, drawing them if need be."""
+    """List the photos to judge for an estimate of what was missed, drawing them if need be.
+
+    Each line is a path, or an id where the path would not do, and can be piped into `judge`.
+    """
     opened = _open(name)
-    photos = review.sample_photos(opened)
-    if not photos or size is not None or seed is not None:
-        with output.job() as job:
+    with output.job() as job:
+        if size is not None or seed is not None or missed_matches.needs_a_sample(opened, job):
             size = missed_matches.USUAL_SIZE if size is None else size
-            photos = review.draw_sample(opened, size, seed=seed, job=job)
-    judged = opened.verdicts()
-    photos = [photo for photo in photos if photo.id not in judged]
+            review.draw_sample(opened, size, seed=seed, job=job)
+            output.note("Drew a new sample.")
+    photos = missed_matches.sample_to_judge(opened)
     if as_json:
         output.print_json_array(photo.to_json() for photo in photos)
-    for photo in () if as_json else photos:
-        output.say(photo.path)
+    else:
+        for line in photo_lookup.names_for(opened.collection, photos):
+            _print_file_name(line)
     output.note(f"{len(photos):,} to judge. `fieldsearch study show` then gives the estimate.")
 
 
@@ -218,11 +255,14 @@ def sample(name: str, size: int | None, seed: int | None, as_json: bool) -> None
     "--size", type=click.IntRange(1), default=second_reviewer.USUAL_SIZE, show_default=True
 )
 @_seed
-def hand_over(name: str, folder: Path, size: int, seed: int | None) -> None:
+@click.option("--include-people", is_flag=True, help="Hand over pictures of people too.")
+def hand_over(name: str, folder: Path, size: int, seed: int | None, include_people: bool) -> None:
     """Write a shuffled sample of the judged photos, without verdicts, for a second reviewer."""
     with output.job() as job:
-        count = review.hand_over(_open(name), folder, size, seed=seed, job=job)
-    output.say(f"Send {folder} ({wording.count(count, 'photo')}). They open Review.html in it.")
+        handed = review.hand_over(
+            _open(name), folder, size, seed=seed, include_people=include_people, job=job
+        )
+    output.say(handed.describe(folder))
 
 
 @study.command("take-back")
@@ -234,7 +274,7 @@ def hand_over(name: str, folder: Path, size: int, seed: int | None) -> None:
 def take_back(name: str, table: Path, reviewer: str | None, as_json: bool) -> None:
     """Read a second reviewer's verdicts, and compare them with the study's."""
     opened = _open(name)
-    _print_agreement(opened, review.take_back(opened, table, reviewer=reviewer), as_json)
+    _print_agreements(opened, review.take_back(opened, table, reviewer=reviewer), as_json)
 
 
 @study.command()
@@ -243,29 +283,8 @@ def take_back(name: str, table: Path, reviewer: str | None, as_json: bool) -> No
 @options.as_json
 def agreement(name: str, as_json: bool) -> None:
     """Show Cohen's kappa, and the disagreements. Judging a photo again settles it."""
-    _print_agreement(opened := _open(name), review.agreement(opened), as_json)
-
-
-def _print_agreement(opened: Study, found: list[Agreement], as_json: bool) -> None:
-    if as_json:
-        output.print_json([*map(asdict, found)])
-        return
-    for each in found:
-        output.say(each.describe())
-        rows = [
-            (
-                d.first,
-                d.second,
-                d.settled_as or "-",
-                opened.collection.photo(d.photo_id).path,
-                d.note,
-            )
-            for d in each.disagreements
-        ]
-        if rows:
-            output.print_table(("Yours", "Theirs", "Settled", "Photo", "Note"), rows, {*range(5)})
-    if not found:
-        output.say("No second reviewer's verdicts have been taken back.")
+    opened = _open(name)
+    _print_agreements(opened, review.agreement(opened), as_json)
 
 
 @study.command()
@@ -280,3 +299,71 @@ def delete(name: str, yes: bool) -> None:
         raise click.ClickException("Nothing was deleted. Confirm it, or add --yes.")
     opened.delete()
     output.say(f"Deleted {what}.")
+
+
+def _open(name: str, reviewer: str | None = None) -> Study:
+    return Study(options.open_collection(), name, reviewer=reviewer)
+
+
+def _print_file_name(name: str) -> None:
+    """Give another program the name's own bytes, and a terminal only what is safe to show."""
+    if sys.stdout.isatty():
+        output.say(name)
+    else:
+        click.echo(os.fsencode(name))
+
+
+def _print_changes(changes: Changes, verb: str, as_json: bool) -> None:
+    if as_json:
+        rows = []
+        for photo_id, verdict in changes.items():
+            fields = asdict(verdict) if verdict else {"verdict": UNSEEN}
+            rows.append({"id": photo_id, **fields})
+        output.print_json(rows)
+        return
+    text = f"{verb} {wording.count(len(changes), 'verdict')}."
+    not_seen = sum(1 for verdict in changes.values() if verdict and not verdict.seen)
+    if not_seen:
+        text += f" Only its event's, and so not counted as seen: {not_seen:,}."
+    output.say(text)
+
+
+def _print_study(opened: Study) -> None:
+    lines = [("Study", opened.name), ("Question", opened.question)]
+    lines += [("Query", query.describe()) for query in opened.queries]
+    lines += [
+        ("Filters", definition.describe_filters(opened.filters)),
+        ("Labels", ", ".join(opened.labels)),
+        ("Model", opened.model),
+    ]
+    for heading, text in lines:
+        if text:
+            output.say(f"{heading}: {text}")
+
+
+def _print_curve(curve: Sequence[int]) -> None:
+    steps = {max(1, len(curve) * row // _CURVE_ROWS) for row in range(1, _CURVE_ROWS + 1)}
+    most = max(1, curve[-1])
+    rows = []
+    for reviewed in sorted(steps):
+        matches = curve[reviewed - 1]
+        rows.append((reviewed, matches, "#" * (_CURVE_WIDTH * matches // most)))
+    output.print_table(("Reviewed", "Matches", ""), rows, {2})
+
+
+def _print_agreements(opened: Study, agreements: list[Agreement], as_json: bool) -> None:
+    if as_json:
+        output.print_json([asdict(found) for found in agreements])
+        return
+    if not agreements:
+        output.say("No second reviewer's verdicts have been taken back.")
+    header = ("Yours", "Theirs", "Settled", "Photo", "Note")
+    for found in agreements:
+        output.say(found.describe())
+        rows = []
+        for differing in found.disagreements:
+            path = opened.collection.photo(differing.photo_id).path
+            settled = differing.settled_as or "-"
+            rows.append((differing.first, differing.second, settled, path, differing.note))
+        if rows:
+            output.print_table(header, rows, set(range(len(header))))

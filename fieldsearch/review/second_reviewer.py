@@ -4,8 +4,9 @@ import re
 import secrets
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -16,61 +17,129 @@ from fieldsearch.base.errors import InputError, QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.locations import StrPath, absolute
 from fieldsearch.base.tables import Record, read_table, write_table
+from fieldsearch.journal.action_log import now
 from fieldsearch.media import pictures
 from fieldsearch.media.decode import UnreadablePhoto
-from fieldsearch.reports import pages
-from fieldsearch.review.definition import folded, tidy_name, tidy_text
+from fieldsearch.reports import pages, people
+from fieldsearch.review.definition import ShownAs, folded, tidy_name, tidy_text
+from fieldsearch.review.samples import HandedSample, choose_seed
 from fieldsearch.review.study import Study
-from fieldsearch.review.verdicts import NO, SECOND, UNSEEN, UNSURE, VERDICTS, YES, Verdict
+from fieldsearch.review.verdicts import (
+    NO,
+    SECOND,
+    UNSEEN,
+    UNSURE,
+    VERDICTS,
+    YES,
+    Changes,
+    Verdict,
+    only_seen,
+)
 from fieldsearch.store.photos import Photo
 
-KIND, USUAL_SIZE, TABLE = "second", 100, "verdicts.csv"
+USUAL_SIZE = 100
+TABLE = "verdicts.csv"
 _LONGEST_SIDE = 3000
+_JPEG_QUALITY = 92
+_BOOTSTRAP_DRAWS = 5000
+# Where agreement by chance is this near to certain, kappa is undefined.
+_CERTAIN = 1 - 1e-12
+_LONGEST_WORD_QUOTED = 40
 _WORDS = {
     YES: r"y|yes|true|t|1([.,]0*)?|match",
     NO: r"n|no|false|f|0([.,]0*)?",
     UNSURE: r"u|unsure|not sure|maybe|\?+",
     UNSEEN: r"unseen|n/?a|-?",
 }
-_ALIASES = dict.fromkeys(("file", "file_name", "image", "path"), "photo")
-_ALIASES |= {"notes": "note", "comment": "note", "answer": "verdict"}
+_COLUMN_ALIASES = {
+    "file": "photo",
+    "file_name": "photo",
+    "image": "photo",
+    "path": "photo",
+    "notes": "note",
+    "comment": "note",
+    "answer": "verdict",
+}
+
+
+class HandedOver(int):
+    """The number of photos handed over.
+
+    Attributes:
+        people_left_out: How many more were drawn, and left out as pictures of people.
+    """
+
+    people_left_out = 0
+
+    def describe(self, folder: StrPath) -> str:
+        """Return what to do with the folder, and what was left out of it."""
+        text = f"Send {folder} ({wording.count(self, 'photo')}). They open Review.html in it."
+        if self.people_left_out:
+            return f"{text} {people.left_out_note(self.people_left_out)}"
+        return text
 
 
 @dataclass(frozen=True)
 class Disagreement:
+    """A photo on which the study's verdict, `first`, and the second reviewer's differ.
+
+    `note` is theirs. `settled_as` is the study's verdict, if it was given again after theirs came.
+    """
+
     photo_id: int
     first: str
     second: str
     note: str
-    # The study's verdict, if it was given again after theirs came.
     settled_as: str | None
 
 
 @dataclass(frozen=True)
 class Agreement:
-    """With the study's verdicts as they stood when these came, so settling does not raise it."""
+    """How well a second reviewer agrees with the verdicts that stood when theirs came.
+
+    Settling a disagreement therefore does not raise it.
+
+    Attributes:
+        reviewer: Their name.
+        photos: How many photos both judged.
+        agreed: On how many they agreed.
+        kappa: Cohen's kappa, or None when both gave one and the same verdict throughout.
+        kappa_interval: Its 95% bootstrap interval.
+        table: The number of photos by the study's verdict, and then by theirs.
+        disagreements: The photos on which they differ.
+    """
 
     reviewer: str
     photos: int
     agreed: int
-    # None when both gave one and the same verdict throughout.
     kappa: float | None
     kappa_interval: tuple[float, float] | None
-    # The study's verdict, and then theirs.
     table: dict[str, dict[str, int]]
     disagreements: list[Disagreement]
 
     def describe(self) -> str:
-        kappa = "Cohen's kappa is undefined, as every verdict was the same"
+        """Return the agreement in a few sentences."""
+        kappa_text = "Cohen's kappa is undefined, as every verdict was the same"
         if self.kappa is not None and self.kappa_interval:
             low, high = self.kappa_interval
-            kappa = f"Cohen's kappa is {self.kappa:.2f}"
-            kappa += f" (95% interval {low:.2f} to {high:.2f})" * (low < high)
-        still = sum(each.settled_as is None for each in self.disagreements)
+            kappa_text = f"Cohen's kappa is {self.kappa:.2f}"
+            if low < high:
+                kappa_text += f" (95% interval {low:.2f} to {high:.2f})"
+        unsettled = sum(differing.settled_as is None for differing in self.disagreements)
         return (
             f"{self.reviewer} agreed on {self.agreed:,} of {wording.count(self.photos, 'photo')}. "
-            f"{kappa}. Disagreements: {len(self.disagreements):,}, with {still:,} to settle."
+            f"{kappa_text}. Disagreements: {len(self.disagreements):,}, with {unsettled:,} to "
+            "settle."
         )
+
+
+@dataclass(frozen=True)
+class _SecondOpinion:
+    """A second reviewer's latest verdict, the study's when their first came, and that action."""
+
+    theirs: Verdict
+    ours: str
+    came_at: int
 
 
 def hand_over(
@@ -79,129 +148,229 @@ def hand_over(
     size: int = USUAL_SIZE,
     *,
     seed: int | None = None,
+    include_people: bool = False,
     job: Job | None = None,
-) -> int:
-    """Write a shuffled sample of the judged photos to a new folder. Returns their number.
+) -> HandedOver:
+    """Write a shuffled sample of the photos that were seen and judged, for a second reviewer.
 
-    They have new names and no metadata. Beside them is a page to judge them in, and a blank table.
+    The copies have new names and no metadata. Beside them are a page to judge them in, and a
+    blank table.
+
+    Args:
+        study: The study.
+        folder: A new or empty folder.
+        size: The most photos to hand over.
+        seed: By default 1 for the first hand-over, then 2, and so on.
+        include_people: Whether pictures of people may be among them.
+        job: For progress and cancelling.
+
+    Returns:
+        The number of photos, which also has `people_left_out`.
+
+    Raises:
+        QueryError: If no judged photo can be handed over.
+        InputError: If the folder is in use, or none of the photos can be read.
     """
-    job, seed = job or Job(), len(study.record.samples(KIND)) + 1 if seed is None else abs(seed)
-    judged = sorted(study.record.verdicts_within(study.record.scope(job)))
+    job = job or Job()
+    record = study.record
+    seed = choose_seed(seed, len(record.handed_samples()))
+    judged = sorted(only_seen(record.verdicts_within(record.scope(job))))
     if size < 1 or not judged:
-        raise QueryError("There is nothing to hand over. Judge some photos first.")
+        raise QueryError("There is nothing to hand over. Look at some photos and judge them first.")
+    withheld: set[int] = set()
+    if not include_people:
+        labels = {photo_id: verdict.labels for photo_id, verdict in study.verdicts().items()}
+        withheld = people.showing_people(study.collection, judged, job, labels)
+    if len(withheld) == len(judged):
+        raise QueryError(f"There is nothing to hand over. {people.left_out_note(len(withheld))}")
+
     # It tells this sample's names from any other's, and no spreadsheet takes it for a number.
-    token, names = "s" + secrets.token_hex(3), dict[str, int]()
-    job.begin("Copying the photos", min(size, len(judged)))
+    token = "s" + secrets.token_hex(3)
+    photo_by_name: dict[str, int] = {}
+    people_left_out = 0
+    job.begin("Copying the photos", min(int(size), len(judged) - len(withheld)))
     with building(absolute(folder)) as scratch:
         (scratch / "photos").mkdir()
-        for number in np.random.default_rng(seed).permutation(judged).tolist():
-            if picture := _picture(study.collection.photo(number)):
-                names[name := f"{token}-{len(names) + 1:04}"] = number
-                picture.save(scratch / "photos" / f"{name}.jpg", quality=92)
-                job.advance()
-            if len(names) == size:
+        for photo_id in np.random.default_rng(seed).permutation(judged).tolist():
+            if len(photo_by_name) == size:
                 break
-        if not names:
+            if photo_id in withheld:
+                people_left_out += 1
+                continue
+            picture = _bare_picture(study.collection.photo(photo_id))
+            if picture:
+                name = f"{token}-{len(photo_by_name) + 1:04}"
+                picture.save(scratch / "photos" / f"{name}.jpg", quality=_JPEG_QUALITY)
+                photo_by_name[name] = photo_id
+                job.advance()
+        if not photo_by_name:
             raise InputError("None of the judged photos can be read. Plug in their drive.")
-        files = [f"{name}.jpg" for name in names]
-        write_table(scratch / TABLE, ("photo", "verdict", "note"), ((n, "", "") for n in files))
-        asked = (
-            study.question or "; or ".join(q.text for q in study.queries if q.text) or study.name
-        )
-        page = pages.render("second_reviewer.html", question=asked, photos=files, token=token)
-        (scratch / "Review.html").write_text(page, "utf-8")
-        subjects = dict(zip(names, study.record.log.subjects_of([*names.values()]), strict=True))
-        study.record.add_sample(KIND, {"seed": seed, "subjects": subjects})
-    return len(names)
+        _write_forms(scratch, study, [f"{name}.jpg" for name in photo_by_name], token)
+        subjects = record.log.subjects_of(list(photo_by_name.values()))
+        subject_by_name = dict(zip(photo_by_name, subjects, strict=True))
+        record.add_sample(HandedSample(seed, subject_by_name, now(), record.log.last_action()))
+
+    handed = HandedOver(len(photo_by_name))
+    handed.people_left_out = people_left_out
+    return handed
 
 
 def take_back(study: Study, table: StrPath, *, reviewer: str | None = None) -> list[Agreement]:
-    """Read a colleague's table, or their folder. None of the study's own verdicts changes."""
-    path = absolute(table) / TABLE if absolute(table).is_dir() else absolute(table)
-    subjects = {
-        n: s for record in study.record.samples(KIND) for n, s in record["subjects"].items()
-    }
-    photo_of = dict(zip(subjects, study.record.log.photos_of([*subjects.values()]), strict=True))
-    said: dict[int, Verdict] = {}
-    records = read_table(path, ["photo", "verdict"], ["note", "reviewer"], _ALIASES)
-    for record in records:
-        name = re.split(r"[/\\]", folded(record.required("photo")))[-1].removesuffix(".jpg")
-        if name not in subjects:
-            raise record.error(
-                f"“{record.text('photo')}” was not handed over from the study “{study.name}”",
-                "Choose the study that it came from, or correct the name.",
-            )
-        photo_id, verdict = photo_of[name], _verdict_in(record)
-        if not photo_id or verdict.verdict == UNSEEN:
-            continue
-        if said.setdefault(photo_id, verdict).verdict != verdict.verdict:
-            raise record.error("the photo has another verdict too", "Keep one of the rows.")
-    if not said:
+    """Read a second reviewer's verdicts. None of the study's own verdicts changes.
+
+    Args:
+        study: The study that the photos were handed over from.
+        table: The table that they saved, or the folder that holds it as `verdicts.csv`.
+        reviewer: Their name. By default, the one in the table.
+
+    Returns:
+        What `agreement` then returns.
+
+    Raises:
+        InputError: If the table has no verdict, or a row that cannot be understood.
+    """
+    path = absolute(table)
+    if path.is_dir():
+        path /= TABLE
+    rows = read_table(path, ["photo", "verdict"], ["note", "reviewer"], _COLUMN_ALIASES)
+    verdicts = _verdicts_in(rows, study)
+    if not verdicts:
         raise InputError(f"{path} has no verdict. Choose the table that your colleague saved.")
-    named = next(filter(None, (record.optional("reviewer") for record in records)), None)
-    who = tidy_name(reviewer or named or "Second reviewer", "reviewer")
-    study.record.log.record(list(said), lambda photo_id, _: said[photo_id], who, SECOND)
+    signed = next(filter(None, (row.optional("reviewer") for row in rows)), None)
+    name = tidy_name(reviewer or signed or "Second reviewer", "reviewer")
+    study.record.log.record(list(verdicts), lambda _: Changes(verdicts), name, SECOND, ShownAs())
     return agreement(study)
 
 
 def agreement(study: Study) -> list[Agreement]:
-    """One for each second reviewer."""
-    theirs: dict[str, dict[int, Verdict]] = {}
-    first: dict[tuple[str, int], str] = {}
-    standing: dict[int, Verdict] = {}
-    came: dict[tuple[str, int], int] = {}
-    for entry in (each for each in study.record.log.entries() if each.stands and each.photo_id):
-        said, number = entry.verdict, entry.photo_id or 0
-        if said.via != SECOND:
-            standing[number] = said
-        elif number in standing and standing[number].verdict != UNSEEN:
-            theirs.setdefault(said.reviewer, {})[number] = said
-            first.setdefault((said.reviewer, number), standing[number].verdict)
-            came.setdefault((said.reviewer, number), said.action)
-    found = []
-    for who, verdicts in theirs.items():
-        pairs = {number: (first[who, number], each.verdict) for number, each in verdicts.items()}
-        later = {n: standing[n].verdict for n in pairs if standing[n].action > came[who, n]}
-        counts = Counter(pairs.values())
-        table = [[counts[mine, other] for other in VERDICTS] for mine in VERDICTS]
-        differing = [
-            Disagreement(n, *pair, verdicts[n].note, later.get(n))
-            for n, pair in pairs.items()
-            if pair[0] != pair[1]
-        ]
-        named = {mine: {other: counts[mine, other] for other in VERDICTS} for mine in VERDICTS}
-        found.append(
-            Agreement(who, len(pairs), len(pairs) - len(differing), *kappa(table), named, differing)
-        )
-    return found
+    """Return how well each second reviewer agrees with the study. It is empty without one."""
+    ours: dict[int, Verdict] = {}
+    opinions: dict[str, dict[int, _SecondOpinion]] = {}
+    for entry in study.record.log.entries():
+        photo_id = entry.photo_id
+        verdict = entry.verdict
+        if not entry.stands or photo_id is None:
+            continue
+        if verdict.via != SECOND:
+            ours[photo_id] = verdict
+        elif photo_id in ours and ours[photo_id].verdict != UNSEEN:
+            theirs = opinions.setdefault(verdict.reviewer, {})
+            first = theirs.get(photo_id)
+            if first is None:
+                theirs[photo_id] = _SecondOpinion(verdict, ours[photo_id].verdict, verdict.action)
+            else:
+                theirs[photo_id] = _SecondOpinion(verdict, first.ours, first.came_at)
+    return [_compare(reviewer, theirs, ours) for reviewer, theirs in opinions.items()]
 
 
 def kappa(table: Sequence[Sequence[int]]) -> tuple[float | None, tuple[float, float] | None]:
-    """Cohen's, with a seeded bootstrap interval."""
+    """Return Cohen's kappa and its seeded 95% bootstrap interval, or None twice if undefined.
+
+    Args:
+        table: The number of photos by one reviewer's verdict, and then by the other's.
+    """
     counts = np.array(table)
-    drawn = np.random.default_rng(0).multinomial(counts.sum(), counts.ravel() / counts.sum(), 5000)
-    shares = np.concatenate([counts[None], drawn.reshape(-1, *counts.shape)]) / counts.sum()
-    chance = (shares.sum(axis=1) * shares.sum(axis=2)).sum(axis=1)
-    if not (defined := chance < 1 - 1e-12)[0]:
+    total = counts.sum()
+    resampled = np.random.default_rng(0).multinomial(
+        total, counts.ravel() / total, _BOOTSTRAP_DRAWS
+    )
+    # The first of these tables is the real one.
+    shares = np.concatenate([counts[None], resampled.reshape(-1, *counts.shape)]) / total
+    observed = np.trace(shares, axis1=1, axis2=2)
+    by_chance = (shares.sum(axis=1) * shares.sum(axis=2)).sum(axis=1)
+    defined = by_chance < _CERTAIN
+    if not defined[0]:
         return None, None
-    kappas = (np.trace(shares, axis1=1, axis2=2) - chance)[defined] / (1 - chance[defined])
+    kappas = (observed - by_chance)[defined] / (1 - by_chance[defined])
     low, high = np.percentile(kappas, (2.5, 97.5)).round(6).tolist()
     return float(kappas[0]), (low, high)
 
 
-def _verdict_in(record: Record) -> Verdict:
-    word = unicodedata.normalize("NFKC", record.text("verdict")).casefold().rstrip(".")
-    verdict = next((name for name, words in _WORDS.items() if re.fullmatch(words, word)), None)
-    if verdict is None:
-        raise record.error(f"the verdict is “{word[:40]}”", "Write yes, no or unsure.")
-    return Verdict(verdict, note=tidy_text(record.text("note"), "note"))
+def _compare(
+    reviewer: str, opinions: Mapping[int, _SecondOpinion], ours: Mapping[int, Verdict]
+) -> Agreement:
+    disagreements = []
+    for photo_id, opinion in opinions.items():
+        if opinion.ours != opinion.theirs.verdict:
+            latest = ours[photo_id]
+            is_settled = latest.seen and latest.action > opinion.came_at
+            disagreements.append(
+                Disagreement(
+                    photo_id=photo_id,
+                    first=opinion.ours,
+                    second=opinion.theirs.verdict,
+                    note=opinion.theirs.note,
+                    settled_as=latest.verdict if is_settled else None,
+                )
+            )
+    pairs = Counter((opinion.ours, opinion.theirs.verdict) for opinion in opinions.values())
+    table = {first: {second: pairs[first, second] for second in VERDICTS} for first in VERDICTS}
+    value, interval = kappa([list(row.values()) for row in table.values()])
+    return Agreement(
+        reviewer=reviewer,
+        photos=len(opinions),
+        agreed=len(opinions) - len(disagreements),
+        kappa=value,
+        kappa_interval=interval,
+        table=table,
+        disagreements=disagreements,
+    )
 
 
-def _picture(photo: Photo) -> Image.Image | None:
-    """Bare pixels. Nobody should be asked to judge a thumbnail against another's original."""
+def _write_forms(folder: Path, study: Study, file_names: list[str], token: str) -> None:
+    """Write the blank table, and the page to judge in."""
+    blank_rows = ((name, "", "") for name in file_names)
+    write_table(folder / TABLE, ("photo", "verdict", "note"), blank_rows)
+    descriptions = [query.text for query in study.record.claimed_queries() if query.text]
+    question = study.question or "; or ".join(descriptions) or study.name
+    page = pages.render("second_reviewer.html", question=question, photos=file_names, token=token)
+    (folder / "Review.html").write_text(page, "utf-8")
+
+
+def _verdicts_in(rows: Sequence[Record], study: Study) -> dict[int, Verdict]:
+    """Return a returned table's verdicts by photo id, without the blank ones."""
+    subject_by_name: dict[str, int] = {}
+    for sample in study.record.handed_samples():
+        subject_by_name.update(sample.subjects)
+    photo_ids = study.record.log.photos_of(list(subject_by_name.values()))
+    photo_by_name = dict(zip(subject_by_name, photo_ids, strict=True))
+
+    verdicts: dict[int, Verdict] = {}
+    for row in rows:
+        name = re.split(r"[/\\]", folded(row.required("photo")))[-1].removesuffix(".jpg")
+        if name not in photo_by_name:
+            raise row.error(
+                f"“{row.text('photo')}” was not handed over from the study “{study.name}”",
+                "Choose the study that it came from, or correct the name.",
+            )
+        photo_id = photo_by_name[name]
+        verdict = _verdict_in(row)
+        if photo_id is None or verdict.verdict == UNSEEN:
+            continue
+        if verdicts.setdefault(photo_id, verdict).verdict != verdict.verdict:
+            raise row.error("the photo has another verdict too", "Keep one of the rows.")
+    return verdicts
+
+
+def _verdict_in(row: Record) -> Verdict:
+    word = unicodedata.normalize("NFKC", row.text("verdict")).casefold().rstrip(".")
+    for verdict, spellings in _WORDS.items():
+        if re.fullmatch(spellings, word):
+            return Verdict(verdict, note=tidy_text(row.text("note"), "note"))
+    raise row.error(f"the verdict is “{word[:_LONGEST_WORD_QUOTED]}”", "Write yes, no or unsure.")
+
+
+def _bare_picture(photo: Photo) -> Image.Image | None:
+    """Return a photo's pixels alone, or None if its file cannot be read.
+
+    A thumbnail will not do: nobody should be asked to judge one against another's original.
+    """
     if not photo.can_be_opened:
         return None
     try:
-        return pictures.picture(photo.path, _LONGEST_SIDE // 2, _LONGEST_SIDE)
+        picture = pictures.picture(photo.path, _LONGEST_SIDE // 2, _LONGEST_SIDE)
     except UnreadablePhoto:
         return None
+    # Pillow would save the original's comment, in which trail cameras write their names.
+    picture.info.clear()
+    return picture

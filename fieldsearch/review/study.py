@@ -2,12 +2,11 @@
 
 import difflib
 import getpass
-import json
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from contextlib import suppress
 from dataclasses import asdict, replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from fieldsearch.base import wording
@@ -16,37 +15,65 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.collection import Collection
 from fieldsearch.encoders.pack import find_spec
 from fieldsearch.filters.criteria import Filters
-from fieldsearch.filters.selection import Selection
-from fieldsearch.review import definition, photo_lookup, query_vector, verdicts
-from fieldsearch.review.definition import Definition, folded, tidy_labels, tidy_name, tidy_text
+from fieldsearch.journal.action_log import now
+from fieldsearch.review import definition, judgement, label_renames, photo_lookup, study_search
+from fieldsearch.review.definition import (
+    Definition,
+    ShownAs,
+    folded,
+    tidy_name,
+    tidy_text,
+)
+from fieldsearch.review.judgement import JudgedGroup, Judgement
 from fieldsearch.review.photo_lookup import Named
 from fieldsearch.review.study_record import StudyRecord
-from fieldsearch.review.verdicts import NO, UNSEEN, VERDICTS, YES, Changes, Verdict
+from fieldsearch.review.study_search import ALL as ALL
+from fieldsearch.review.study_search import SHOWS as SHOWS
+from fieldsearch.review.verdict_log import Decide
+from fieldsearch.review.verdicts import (
+    EVENT,
+    NO,
+    PHOTO,
+    SELECTION,
+    UNSEEN,
+    VERDICTS,
+    Changes,
+    Verdict,
+)
 from fieldsearch.search.photo_list import PhotoList
 from fieldsearch.search.query import Example, Query
 from fieldsearch.search.results import Results
-
-ALL = "all"
-SHOWS = (UNSEEN, ALL, *VERDICTS)
-Decide = Callable[[int, Verdict | None], Verdict | None]
+from fieldsearch.store.studies import definitions
 
 
 def studies(collection: Collection) -> list[str]:
-    """Their names, the oldest first."""
-    if not (file := collection.engine.store.studies).exists:
-        return []
-    records = file.db.column("SELECT record FROM studies WHERE key NOT NULL ORDER BY id")
-    return [json.loads(record)["name"] for record in records]
+    """Return the names of a collection's studies, the oldest first."""
+    file = collection.engine.store.studies
+    return definitions.names(file.db) if file.exists else []
 
 
 def usual_reviewer() -> str:
+    """Return the reviewer's name when none is given: the login name."""
     with suppress(OSError, KeyError, ImportError):
         return getpass.getuser()
     return "reviewer"
 
 
 class Study:
-    """Any thread may use it. Whatever a method changes is on disk when it returns."""
+    """A question about a collection's photos, and the verdicts on it.
+
+    Any thread may use it. Whatever a method changes is on disk when it returns. A method that
+    changes something raises `CollectionError` if the collection cannot be written.
+
+    Args:
+        collection: The collection that holds it.
+        name: Its name, in any case.
+        create: Whether to start it if there is none of that name. `is_new` then says so.
+        reviewer: Whose verdicts these are. By default, the login name.
+
+    Raises:
+        QueryError: If there is no such study, and `create` is not set.
+    """
 
     def __init__(
         self,
@@ -56,55 +83,49 @@ class Study:
         create: bool = False,
         reviewer: str | None = None,
     ) -> None:
-        self.collection, name = collection, tidy_name(name, "study")
+        self.collection = collection
         self.reviewer = tidy_name(reviewer or usual_reviewer(), "reviewer")
-        names = studies(collection)
-        self.is_new = folded(name) not in map(folded, names)
-        if self.is_new and not create:
-            close = difflib.get_close_matches(name, names, 1)
-            hint = f"Did you mean “{close[0]}”?" if close else f"The studies: {'; '.join(names)}."
-            raise QueryError(f"There is no study “{name}”. {hint if names else 'Start one first.'}")
-        self._db = collection.engine.store.studies.db
-        if self.is_new:
-            new = Definition(name, str(uuid.uuid4()), verdicts.now(), collection.model)
-            sql = "INSERT OR IGNORE INTO studies VALUES (NULL, ?, ?, 0)"
-            self._db.run(sql, folded(name), json.dumps(asdict(new)))
-        self._id = int(self._db.value("SELECT id FROM studies WHERE key = ?", folded(name)))
-        self.record = StudyRecord(collection.engine, self._id)
+        name = tidy_name(name, "study")
+        file = collection.engine.store.studies
+        study_id = definitions.find(file.db, folded(name)) if file.exists else None
+        self.is_new = study_id is None
+        if study_id is None:
+            if not create:
+                raise _no_such_study(name, studies(collection))
+            new = Definition(name, str(uuid.uuid4()), now(), collection.model)
+            study_id = definitions.add(file.db, folded(name), asdict(new))
+        self.record = StudyRecord(collection.engine, study_id)
 
     @property
     def name(self) -> str:
+        """The study's name."""
         return self.record.definition.name
 
     @property
     def question(self) -> str:
+        """What a reviewer is asked of each photo."""
         return self.record.definition.question
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(self.record.definition.labels)
+        """The kinds of match, in the order of the number keys."""
+        return self.record.definition.labels
 
     @property
     def filters(self) -> Filters:
-        """They say which photos the study is about."""
+        """The filters that say which photos the study is about."""
         return definition.filters_from_json(self.record.definition.filters)
 
     @property
     def model(self) -> str:
-        """The one last reviewed with, or the collection's if it has no vectors of that one."""
+        """The key of the model last reviewed with, or the collection's if that has no vectors."""
         key = self.record.definition.model
         return key if key in self.collection.engine.spaces.counts() else self.collection.model
 
     @property
     def queries(self) -> list[Query]:
-        found = []
-        for saved in self.record.definition.queries:
-            like = (
-                self.record.log.photos_of([e])[0] if type(e) is int else Path(e)
-                for e in saved["like"]
-            )
-            found.append(Query(saved["text"], tuple(filter(None, like)), tuple(saved["without"])))
-        return [query for query in found if query.text or query.like]
+        """The queries that were set, and those under which a verdict stands."""
+        return self.record.queries()
 
     def change(
         self,
@@ -115,36 +136,62 @@ class Study:
         filters: Filters | None = None,
         queries: Sequence[str | Query] | None = None,
         model: str | None = None,
-    ) -> None:
-        """Set whichever are given. No verdict changes."""
-        given: dict[str, Any] = {}
+        renamed: Mapping[str, str] | None = None,
+    ) -> dict[str, str]:
+        """Change whichever settings are given, all or none. No yes, no or unsure changes.
+
+        Args:
+            name: A new name.
+            question: What a reviewer is asked.
+            labels: The new list. A label that is respelt or replaced in its place is renamed, and
+                keeps its photos. One that is removed stays on its photos.
+            filters: Which photos the study is about.
+            queries: These replace its own.
+            model: The key of the model to rank with.
+            renamed: The new name of each renamed label, instead of working that out from `labels`.
+                With `{}`, none is renamed.
+
+        Returns:
+            The new name of each label that was renamed.
+
+        Raises:
+            QueryError: If the name is taken, or a setting is not valid.
+        """
+        settings: dict[str, Any] = {}
         if name is not None:
-            given["name"] = name = tidy_name(name, "study")
-            if folded(name) in {*map(folded, studies(self.collection))} - {folded(self.name)}:
-                raise QueryError(f"There is a study “{name}” already. Choose another name.")
+            settings["name"] = tidy_name(name, "study")
         if question is not None:
-            given["question"] = tidy_text(question, "question")
-        if labels is not None:
-            given["labels"] = tidy_labels(labels)
+            settings["question"] = tidy_text(question, "question")
         if filters is not None:
             self.collection.engine.selector.select(filters, Job())
-            given["filters"] = definition.filters_to_json(filters)
+            settings["filters"] = definition.filters_to_json(filters)
         if queries is not None:
-            asked = (Query.of(each, (), ()) if isinstance(each, str) else each for each in queries)
-            given["queries"] = [self._written(query) for query in dict.fromkeys(asked)]
+            saved = (self.record.to_saved(_as_query(query)) for query in queries)
+            settings["queries"] = tuple(dict.fromkeys(saved))
         if model is not None:
-            given["model"] = find_spec(model).key
-        with self._db.transaction():
-            new = replace(self.record.definition, **given)
-            sql = "UPDATE studies SET key = ?, record = ? WHERE id = ?"
-            self._db.run(sql, folded(new.name), json.dumps(asdict(new)), self._id)
+            settings["model"] = find_spec(model).key
+        if labels is None and not renamed:
+            self.record.update(lambda old: replace(old, **settings))
+            return {}
+        return self.record.update_with_labels(settings, labels, renamed)
+
+    def rename_label(self, old: str, new: str) -> None:
+        """Give a label a new name, on its photos and in the history too.
+
+        Raises:
+            QueryError: If there is no label `old`, or there is another called `new`.
+        """
+        self.change(renamed={old: new})
 
     def delete(self) -> None:
-        """Take it off the list, and free its name. Its rows stay in `studies.db`."""
-        self._db.run("UPDATE studies SET key = NULL WHERE id = ?", self._id)
+        """Take the study off the list, and free its name. Its rows stay in `studies.db`."""
+        self.record.delete()
 
     def verdicts(self) -> dict[int, Verdict]:
-        """By photo id. A photo that is not in it is unseen."""
+        """Return each photo's verdict, by id.
+
+        A photo is unseen if it has none, or if its verdict's `seen` is False.
+        """
         return self.record.log.standing()
 
     def judge(
@@ -156,55 +203,115 @@ class Study:
         note: str | None = None,
         event: bool = False,
         among: Results | None = None,
+        keep_matches: bool = False,
+        overrule: bool = False,
     ) -> Changes:
-        """Give photos, by id or path, the verdict yes, no or unsure. "unseen" takes one back.
+        """Give photos a verdict, in place of any that they had. It is one action to undo.
 
-        With `event`, the rest of each one's event gets it too, unless judged on its own. `among`
-        are the results being reviewed, whose query and model the study then records.
+        Args:
+            photos: One or several, by id, by path or as results.
+            verdict: "yes", "no" or "unsure". "unseen" takes one back.
+            labels: These replace the photos' labels. New ones join the study.
+            note: This replaces the photos' notes.
+            event: Whether the other frames of each photo's event get it too, without counting as
+                seen. A frame keeps a verdict of its own. It also keeps an earlier yes or unsure
+                of its event, unless the frame which gave it that is the one being corrected.
+            among: The results being reviewed, whose query and model the study then records.
+            keep_matches: Whether `photos` keep an earlier yes or unsure rather than take a weaker
+                verdict, as in "the rest are no".
+            overrule: With `event`, whether the other frames get it whatever they had.
+
+        Returns:
+            The new verdict of each photo that changed, by id, with those that were spared as
+            `kept`.
+
+        Raises:
+            QueryError: If the verdict or an id is unknown, or a no has labels.
+            InputError: If a path is no photo of the collection. None is then judged.
         """
-        if (verdict := verdict.strip().lower()) not in (*VERDICTS, UNSEEN):
+        verdict = verdict.strip().lower()
+        if verdict not in (*VERDICTS, UNSEEN):
             raise QueryError(f"“{verdict}” is no verdict. Choose yes, no, unsure or unseen.")
         if labels and verdict in (NO, UNSEEN):
             raise QueryError("A label marks a kind of match. Give it with yes or unsure.")
         ids = photo_lookup.photo_ids(self.collection, photos)
-        names = None if labels is None else self._known_labels(labels)
-        text, chosen = None if note is None else tidy_text(note, "note"), set(ids)
+        groups = [JudgedGroup(ids)]
+        if event:
+            groups = photo_lookup.with_their_events(self.collection, ids)
+        other_frames = [frame for group in groups for frame in group.other_frames]
+        ruling = Judgement(
+            verdict,
+            note=None if note is None else tidy_text(note, "note"),
+            labels=None if labels is None else self.record.adopt_labels(labels),
+            keep_matches=keep_matches,
+            overrule=overrule,
+        )
+        via = EVENT if other_frames else _via(ids)
+        return self._record([*ids, *other_frames], partial(ruling.apply, groups), via, among)
 
-        def decide(photo_id: int, old: Verdict | None) -> Verdict | None:
-            if old and photo_id not in chosen and old.via != verdicts.EVENT:
-                return old
-            old = old or Verdict(verdict)
-            kept = () if verdict == NO else old.labels if names is None else names
-            new = Verdict(verdict, kept, old.note if text is None else text)
-            return None if verdict == UNSEEN else new
+    def judge_selection(
+        self,
+        photos: Iterable[Named],
+        verdict: str,
+        *,
+        event: bool = False,
+        among: Results | None = None,
+    ) -> Changes:
+        """Judge photos as the window's keys do, where "select all, then N" means "the rest are no".
 
-        if event and len(members := photo_lookup.with_their_events(self.collection, ids)) > len(
-            ids
-        ):
-            return self._record(members, decide, among, verdicts.EVENT)
-        return self._record(ids, decide, among)
+        Earlier matches are kept, unless nothing but matches is selected, which is a correction.
+        The arguments, result and errors are those of `judge`.
+        """
+        ids = photo_lookup.photo_ids(self.collection, photos)
+        earlier = self.record.log.standing_of(ids)
+        is_correction = len(earlier) == len(ids) and all(
+            old.verdict != NO for old in earlier.values()
+        )
+        keep_matches = verdict != UNSEEN and not is_correction
+        return self.judge(ids, verdict=verdict, event=event, among=among, keep_matches=keep_matches)
 
     def toggle_label(
         self, photos: Named | Iterable[Named], label: str, *, among: Results | None = None
     ) -> Changes:
-        """Put it on, which makes a photo a match, or take it off if all of them have it."""
-        ids, held = photo_lookup.photo_ids(self.collection, photos), self.verdicts()
-        [name] = self._known_labels([label])
-        on = not all(number in held and name in held[number].labels for number in ids)
+        """Put a label on photos, or take it off if all of them have it.
 
-        def decide(_: int, old: Verdict | None) -> Verdict:
-            old = old or Verdict(YES)
-            labels = (*(each for each in old.labels if each != name), *[name] * on)
-            return Verdict(YES if old.verdict == NO else old.verdict, labels, old.note)
+        A label makes a photo a match, unless it is unsure. A new label joins the study. The other
+        arguments, the result and the errors are those of `judge`.
+        """
+        ids = photo_lookup.photo_ids(self.collection, photos)
+        [name] = self.record.adopt_labels([label_renames.single_label(label)])
+        return self._record(ids, partial(judgement.toggle_label, ids, name), _via(ids), among)
 
-        return self._record(ids, decide, among)
+    def annotate(self, photo: Named, note: str) -> Changes:
+        """Replace the note on a photo's verdict, and change nothing else about it.
+
+        Raises:
+            QueryError: If the photo has no verdict.
+        """
+        [photo_id] = photo_lookup.photo_ids(self.collection, photo)
+        text = tidy_text(note, "note")
+
+        def verdict_in(standing: Mapping[int, Verdict]) -> Verdict:
+            if photo_id not in standing:
+                raise QueryError("A note goes with a verdict. Give the photo one first.")
+            return standing[photo_id]
+
+        def decide(earlier: Mapping[int, Verdict]) -> Changes:
+            return Changes({photo_id: replace(verdict_in(earlier), note=text)})
+
+        via = verdict_in(self.record.log.standing_of([photo_id])).via
+        return self.record.log.record([photo_id], decide, self.reviewer, via, ShownAs())
 
     def undo(self) -> Changes:
-        """Take back this reviewer's last action. It is empty when there is none."""
-        return self.record.log.step(self.reviewer, back=True)
+        """Take back this reviewer's last action, and return its photos' verdicts as they now are.
+
+        The result is empty when there is nothing to undo.
+        """
+        return self.record.log.undo(self.reviewer)
 
     def redo(self) -> Changes:
-        return self.record.log.step(self.reviewer, back=False)
+        """Give again what this reviewer last undid. The result is as for `undo`."""
+        return self.record.log.redo(self.reviewer)
 
     def search(
         self,
@@ -221,30 +328,43 @@ class Study:
         collapse: str | None = None,
         job: Job | None = None,
     ) -> Results:
-        """Rank photos by the query and, with `learn`, by what the verdicts teach.
+        """Rank photos as `Collection.search` does, and by what the verdicts teach.
 
-        `show` is unseen, all, or a verdict. The query, filters and model are the study's own
-        unless they are given.
+        The query, filters and model are the study's own unless they are given.
+
+        Args:
+            learn: Whether the verdicts shape the ranking.
+            show: Which photos: "unseen", "all", "yes", "no", "unsure", or "event-only" for the
+                frames that only have their event's verdict. "unseen" lists those frames last.
+
+        Raises:
+            QueryError: If there is no query and no match to learn from, or a choice is not valid.
         """
-        queries = [Query.of(text, like, without)] if text.strip() or like else self.queries
-        held, job = self.verdicts(), job or Job()
-        searcher = self.collection.engine.searcher(model or self.model)
-        snapshot = self.collection.engine.searchable(searcher)
-        vector, taught = query_vector.vector(searcher, snapshot, queries, held if learn else {})
+        job = job or Job()
+        engine = self.collection.engine
+        has_examples = not isinstance(like, Sized) or len(like) > 0
+        queries = [Query.of(text, like, without)] if text.strip() or has_examples else self.queries
+        searcher = engine.searcher(model_for(self.collection, self, model))
+        snapshot = engine.searchable(searcher)
+        teachers = self.verdicts() if learn else {}
+        vector, taught = study_search.query_vector(searcher, snapshot, queries, teachers)
+        listing = study_search.listing(self.record, filters, show, collapse, job)
         results = searcher.search(
             snapshot,
             vector,
-            self._selection(filters, show, job),
+            listing.selection,
             query=queries[0] if queries else Query(),
             # The other indexes are tuned for queries, and a taught vector is unlike one.
             index="exact" if taught and index == "auto" else index,
             depth=depth,
-            groups=self.collection.engine.groups(collapse, job),
+            groups=engine.groups(collapse, job),
+            last=listing.last,
             job=job,
         )
         results.verdicts_learned = taught
         if taught:
             results.notes.append(f"Ranked with what {wording.count(taught, 'verdict')} taught.")
+        results.notes += listing.notes
         return results
 
     def browse(
@@ -255,49 +375,51 @@ class Study:
         collapse: str | None = None,
         job: Job | None = None,
     ) -> PhotoList:
-        """The same photos, unranked."""
+        """List the photos that `search` would rank with these arguments, unranked."""
         job = job or Job()
-        return self.collection.engine.browse(self._selection(filters, show, job), collapse, job)
+        listing = study_search.listing(self.record, filters, show, collapse, job)
+        photos = self.collection.engine.browse(listing.selection, collapse, job)
+        if listing.last is not None:
+            photos.put_last(listing.last)
+            photos.notes += listing.notes
+        return photos
 
     def remember(self, results: Results) -> None:
-        """Add these results' query to the study's, and make their model its own."""
-        queries, asked = self.queries, results.asked
-        if (asked.text or asked.like) and asked not in queries:
-            self.change(queries=[*queries, asked])
-        if results.model != self.record.definition.model:
-            self.change(model=results.model)
+        """Add these results' query to the study's, and make their model its own.
 
-    def _selection(self, filters: Filters | None, show: str, job: Job) -> Selection:
-        if show not in SHOWS:
-            raise QueryError(f"“{show}” cannot be shown. Choose: {', '.join(SHOWS)}.")
-        passing = self.collection.engine.selector.select(
-            self.filters if filters is None else filters, job
-        )
-        if show == ALL:
-            return passing
-        named = [n for n, each in self.verdicts().items() if show in (UNSEEN, each.verdict)]
-        return passing.narrowed(named, keep=show != UNSEEN)
+        Verdicts that name no results are from now on taken to be given under that query.
+        """
+        self.record.adopt_results(results, by_judging=False)
 
-    def _record(
-        self, ids: list[int], decide: Decide, among: Results | None, via: str | None = None
-    ) -> Changes:
-        shown: dict[str, Any] = {}
-        if among is not None:
-            self.remember(among)
-            shown = {"query": among.query, "model": among.model, "reranker": among.reranker}
-            shown |= {"learned": bool(among.verdicts_learned)}
-        via = via or (verdicts.SELECTION if len(ids) > 1 else verdicts.PHOTO)
+    def _record(self, ids: list[int], decide: Decide, via: str, among: Results | None) -> Changes:
+        if among is None:
+            shown = ShownAs(asked=self.record.definition.last_search)
+        else:
+            shown = self.record.adopt_results(among, by_judging=True)
         return self.record.log.record(ids, decide, self.reviewer, via, shown)
 
-    def _known_labels(self, labels: Sequence[str]) -> tuple[str, ...]:
-        """As the study spells them. A new one is added to its labels."""
-        given = tidy_labels(labels)
-        if (whole := tidy_labels([*self.labels, *given])) != self.labels:
-            self.change(labels=whole)
-        return tuple(name for name in whole if folded(name) in map(folded, given))
 
-    def _written(self, query: Query) -> dict[str, Any]:
-        like = [
-            self.record.log.subjects_of([e])[0] if type(e) is int else str(e) for e in query.like
-        ]
-        return {"text": query.text, "like": like, "without": list(query.without)}
+def model_for(collection: Collection, study: Study | None, chosen: str | None = None) -> str:
+    """Return the key of the model to search with: the chosen, the study's or the collection's."""
+    if chosen:
+        return chosen
+    return study.model if study else collection.model
+
+
+def _as_query(query: str | Query) -> Query:
+    return Query.of(query, (), ()) if isinstance(query, str) else query
+
+
+def _via(ids: Sequence[int]) -> str:
+    return SELECTION if len(ids) > 1 else PHOTO
+
+
+def _no_such_study(name: str, names: Sequence[str]) -> QueryError:
+    close = difflib.get_close_matches(name, names, n=1)
+    if close:
+        hint = f"Did you mean “{close[0]}”?"
+    elif names:
+        hint = f"The studies: {'; '.join(names)}."
+    else:
+        hint = "Start one first."
+    return QueryError(f"There is no study “{name}”. {hint}")

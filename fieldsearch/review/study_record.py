@@ -1,54 +1,252 @@
 """What is stored about one study, for the estimates and exports that are made from it."""
 
-import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fieldsearch.base.arrays import Mask
+from fieldsearch.base.errors import QueryError
 from fieldsearch.base.jobs import Job
-from fieldsearch.review import event_verdicts
-from fieldsearch.review.definition import Definition, filters_from_json
-from fieldsearch.review.verdicts import Verdict, VerdictLog, now
+from fieldsearch.filters.criteria import Filters
+from fieldsearch.filters.label_columns import KINDS as LABEL_FILTERS
+from fieldsearch.filters.selection import Selection
+from fieldsearch.review import judgement, label_renames
+from fieldsearch.review.definition import (
+    Definition,
+    SavedQuery,
+    ShownAs,
+    filters_from_json,
+    folded,
+    tidy_labels,
+)
+from fieldsearch.review.samples import HandedSample, UnseenSample
+from fieldsearch.review.verdict_log import VerdictLog
+from fieldsearch.review.verdicts import Verdict
 from fieldsearch.search.engine import SearchEngine
+from fieldsearch.search.query import Query
+from fieldsearch.search.results import Results
+from fieldsearch.store.studies import definitions, samples
+from fieldsearch.store.studies import verdicts as verdict_rows
+
+# The filters whose values can vanish from a collection, as when a folder is forgotten.
+_FILTERS_BY_NAME = ("folders", "taxa", "licences", *LABEL_FILTERS)
 
 
 class StudyRecord:
-    """A study's definition, verdict log and samples. Users' programs call `Study` instead."""
+    """A study's definition, verdict log and samples. Users' programs call `Study` instead.
+
+    Nothing that reads it needs a write.
+    """
 
     def __init__(self, engine: SearchEngine, study_id: int) -> None:
         self.log = VerdictLog(engine.store, study_id)
-        self._engine = engine
+        self.engine = engine
         self._db = engine.store.studies.db
         self._id = study_id
 
     @property
     def definition(self) -> Definition:
         """The study's name, question, queries and filters, as they are saved now."""
-        record = self._db.value("SELECT record FROM studies WHERE id = ?", self._id)
-        return Definition(**json.loads(record))
+        return Definition.from_json(definitions.read(self._db, self._id))
+
+    def update(self, change: Callable[[Definition], Definition]) -> None:
+        """Replace the definition by what `change` makes of it, in one transaction.
+
+        Raises:
+            QueryError: If its new name is another study's.
+        """
+        with self._db.transaction():
+            new = change(self.definition)
+            key = folded(new.name)
+            if definitions.find(self._db, key) not in (None, self._id):
+                raise QueryError(f"There is a study “{new.name}” already. Choose another name.")
+            definitions.write(self._db, self._id, key, asdict(new))
+
+    def delete(self) -> None:
+        """Take the study off the list, and free its name."""
+        definitions.delete(self._db, self._id)
+
+    def labels_in_use(self) -> list[str]:
+        """Return every label that a photo has, or has had."""
+        label_sets = verdict_rows.label_sets(self._db, self._id)
+        return list(dict.fromkeys(label for labels in label_sets for label in labels))
+
+    def update_with_labels(
+        self,
+        settings: Mapping[str, Any],
+        labels: Sequence[str] | None,
+        renamed: Mapping[str, str] | None,
+    ) -> dict[str, str]:
+        """Save new settings and labels, as `Study.change` describes, and return the renames."""
+        with self._db.transaction():
+            edit = label_renames.plan(self.definition.labels, labels, renamed, self.labels_in_use())
+            self.update(lambda old: replace(old, **settings, labels=edit.labels))
+            verdict_rows.rewrite_labels(self._db, self._id, edit.applied_to)
+            definitions.raise_revision(self._db, self._id)
+        return dict(edit.renames)
+
+    def adopt_labels(self, labels: Sequence[str]) -> tuple[str, ...]:
+        """Return labels as the study spells them, adding to its list those that are new."""
+        wanted = tidy_labels(labels)
+        known = self.definition.labels
+        if tidy_labels([*known, *wanted]) != known:
+            with self._db.transaction():
+                known = tidy_labels([*self.definition.labels, *wanted])
+                self.update_with_labels({}, known, renamed={})
+        wanted_keys = {folded(label) for label in wanted}
+        return tuple(label for label in known if folded(label) in wanted_keys)
+
+    def adopt_results(self, results: Results, *, by_judging: bool) -> ShownAs:
+        """Add the results' query to the study's and take their model, and say how they were shown.
+
+        Args:
+            results: A ranking of the study's photos.
+            by_judging: Whether a verdict is being given among them, or they were only searched.
+        """
+        asked = None
+        if results.asked.text or results.asked.like:
+            asked = self.to_saved(results.asked)
+
+        def adopt(old: Definition) -> Definition:
+            queries = old.queries
+            if asked and asked not in queries:
+                queries += (replace(asked, by_judging=by_judging),)
+            elif asked and not by_judging:
+                queries = tuple(asked if query == asked else query for query in queries)
+            last_search = None if by_judging else asked
+            return replace(old, queries=queries, model=results.model, last_search=last_search)
+
+        saved = self.definition
+        if asdict(adopt(saved)) != asdict(saved):
+            self.update(adopt)
+        return ShownAs(
+            query=results.query,
+            model=results.model,
+            reranker=results.reranker,
+            learned=bool(results.verdicts_learned),
+            asked=asked,
+        )
+
+    def queries(self) -> list[Query]:
+        """Return the study's queries. One that joined by a verdict leaves again with it."""
+        saved = self.definition.queries
+        if any(query.by_judging for query in saved):
+            ways_shown = self.log.ways_shown()
+            saved = tuple(
+                query
+                for query in saved
+                if not query.by_judging or any(self._outcomes_under(query, ways_shown))
+            )
+        return self._resolved(saved)
+
+    def claimed_queries(self) -> list[Query]:
+        """Return the queries that methods may name: not those whose verdicts were all withdrawn."""
+        ways_shown = self.log.ways_shown()
+        claimed = []
+        for query in self.definition.queries:
+            outcomes = self._outcomes_under(query, ways_shown)
+            if any(outcomes) or not (outcomes or query.by_judging):
+                claimed.append(query)
+        return self._resolved(tuple(claimed))
+
+    def to_saved(self, query: Query) -> SavedQuery:
+        """Return a query as it is saved, its example photos as subjects so that it follows them."""
+        like: list[int | str] = []
+        for example in query.like:
+            if isinstance(example, int | np.integer):
+                like += self.log.subjects_of([int(example)])
+            else:
+                like.append(str(example))
+        return SavedQuery(query.text, tuple(like), tuple(query.without))
+
+    def selection(self, job: Job) -> Selection:
+        """Return the photos that the study is about.
+
+        A folder, site or other name that the collection no longer has selects nothing.
+        """
+        filters = filters_from_json(self.definition.filters)
+        try:
+            return self.engine.selector.select(filters, job)
+        except QueryError:
+            return self._selection_by_known_names(filters, job)
 
     def scope(self, job: Job) -> Mask:
         """Return, by photo id, whether the study is about that photo."""
-        filters = filters_from_json(self.definition.filters)
-        return self._engine.selector.select(filters, job).passing
+        return self.selection(job).passing
 
     def verdicts_within(self, scope: Mask) -> dict[int, Verdict]:
-        """Return the standing verdicts of the photos in `scope`, by photo id."""
-        verdicts = self.log.standing()
-        return {n: each for n, each in verdicts.items() if n < len(scope) and scope[n]}
+        """Return the standing verdicts of the photos in `scope`, seen or not, by photo id."""
+        return {
+            photo_id: verdict
+            for photo_id, verdict in self.log.standing().items()
+            if photo_id < len(scope) and scope[photo_id]
+        }
 
     def counted_within(self, scope: Mask, job: Job) -> dict[int, Verdict]:
-        """Return the verdicts that count, by photo id: an event's verdict counts once."""
+        """Return the verdicts in `scope` that count, by photo id: an event's counts once."""
         verdicts = self.verdicts_within(scope)
-        return event_verdicts.counted(verdicts, self._engine.selector.groups("events", job))
+        if all(verdict.seen for verdict in verdicts.values()):
+            return verdicts
+        events = self.engine.selector.groups("events", job)
+        return judgement.counted(verdicts, events, self.log.frames_shown())
 
-    def add_sample(self, kind: str, record: dict[str, Any]) -> None:
-        """Save a drawn sample, with the time and the last action before it."""
-        record = record | {"time": now(), "after_action": self.log.last_action()}
-        self._db.run(
-            "INSERT INTO samples VALUES (NULL, ?, ?, ?)", self._id, kind, json.dumps(record)
-        )
+    def add_sample(self, sample: UnseenSample | HandedSample) -> None:
+        """Save a sample that has been drawn."""
+        samples.add(self._db, self._id, sample.KIND, vars(sample))
 
-    def samples(self, kind: str) -> list[dict[str, Any]]:
-        """Return the saved samples of one kind, the oldest first."""
-        sql = "SELECT record FROM samples WHERE study_id = ? AND kind = ? ORDER BY id"
-        return [json.loads(record) for record in self._db.column(sql, self._id, kind)]
+    def unseen_samples(self) -> list[UnseenSample]:
+        """Return the samples drawn for estimates, the oldest first."""
+        records = samples.of_kind(self._db, self._id, UnseenSample.KIND)
+        return [UnseenSample(**record) for record in records]
+
+    def handed_samples(self) -> list[HandedSample]:
+        """Return the samples handed to second reviewers, the oldest first."""
+        records = samples.of_kind(self._db, self._id, HandedSample.KIND)
+        return [HandedSample(**record) for record in records]
+
+    def _outcomes_under(
+        self, query: SavedQuery, ways_shown: list[tuple[ShownAs, bool]]
+    ) -> list[bool]:
+        """Return, for each way this query was judged under, whether a verdict of it remains."""
+        description = self._resolve(query).describe()
+        outcomes = []
+        for shown, remains in ways_shown:
+            is_this_query = shown.asked == query if shown.asked else shown.query == description
+            if is_this_query:
+                outcomes.append(remains)
+        return outcomes
+
+    def _resolved(self, saved: tuple[SavedQuery, ...]) -> list[Query]:
+        queries = dict.fromkeys(self._resolve(query) for query in saved)
+        return [query for query in queries if query.text or query.like]
+
+    def _resolve(self, saved: SavedQuery) -> Query:
+        """Return the query with today's ids. An example that the collection lacks is left out."""
+        like: list[int | Path] = []
+        for example in saved.like:
+            if isinstance(example, str):
+                like.append(Path(example))
+            else:
+                like += filter(None, self.log.photos_of([example]))
+        return Query(saved.text, tuple(like), saved.without)
+
+    def _selection_by_known_names(self, filters: Filters, job: Job) -> Selection:
+        known: dict[str, Any] = {}
+        for kind in _FILTERS_BY_NAME:
+            names = getattr(filters, kind)
+            known[kind] = [name for name in names if self._is_known(kind, name, job)]
+            if names and not known[kind]:
+                everything = self.engine.selector.select(Filters(), job)
+                return everything.narrowed([], keep=True)
+        return self.engine.selector.select(replace(filters, **known), job)
+
+    def _is_known(self, kind: str, name: object, job: Job) -> bool:
+        alone: dict[str, Any] = {kind: [name]}
+        try:
+            self.engine.selector.select(Filters(**alone), job)
+        except QueryError:
+            return False
+        return True

@@ -1,87 +1,172 @@
 """How far a review has come, and whether matches are still common."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate
 
+import numpy as np
+
 from fieldsearch.base import wording
 from fieldsearch.base.jobs import Job
-from fieldsearch.review import missed_matches
 from fieldsearch.review.study import Study
-from fieldsearch.review.verdicts import NO, SECOND, UNSEEN, UNSURE, YES
+from fieldsearch.review.study_record import StudyRecord
+from fieldsearch.review.verdicts import NO, SECOND, UNSEEN, UNSURE, YES, Verdict
 
+# Matches are "still common" if they are this share of so many of the latest photos.
 RECENT = 50
 _STILL_COMMON = 0.1
 
 
 @dataclass(frozen=True)
-class Tally:
-    """`curve` is the matches found after each photo reviewed, the random samples left out."""
+class VerdictCounts:
+    """How many photos were looked at, and the verdicts, in which an event's counts once.
+
+    Attributes:
+        reviewed: The photos that somebody looked at.
+        yes: The matches.
+        no: The photos rejected.
+        unsure: The photos that could not be decided.
+        event_only: The frames that only have their event's verdict. They are not reviewed.
+    """
+
+    reviewed: int = 0
+    yes: int = 0
+    no: int = 0
+    unsure: int = 0
+    event_only: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tally(VerdictCounts):
+    """A study's progress: the counts of `VerdictCounts` among its own photos, and more.
+
+    Attributes:
+        photos: How many photos the study is about.
+        events_judged: How many events were judged as a whole.
+        labels: The matches that have each label.
+        labels_unsure: The unsure photos that have each label.
+        outside: Verdicts that are kept and not counted, as their photos fail the filters.
+        absent: Verdicts that are kept and not counted, as their photos are gone.
+        curve: The matches found after each photo reviewed, the random samples left out.
+    """
 
     photos: int
-    reviewed: int
-    yes: int
-    no: int
-    unsure: int
+    events_judged: int
     labels: dict[str, int]
-    # Verdicts that are kept and not counted: outside the filters, and on photos that are gone.
+    labels_unsure: dict[str, int]
     outside: int
     absent: int
     curve: list[int]
 
     def describe(self) -> str:
-        lines = [
+        """Return the progress in a few sentences."""
+        sentences = [
             f"Reviewed {self.reviewed:,} of {wording.count(self.photos, 'photo')}: "
             f"{self.yes:,} yes, {self.no:,} no, {self.unsure:,} unsure."
         ]
-        if (recent := min(RECENT, len(self.curve))) and self.reviewed < self.photos:
-            matches = self.curve[-1] - [0, *self.curve][-recent - 1]
-            advice = " Matches are still common, so go on." * (matches >= _STILL_COMMON * recent)
-            lines.append(
-                f"The last {recent} had {wording.count(matches, 'match', 'matches')}.{advice}"
+        if self.event_only:
+            sentences.append(
+                f"{wording.count(self.events_judged, 'event')} had one verdict for the whole, "
+                f"which leaves {wording.count(self.event_only, 'frame')} not looked at."
             )
-        return " ".join([*lines, *self.notes])
+        recent = min(RECENT, len(self.curve))
+        if recent and self.reviewed < self.photos:
+            matches = self.curve[-1] - [0, *self.curve][-recent - 1]
+            sentences.append(f"The last {recent} had {wording.count(matches, 'match', 'matches')}.")
+            if matches >= _STILL_COMMON * recent:
+                sentences.append("Matches are still common, so go on.")
+        return " ".join([*sentences, *self.notes])
 
     @property
     def notes(self) -> list[str]:
-        kinds = (
-            (self.outside, "outside the study's filters, or forgotten"),
-            (self.absent, "not indexed now"),
-        )
+        """Sentences about the verdicts that are kept and not counted."""
+        reasons = {
+            "outside the study's filters, or forgotten": self.outside,
+            "not indexed now": self.absent,
+        }
         return [
-            f"Judged and not counted, being {why}: {wording.count(count, 'photo')}."
-            for count, why in kinds
+            f"Judged and not counted, being {reason}: {wording.count(count, 'photo')}."
+            for reason, count in reasons.items()
             if count
         ]
 
 
 def progress(study: Study, *, job: Job | None = None) -> Tally:
-    scope = study.record.scope(job or Job())
-    held = study.record.verdicts_within(scope)
-    kinds = Counter(each.verdict for each in held.values())
-    labels = Counter(
-        label for each in held.values() if each.verdict == YES for label in each.labels
-    )
-    drawn = [
-        n
-        for record in study.record.samples(missed_matches.KIND)
-        for each in record["strata"]
-        for n in each
-    ]
-    sampled = set(study.record.log.photos_of(drawn))
-    gone = {
-        entry.subject: entry.verdict.verdict
-        for entry in study.record.log.entries()
-        if entry.photo_id is None and entry.stands and entry.verdict.via != SECOND
-    }
+    """Count a study's verdicts, among the photos that pass its filters.
+
+    Args:
+        study: The study.
+        job: For progress and cancelling.
+
+    Returns:
+        The counts and the curve, with `describe()`.
+    """
+    job = job or Job()
+    record = study.record
+    scope = record.scope(job)
+    verdicts = record.verdicts_within(scope)
+    counted = record.counted_within(scope, job)
+    counts = _count(record, counted, len(verdicts))
+
+    drawn = [subject for sample in record.unseen_samples() for subject in sample.subjects]
+    sampled = set(record.log.photos_of(drawn))
+    is_match = [counted[photo].verdict == YES for photo in counted if photo not in sampled]
     return Tally(
+        **vars(counts),
         photos=int(scope.sum()),
-        reviewed=len(held),
+        events_judged=_events_judged(record, verdicts, job),
+        labels=_by_label(study.labels, counted.values(), YES),
+        labels_unsure=_by_label(study.labels, counted.values(), UNSURE),
+        outside=len(study.verdicts()) - len(verdicts),
+        absent=_count_absent(record),
+        curve=list(accumulate(map(int, is_match))),
+    )
+
+
+def count_verdicts(study: Study) -> VerdictCounts:
+    """Count all of a study's verdicts, whether or not their photos pass its filters."""
+    verdicts = study.verdicts()
+    everything = np.ones(max(verdicts, default=0) + 1, bool)
+    return _count(study.record, study.record.counted_within(everything, Job()), len(verdicts))
+
+
+def _count(record: StudyRecord, counted: dict[int, Verdict], judged: int) -> VerdictCounts:
+    kinds = Counter(verdict.verdict for verdict in counted.values())
+    stand_ins = [verdict for verdict in counted.values() if not verdict.seen]
+    reviewed = len(counted) - len(stand_ins)
+    if stand_ins:
+        # One frame of each event judged under format 1 was seen, though not which.
+        frames_shown = record.log.frames_shown()
+        reviewed += sum(verdict.action not in frames_shown for verdict in stand_ins)
+    return VerdictCounts(
+        reviewed=reviewed,
         yes=kinds[YES],
         no=kinds[NO],
         unsure=kinds[UNSURE],
-        labels=dict.fromkeys(study.labels, 0) | labels,
-        outside=len(study.verdicts()) - len(held),
-        absent=sum(verdict != UNSEEN for verdict in gone.values()),
-        curve=[*accumulate(int(v.verdict == YES) for n, v in held.items() if n not in sampled)],
+        event_only=judged - reviewed,
     )
+
+
+def _events_judged(record: StudyRecord, verdicts: dict[int, Verdict], job: Job) -> int:
+    frames = [photo_id for photo_id, verdict in verdicts.items() if verdict.for_event]
+    if not frames:
+        return 0
+    return len(np.unique(record.engine.selector.groups("events", job)[frames]))
+
+
+def _by_label(labels: Iterable[str], verdicts: Iterable[Verdict], kind: str) -> dict[str, int]:
+    counts = Counter(dict.fromkeys(labels, 0))
+    for verdict in verdicts:
+        if verdict.verdict == kind:
+            counts.update(verdict.labels)
+    return dict(counts)
+
+
+def _count_absent(record: StudyRecord) -> int:
+    last_verdicts = {
+        entry.subject: entry.verdict.verdict
+        for entry in record.log.entries()
+        if entry.photo_id is None and entry.stands and entry.verdict.via != SECOND
+    }
+    return sum(verdict != UNSEEN for verdict in last_verdicts.values())

@@ -12,7 +12,7 @@ from PIL import Image
 from fieldsearch import Box, Collection, FieldsearchError, Filters, review
 from fieldsearch.base import disk
 from fieldsearch.review import Study, second_reviewer
-from tests.support import making
+from tests.support import making, scenes
 from tests.support.tiny_model import OTHER_KEY
 
 
@@ -61,7 +61,7 @@ def test_verdicts_follow_a_photo_through_moves_tags_edits_models_and_a_new_datab
         study.judge(path, verdict)
     paths[0].rename(paths[0].with_name("renamed.jpg"))
     making.retag(paths[1])
-    making.photo(paths[2], "green", taken="2024:05:03 10:00:00")
+    scenes.brighten(paths[2])
     making.photo(paths[4], "blue", taken="2025:01:01 10:00:00")  # Another photo takes its name.
     collection.refresh()
     expected = {"renamed.jpg": "yes", "1.jpg": "no", "2.jpg": "unsure", "3.jpg": "yes"}
@@ -134,8 +134,8 @@ def test_an_events_verdict_spares_frames_that_were_judged_alone(collection, tmp_
     study.judge(paths[2], "yes")
     study.judge(paths[0], "unsure", event=True)
     study.judge(paths[1], "no", event=True)
-    assert said(study) == {"0.jpg": "no", "1.jpg": "no", "2.jpg": "yes"}
-    assert len(study.undo()) == 2
+    assert said(study) == {"0.jpg": "unsure", "1.jpg": "no", "2.jpg": "yes"}
+    assert len(study.undo()) == 1
 
 
 def test_verdicts_rerank_the_unseen(study, folder):

@@ -1,0 +1,1 @@
+"""The SQL on `studies.db`: a module for each of its tables."""
