@@ -1,190 +1,288 @@
-"""Reading a file of labels or sites, matching it to photos, and recording all of it or none."""
+"""Importing a file of labels, all of it or none, and undoing any import."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from heapq import nsmallest
+import json
+import sys
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from fieldsearch.base import wording
 from fieldsearch.base.errors import InputError
 from fieldsearch.base.jobs import Job
-from fieldsearch.exchange.labels import label_files, path_matcher, sites
+from fieldsearch.base.times import iso_time
+from fieldsearch.exchange.labels import label_files
 from fieldsearch.exchange.labels.label_files import ImportOptions as ImportOptions
 from fieldsearch.exchange.labels.label_files import is_table as is_table
-from fieldsearch.store import files, knowledge, photos
-from fieldsearch.store.database import LISTED, Database, listed
-from fieldsearch.store.knowledge import Facts, Settler, Site
+from fieldsearch.exchange.labels.label_report import PREVIEW_ROWS
+from fieldsearch.exchange.labels.label_report import LabelReport as LabelReport
+from fieldsearch.exchange.labels.label_report import Unmatched as Unmatched
+from fieldsearch.exchange.labels.statements import Statement
+from fieldsearch.exchange.matches import paths
+from fieldsearch.exchange.matches.cameras import Origin, TableOrigins
+from fieldsearch.exchange.matches.row_matcher import RowMatcher
+from fieldsearch.exchange.sites.site_import import import_sites as import_sites
+from fieldsearch.store import files, photos
+from fieldsearch.store.database import Database
+from fieldsearch.store.imports import folder_contents, history, publication
+from fieldsearch.store.imports.history import StoredStatement
+from fieldsearch.store.imports.ledger import Ledger
+from fieldsearch.store.imports.records import (
+    Deployment,
+    DeploymentMedia,
+    DeploymentRecord,
+    Facts,
+    ImportRecord,
+    Period,
+    new_import,
+)
+from fieldsearch.store.imports.spelling import name_key
+from fieldsearch.store.imports.spool import NewRow, SiteDay, Spool, SpooledRow, spooling
 
-_PREVIEW_ROWS = 20
-_SETTLED_AT_ONCE = 5000
+_PHOTOS_AT_ONCE = 5000
 
 
 @dataclass(frozen=True)
-class Unmatched:
-    name: str
-    reason: str
+class _Revision:
+    """How a file bears on the earlier imports from its path."""
 
-
-@dataclass
-class LabelReport:
-    """`matched` and `unmatched` are of the file's names. A preview has no `id`."""
-
-    kind: str
-    id: int | None = None
-    matched: int = 0
-    unmatched: list[Unmatched] = field(default_factory=list)
-    photos: int = 0
-    # The collection's photos that the file says nothing about.
-    unmentioned: int = 0
-    notes: list[str] = field(default_factory=list)
-    # For a table: its headings, and the one that each field was read from.
-    header: list[str] = field(default_factory=list)
-    columns: dict[str, str] = field(default_factory=dict)
-    # A few rows as they were understood, those that matched first.
-    preview: list[Facts] = field(default_factory=list)
-
-    def preview_table(self) -> tuple[list[str], list[list[str]]]:
-        def text(value: object) -> str:
-            if isinstance(value, bool):
-                return "yes" if value else "no"
-            return "; ".join(value) if isinstance(value, list) else str(value)
-
-        names = list(dict.fromkeys(name for row in self.preview for name in row))
-        rows = [[text(row.get(name, "")) for name in names] for row in self.preview]
-        return [name.replace("_", " ").capitalize() for name in names], rows
-
-    def describe(self) -> str:
-        names = wording.count(
-            self.matched + len(self.unmatched), "folder" if self.kind == "sites" else "name"
-        )
-        lines = [f"{self.matched:,} of {names} matched, for {wording.count(self.photos, 'photo')}."]
-        if self.unmentioned:
-            lines.append(
-                f"The file says nothing of {wording.count(self.unmentioned, 'other photo')}."
-            )
-        return " ".join([*lines, *self.notes])
+    # The latest of which it is a corrected copy.
+    replaces: int | None
+    # The photos whose rows were taken out of it.
+    dropped: frozenset[int]
+    # The earlier imports that were of other photos, such as the last card's.
+    kept: tuple[int, ...]
 
 
 def import_labels(
-    db: Database, path: Path, choices: ImportOptions, preview: bool, job: Job
+    db: Database, path: Path, options: ImportOptions, preview: bool, job: Job
 ) -> LabelReport:
-    job.begin(f"Reading {path.name}")
-    if choices.inside and not files.folders_under(db, [choices.inside]):
-        raise InputError(f"The collection has no photos from {choices.inside}. Index it first.")
-    opened = label_files.read_labels(path, choices, job)
-    read = opened.statements
-    report = LabelReport(read.kind, notes=read.notes, header=opened.header, columns=opened.columns)
-    found = path_matcher.match(
-        db, (each.name for each in read.items), read.base, choices.inside, job
-    )
-    facts: dict[int, Facts] = {}
-    clashes = set()
-    for each in read.items:
-        if number := found.photo_ids.get(each.name):
-            held = facts.setdefault(number, {})
-            for name, value in each.facts().items():
-                if isinstance(value, list):
-                    held[name] = [*dict.fromkeys([*held.get(name, ()), *value])]
-                elif held.setdefault(name, value) != value:
-                    clashes.add(each.name)
-    if clashes:
-        report.notes.append(
-            f"Photos whose rows disagree, where the first was used: {len(clashes):,}, such as "
-            f"{min(clashes)}."
-        )
-    report.matched, report.photos = len(found.photo_ids), len(facts)
-    report.unmatched = [Unmatched(*each) for each in found.reasons.items()]
-    report.unmentioned = max(0, photos.count(db) - len(facts))
-    report.preview = [
-        {"name": each.name, "matched": each.name in found.photo_ids, **each.facts()}
-        for each in nsmallest(_PREVIEW_ROWS, read.items, lambda s: s.name not in found.photo_ids)
-    ]
-    if facts and not preview:
-        db.require_writable()
-        with db.transaction():
-            _record(db, opened.source, report, facts, [], job)
-            knowledge.add_deployments(db, report.id or 0, read.deployments)
+    """Read a labels file, match its rows to photos, and store what it says of them.
+
+    Args:
+        db: The collection.
+        path: The file, or the folder of a package.
+        options: How to read it.
+        preview: Only report what would happen.
+        job: For progress and cancelling. A cancelled import changes nothing.
+
+    Returns:
+        The report. It has no id after a preview, or if no row matched.
+
+    Raises:
+        InputError: The file cannot be read, or `options.inside` has no photos.
+        CollectionError: The collection cannot be written.
+    """
+    job.begin(f"Reading {path.name}", unit="rows")
+    if options.inside and not files.folders_under(db, [options.inside]):
+        raise InputError(f"The collection has no photos from {options.inside}. Index it first.")
+    opened = label_files.read_labels(path, options, job)
+    statements = opened.statements
+    with spooling(db, paths.stem_of) as spool:
+        origins = TableOrigins()
+        row_count = spool.add_rows(_new_rows(statements.items, origins, job))
+        RowMatcher(db, spool, origins, statements.base, options.inside).match(row_count, job)
+        photo_ids = spool.matched_photos()
+        report = _report(db, opened, spool, len(photo_ids))
+        if not photo_ids:
+            return report
+        folder = options.inside or statements.base
+        facts = _statements(spool, photo_ids, report, job)
+        if preview:
+            deque(facts, maxlen=0)  # Only for its note on rows that disagree.
+            revision = _revision(db, history.read_ledger(db), opened.source, folder, photo_ids)
+            report.notes += _notes_on(revision)
+            return report
+        with publication.changing_imports(db, job) as ledger:
+            revision = _revision(db, ledger, opened.source, folder, photo_ids)
+            record = _record(ledger, opened, spool, report, revision)
+            taken_back = ((photo_id, None) for photo_id in revision.dropped)
+            history.add_statements(db, record.entry.id, chain(facts, taken_back))
+            publication.publish(db, ledger, record, job)
+    report.id = record.entry.id
+    report.notes += _notes_on(revision)
     return report
 
 
-def import_sites(
-    db: Database, path: Path, choices: ImportOptions, preview: bool, job: Job
-) -> LabelReport:
-    job.begin(f"Reading {path.name}")
-    rows, unused = sites.read(path, choices.date_order)
-    paths = {n: f"/{knowledge.folded(each)}/" for n, each in files.folder_paths(db).items()}
-    report, kept, below = LabelReport("sites"), [], dict[str, list[int]]()
-    keys: dict[str, str] = {}
-    for written, site in rows:
-        if written not in below:
-            keys[written], below[written] = _locate(written, site.folder, paths)
-        kept.append(replace(site, folder=keys[written]))
-        if len(report.preview) < _PREVIEW_ROWS:
-            facts = {"name": written, "matched": bool(below[written]), "site": site.name}
-            report.preview.append(
-                facts | {n: v for n, v in [*vars(site).items()][2:] if v is not None}
+def undo(db: Database, import_id: int, job: Job) -> None:
+    """Take back an import of labels or sites. Whatever it had replaced holds again.
+
+    Raises:
+        InputError: There is no such import.
+        CollectionError: The collection cannot be written.
+    """
+    with publication.changing_imports(db, job) as ledger:
+        if import_id not in ledger.records:
+            raise InputError(
+                f"There is no import {import_id}. List them with: fieldsearch import list"
             )
+        publication.withdraw(db, ledger, int(import_id), job)
+
+
+def _new_rows(statements: Iterable[Statement], origins: TableOrigins, job: Job) -> Iterator[NewRow]:
+    for number, statement in enumerate(statements):
+        facts = statement.facts()
+        row = SpooledRow(
+            number,
+            statement.name,
+            statement.site,
+            getattr(statement, "deployment", None),
+            statement.camera,
+            iso_time(statement.taken_at),
+        )
+        origins.add(Origin.of_row(row))
         job.check()
-    absent = "No folder of the collection has this name. It applies to any that is added later."
-    report.unmatched = [Unmatched(name, absent) for name, found in below.items() if not found]
-    ids = db.column(
-        f"SELECT DISTINCT photo_id FROM files WHERE folder_id IN {LISTED} AND photo_id NOT NULL",
-        listed(number for found in below.values() for number in found),
+        yield NewRow(row, getattr(statement, "other_name", None), json.dumps(facts))
+
+
+def _report(
+    db: Database, opened: label_files.LabelFile, spool: Spool, photo_count: int
+) -> LabelReport:
+    preview: list[Facts] = []
+    for matched in (True, False):
+        for name, facts in spool.first_rows(PREVIEW_ROWS - len(preview), matched=matched):
+            preview.append({"name": name, "matched": matched, **json.loads(facts)})
+    return LabelReport(
+        opened.statements.kind,
+        matched=spool.count_matched_names(),
+        # Many thousands of names share each reason.
+        unmatched=[Unmatched(name, sys.intern(why)) for name, why in spool.unmatched_names()],
+        photos=photo_count,
+        unmentioned=max(0, photos.count(db) - photo_count),
+        notes=list(opened.statements.notes),
+        header=opened.header,
+        columns=opened.columns,
+        preview=preview,
     )
-    report.matched, report.photos = len(below) - len(report.unmatched), len(ids)
-    report.unmentioned = max(0, photos.count(db) - len(ids))
-    report.notes += [f"Columns that were not used: {', '.join(unused)}."] * bool(unused)
-    if kept and not preview:
-        _record(db, path, report, {number: {} for number in ids}, kept, job)
-    return report
 
 
-def undo(db: Database, number: int, job: Job) -> None:
-    if number not in [each.id for each in knowledge.imports(db)]:
-        raise InputError(f"There is no import {number}. List them with: fieldsearch import list")
-    with db.transaction():
-        _settle(db, knowledge.drop_import(db, number), job)
+def _statements(
+    spool: Spool, photo_ids: set[int], report: LabelReport, job: Job
+) -> Iterator[StoredStatement]:
+    """Yield what the file says of each photo, and note in the report where its rows disagree."""
+    job.begin("Gathering each photo's rows", len(photo_ids))
+    ordered = sorted(photo_ids)
+    disagreeing = []
+    for first in range(0, len(ordered), _PHOTOS_AT_ONCE):
+        batch = ordered[first : first + _PHOTOS_AT_ONCE]
+        for photo_id, rows in spool.facts_by_photo(batch):
+            name, facts = rows[0]
+            if len(rows) > 1:
+                merged, agree = _merged([json.loads(text) for _, text in rows])
+                facts = json.dumps(merged)
+                if not agree:
+                    disagreeing.append(name)
+            yield photo_id, facts
+        job.advance(len(batch))
+    if disagreeing:
+        report.notes.append(
+            f"Photos whose rows disagree, where the first was used: {len(disagreeing):,}, such as "
+            f"{min(disagreeing)}."
+        )
 
 
-def _locate(written: str, folder: str, paths: dict[int, str]) -> tuple[str, list[int]]:
-    """The key to keep for a site's folder, and the collection's folders at or below it."""
-    parts = folder.split("/")
-    # A full path may come from another computer, so only its end need be found.
-    is_full = written.startswith(("/", "\\")) or parts[0].endswith(":")
-    for start in range(max(1, len(parts) - 1) if is_full else 1):
-        key = "/".join(parts[start:])
-        if found := [number for number, path in paths.items() if f"/{key}/" in path]:
-            return key, found
-    return folder, []  # Its photos may be indexed later.
+def _merged(rows: Sequence[Facts]) -> tuple[Facts, bool]:
+    """Join one photo's rows, and say whether they agree. Lists add up; else the first row wins."""
+    by_people = [row for row in rows if not row.get("machine") and _identifies(row)]
+    merged: Facts = {}
+    agree = True
+    for row in rows:
+        is_overruled = bool(by_people and row.get("machine"))
+        for name, value in row.items():
+            if is_overruled and name in ("machine", "species", "subjects"):
+                continue
+            if isinstance(value, list):
+                merged[name] = list(dict.fromkeys(merged.get(name, []) + value))
+            elif merged.setdefault(name, value) != value:
+                agree = False
+    return merged, agree
+
+
+def _identifies(facts: Facts) -> bool:
+    return bool(facts.get("species") or facts.get("subjects"))
+
+
+def _revision(
+    db: Database, ledger: Ledger, source: Path, folder: Path, photo_ids: set[int]
+) -> _Revision:
+    """Tell a corrected file, which is mostly of the same photos, from the next card's."""
+    replaces = None
+    missing: set[int] = set()
+    kept = []
+    for earlier in ledger.imports_of_file(source, of_sites=False):
+        its_photos = history.photos_named_by(db, earlier.entry.id)
+        shared = len(its_photos & photo_ids)
+        if shared and 2 * shared >= min(len(its_photos), len(photo_ids)):
+            replaces = earlier.entry.id
+            missing |= its_photos - photo_ids
+        else:
+            kept.append(earlier.entry.id)
+    if missing:
+        missing = _within_reach(db, missing, folder, photo_ids)
+    return _Revision(replaces, frozenset(missing), tuple(kept))
+
+
+def _within_reach(db: Database, missing: set[int], folder: Path, named: set[int]) -> set[int]:
+    """Leave out the photos that the file could not have named, as they have moved away from it.
+
+    That can be told only if the file lies among its photos, or the import keeps to a folder.
+    """
+    below = set(files.folders_under(db, [folder]))
+    folders = folder_contents.indexed_folders(db)
+    present = {known.id for known in folders if known.id in below and not known.displaced}
+    if folder_contents.present_among(db, named, present) != named:
+        return missing
+    return folder_contents.present_among(db, missing, present)
+
+
+def _notes_on(revision: _Revision) -> list[str]:
+    notes = []
+    if revision.replaces:
+        notes.append("It replaces the earlier import of the same file.")
+    if revision.dropped:
+        count = wording.count(len(revision.dropped), "photo")
+        notes.append(f"What that said of {count} is taken back, as their rows are gone.")
+    if revision.kept:
+        notes.append("Earlier imports from the same path were of other photos, and are kept.")
+    return notes
 
 
 def _record(
-    db: Database,
-    path: Path,
+    ledger: Ledger,
+    opened: label_files.LabelFile,
+    spool: Spool,
     report: LabelReport,
-    facts: dict[int, Facts],
-    kept: list[Site],
-    job: Job,
-) -> None:
-    db.require_writable()
-    with db.transaction():
-        affected = set(facts)
-        for earlier in knowledge.imports(db):
-            if earlier.path == path and (earlier.kind == "sites") == (report.kind == "sites"):
-                affected.update(knowledge.drop_import(db, earlier.id))
-                report.notes.append("It replaces the earlier import of the same file.")
-        report.id = knowledge.add_import(db, path, report.kind, facts, kept)
-        outside = _settle(db, affected, job)
-    if kept and outside:
-        report.notes.append(
-            f"Given no site, being outside its dates: {wording.count(outside, 'photo')}."
-        )
+    revision: _Revision,
+) -> ImportRecord:
+    site_days = spool.site_days()
+    deployments = _deployment_records(opened.statements.deployments, site_days)
+    names = [row.site for row in site_days if row.matched] + [row.site for row in deployments]
+    entry = new_import(
+        ledger.next_import_id(), opened.source, report.kind, report.photos, revision.replaces
+    )
+    return ImportRecord(entry, site_names=tuple(dict.fromkeys(names)), deployments=deployments)
 
 
-def _settle(db: Database, photo_ids: Iterable[int], job: Job) -> int:
-    settler, ids = Settler(db), sorted(photo_ids)
-    job.begin("Updating the photos", len(ids))
-    for first in range(0, len(ids), _SETTLED_AT_ONCE):
-        settler.settle(some := ids[first : first + _SETTLED_AT_ONCE])
-        job.advance(len(some))
-    return settler.out_of_period
+def _deployment_records(
+    deployments: Iterable[Deployment], site_days: Iterable[SiteDay]
+) -> tuple[DeploymentRecord, ...]:
+    """Tell the cameras that caught nothing from those whose photos are not indexed."""
+    by_site = defaultdict(list)
+    for row in site_days:
+        by_site[name_key(row.site)].append(row)
+    records = []
+    for site, start, end in deployments:
+        period = Period(iso_time(start), iso_time(end))
+        at_the_site = by_site[name_key(site)]
+        in_period = [row for row in at_the_site if row.day is None or period.covers(row.day)]
+        if not in_period:
+            media = DeploymentMedia.NONE_LISTED
+        elif any(row.matched for row in in_period):
+            media = DeploymentMedia.MATCHED
+        else:
+            media = DeploymentMedia.NOT_INDEXED
+        if at_the_site and not any(row.matched for row in at_the_site):
+            media = DeploymentMedia.NOT_INDEXED
+        records.append(DeploymentRecord(site, period, media))
+    return tuple(records)

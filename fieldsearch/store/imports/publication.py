@@ -1,0 +1,158 @@
+"""Adding or undoing an import so that it shows all at once, yet keeps nobody waiting for long.
+
+The long work needs no write lock: statements are written ahead in short transactions, where they
+count for nothing yet, and each photo's new columns are worked out into a scratch table. One last
+transaction then copies those columns and enters the import. A crash before it changes nothing.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from fieldsearch.base import disk
+from fieldsearch.base.errors import CollectionBusy, CollectionError
+from fieldsearch.base.jobs import Job
+from fieldsearch.store.database import LISTED, Database, listed
+from fieldsearch.store.imports import history, scratch
+from fieldsearch.store.imports.ledger import Ledger
+from fieldsearch.store.imports.records import ImportRecord
+from fieldsearch.store.imports.settler import FINGERPRINT, PHOTOS_AT_ONCE, WRITTEN_COLUMNS, Settler
+
+_LOCK_FILE = "imports.lock"
+_POLL_SECONDS = 0.2
+
+
+@contextmanager
+def changing_imports(db: Database, job: Job) -> Iterator[Ledger]:
+    """Wait until no other import or undo is under way, and keep them out during the block.
+
+    Yields:
+        The imports as they are.
+
+    Raises:
+        CollectionError: The collection is read-only.
+    """
+    db.require_writable()
+    with ExitStack() as lock:
+        while not _try_to_lock(db, lock):
+            job.begin("Waiting for another import")
+            job.sleep(_POLL_SECONDS)
+        history.sweep_statements(db)
+        try:
+            yield history.read_ledger(db)
+        finally:
+            # On a full disk even this may fail, and then the next import does it.
+            with suppress(CollectionError):
+                history.sweep_statements(db)
+
+
+def publish(db: Database, ledger: Ledger, record: ImportRecord, job: Job) -> int:
+    """Bring a new import into force, within `changing_imports`, once its statements are stored.
+
+    Returns:
+        How many photos lie in a site's folder, but were taken outside its periods.
+    """
+    after = ledger.with_import(record)
+    return _change(db, ledger, after, record, lambda: history.add_import(db, record), job)
+
+
+def withdraw(db: Database, ledger: Ledger, import_id: int, job: Job) -> None:
+    """Undo an import, within `changing_imports`. Whatever it had replaced holds again."""
+    record = ledger.records[import_id]
+    after = ledger.without_import(import_id)
+    _change(db, ledger, after, record, lambda: history.remove_import(db, import_id), job)
+
+
+def photos_with_imported_values(db: Database) -> set[int]:
+    """Return the photos of which any import has set a column."""
+    return set(db.column("SELECT id FROM photos WHERE overridden NOT NULL"))
+
+
+def _try_to_lock(db: Database, stack: ExitStack) -> bool:
+    taken = CollectionBusy("Another import is under way.")
+    try:
+        stack.enter_context(disk.exclusive(db.path.with_name(_LOCK_FILE), taken))
+    except CollectionBusy:
+        return False
+    return True
+
+
+def _change(
+    db: Database,
+    before: Ledger,
+    after: Ledger,
+    record: ImportRecord,
+    enter: Callable[[], None],
+    job: Job,
+) -> int:
+    revisions = _block_revisions(db)
+    last_photo_id = db.value("SELECT coalesce(max(id), 0) FROM photos")
+    settler = Settler(db, after)
+    with scratch.attached(db, "staged"):
+        _stage(db, settler, _affected_photos(db, before, after, record), job)
+        job.begin("Saving")
+        with db.transaction():
+            outdated = []
+            if _block_revisions(db) != revisions:
+                outdated = _take_outdated(db, last_photo_id)
+            _copy_staged(db)
+            enter()
+            Settler(db).settle(outdated)
+    return settler.rules.out_of_period
+
+
+def _affected_photos(db: Database, before: Ledger, after: Ledger, record: ImportRecord) -> set[int]:
+    photo_ids = history.photos_touched_by(db, record.entry.id)
+    if record.sites:
+        # Its rows may also reach photos by their site's name, or that were indexed after it.
+        photo_ids |= photos_with_imported_values(db)
+    if record.sites and record.entry.id in before.records:
+        # Once it is gone, an earlier table may reach photos that it kept from having a site.
+        photo_ids.update(db.column("SELECT DISTINCT photo_id FROM files WHERE photo_id NOT NULL"))
+    respelled = [name for name in before.spellings.values() if after.spelled(name) != name]
+    if respelled:
+        photo_ids.update(
+            db.column(f"SELECT id FROM photos WHERE site IN {LISTED}", listed(respelled))
+        )
+    return photo_ids
+
+
+def _stage(db: Database, settler: Settler, photo_ids: Iterable[int], job: Job) -> None:
+    columns = ", ".join(("fingerprint", "changes_anything", *WRITTEN_COLUMNS))
+    marks = ", ".join("?" for _ in WRITTEN_COLUMNS)
+    db.run(f"CREATE TABLE staged.updates (photo_id INTEGER PRIMARY KEY, {columns})")
+    ids = sorted(photo_ids)
+    job.begin("Updating the photos", len(ids))
+    for first in range(0, len(ids), PHOTOS_AT_ONCE):
+        batch = ids[first : first + PHOTOS_AT_ONCE]
+        scratch.insert(
+            db,
+            f"INSERT INTO staged.updates (photo_id, {columns}) VALUES (?, ?, ?, {marks})",
+            [
+                (update.photo_id, update.fingerprint, update.changes_anything, *update.values)
+                for update in settler.updates(batch)
+            ],
+        )
+        job.advance(len(batch))
+
+
+def _block_revisions(db: Database) -> dict[int, int]:
+    """Return numbers of which some change whenever any photo does."""
+    return db.mapping("SELECT block, revision FROM photo_blocks")
+
+
+def _take_outdated(db: Database, last_photo_id: int) -> list[int]:
+    """Return the photos that indexing has added or changed meanwhile, and unstage them."""
+    changed = db.column(
+        "DELETE FROM staged.updates WHERE fingerprint IS NOT "
+        f"(SELECT {FINGERPRINT} FROM photos WHERE photos.id = updates.photo_id) RETURNING photo_id"
+    )
+    return changed + db.column("SELECT id FROM photos WHERE id > ?", last_photo_id)
+
+
+def _copy_staged(db: Database) -> None:
+    columns = ", ".join(WRITTEN_COLUMNS)
+    db.run(
+        f"UPDATE photos SET ({columns}) = "
+        f"(SELECT {columns} FROM staged.updates WHERE photo_id = photos.id) "
+        "WHERE id IN (SELECT photo_id FROM staged.updates WHERE changes_anything)"
+    )
