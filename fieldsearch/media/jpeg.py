@@ -1,9 +1,10 @@
 """The structure of a JPEG file: its segments, and whether its picture is whole."""
 
 import io
+import itertools
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from PIL import Image
@@ -12,6 +13,7 @@ START = b"\xff\xd8"
 END = b"\xff\xd9"
 APP1 = 0xE1
 APP12 = 0xEC
+APP13 = 0xED
 _SCAN = 0xDA
 _PADDING = 0xFF
 _COMMENT = 0xFE
@@ -65,6 +67,12 @@ def without_tags(data: bytes) -> bytes:
     """Return the tables and all that follows them. Stored digests are made of exactly this."""
     tables = [data[part.start : part.end] for part in header_segments(data) if not part.is_tags]
     return b"".join([*tables, data[_header_end(data) :]])
+
+
+def only_segments(data: bytes, markers: Container[int]) -> bytes:
+    """Return a JPEG with no picture, and only those segments that have one of these markers."""
+    kept = [data[part.start : part.end] for part in header_segments(data) if part.marker in markers]
+    return b"".join([START, *kept, END])
 
 
 def picture_segments(data: bytes) -> bytes:
@@ -131,7 +139,7 @@ def _has_every_scan(data: bytes) -> bool:
         first, last, bits = header[-3:]
         lowest_bit = bits & 0x0F
         if lowest_bit == 0:
-            finished.update((c, number) for c in colours for number in range(first, last + 1))
+            finished.update(itertools.product(colours, range(first, last + 1)))
     return len(finished) >= len(_open(data).getbands()) * _COEFFICIENTS_PER_BLOCK
 
 

@@ -5,13 +5,17 @@ import os
 import random
 import struct
 from contextlib import suppress
+from datetime import datetime
 
 import pytest
 
 from fieldsearch import FieldsearchError
-from fieldsearch.media import decode, maker_notes
-from fieldsearch.media.metadata import read_sidecar
-from tests.support import making
+from fieldsearch.media import decode
+from fieldsearch.media.metadata import describe_file
+from fieldsearch.media.sidecars import read_sidecar
+from fieldsearch.media.tags.embedded import read_tags
+from fieldsearch.media.tags.maker_notes import read_reconyx
+from tests.support import camera_files, making
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 150))
 SPLINTERS = [
@@ -104,7 +108,7 @@ def test_sidecars_maker_notes_and_tags(tmp_path):
         with suppress(ValueError):
             assert len(read_sidecar(path).keywords) < 5
     note = (b"\x01\xf1".ljust(0x16, b"\1") + struct.pack("<6H", 9, 43, 20, 4, 11, 2021)).ljust(80)
-    assert all(isinstance(maker_notes.reconyx(each).time, str) for each in mangled(note))
+    assert all(read_reconyx(each).camera in ("RECONYX", None) for each in mangled(note))
     photo = making.photo(
         tmp_path / "a.jpg", taken="2023:12:01 10:00:00", position=(1, 2), orientation=6
     )
@@ -112,3 +116,34 @@ def test_sidecars_maker_notes_and_tags(tmp_path):
     for content in mangled(head):
         with suppress(decode.UnreadablePhoto):
             assert decode.decode(content + rest, photo).picture.mode == "RGB"
+
+
+def test_whatever_tags_say_gives_a_possible_time(tmp_path):
+    exif = camera_files.exif(
+        {"Make": "Acme", "XPKeywords": b"a\0"},
+        {1: "N", 2: (57, 6, 0), 3: "W", 4: (3, 42, 0), 7: (3, 55, 0), 29: "2023:05:28"},
+        DateTimeOriginal="2023:05:28 04:55:00",
+        OffsetTimeOriginal="+01:00",
+    )
+    xmp = camera_files.xmp(exif_DateTimeOriginal="2023-05-28T03:55:00Z", exif_GPSLatitude="1,2.5N")
+    iptc = [(1, 90, b"\x1b%G"), (2, 25, b"otter"), (2, 55, b"20230528"), (2, 60, b"045500+0100")]
+    jpeg = camera_files.encoded(size=(8, 8))
+    files = [camera_files.with_segment(jpeg, 0xE1, content) for content in mangled(exif)]
+    for content in mangled(xmp):
+        files.append(camera_files.encoded(size=(8, 8), xmp=content))
+    for content in mangled(b"FLIR\0\1\0\0" + camera_files.flir(1685249700, -60, "<")):
+        files.append(camera_files.with_segment(jpeg, 0xE1, content))
+    files += mangled(camera_files.with_iptc(jpeg[:2], iptc) + jpeg[-2:])
+    files += mangled(exif.removeprefix(b"Exif\0\0"))
+    described = [describe_file("a.jpg", read_tags(content)) for content in files]
+    path = tmp_path / "a.json"
+    takeout = (
+        b'{"photoTakenTime":{"timestamp":"1685246100"},"geoData":{"latitude":1,"longitude":2}}'
+    )
+    for content in mangled(takeout):
+        path.write_bytes(content)
+        with suppress(ValueError):
+            described.append(read_sidecar(path))
+    times = [tags.settled_time().taken_at for tags in described]
+    assert sum(map(bool, times)) > ROUNDS
+    assert all(datetime.fromisoformat(time) for time in times if time)

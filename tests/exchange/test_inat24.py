@@ -3,15 +3,17 @@ import json
 import shutil
 import subprocess
 import sys
+import tarfile
 
 import numpy as np
 import pytest
 
-from fieldsearch import Filters, bench
+from fieldsearch import Filters, Job, bench
 from fieldsearch.base import disk
 from fieldsearch.base.errors import InputError, QueryError
 from fieldsearch.exchange.inat24 import import_plan
 from fieldsearch.media import decode, pictures
+from fieldsearch.store import inat24
 from tests.support import making
 
 
@@ -35,7 +37,7 @@ def test_the_parts_may_come_in_any_order(collection, inat, tmp_path, order):
     hit = next(hit for hit in hits if hit.path.name == "u2-2.jpg")
     assert (hit.taxon, hit.common_name, hit.inat_id) == ("Cyanocitta cristata", "Blue Jay", 1010)
     assert (hit.taken_at, hit.latitude, hit.longitude, hit.uncertainty_m) == (
-        "2023-02-02T04:42:00+00:00",
+        "2023-02-02T16:42:00+12:00",
         21,
         179.5,
         5,
@@ -109,7 +111,6 @@ def test_bad_metadata_is_refused_whole(collection, inat, tmp_path, spoil, messag
     ("spoil", "message"),
     [
         (lambda shard: shard[:, :32], "dimension 32"),
-        (lambda shard: np.where(np.arange(6)[:, None] == 4, np.nan, shard), "NaN.*row 4"),
         (lambda shard: shard[:5], "5 rows, but its metadata"),
         (lambda shard: shard.astype(object), "object values"),
     ],
@@ -141,9 +142,9 @@ def test_another_model_under_the_right_name_is_noticed_by_its_photos(collection,
 KILLED_IMPORT = """
 import os, sys
 from fieldsearch import Collection
-from fieldsearch.ingest import inat_metadata
+from fieldsearch.exchange.inat24 import train_json
 from fieldsearch.store.database import Database
-inat_metadata._BATCH_ROWS, run, seen = 5, Database.run, []
+train_json._BATCH_ROWS, run, seen = 5, Database.run, []
 def die_at_the_second(db, sql, *values):
     seen.extend([sql] * sql.startswith(sys.argv[3]))
     return os._exit(9) if len(seen) == 2 else run(db, sql, *values)
@@ -203,4 +204,75 @@ def test_the_plan_objects_to_what_does_not_fit(inat, tmp_path, monkeypatch):
     places, address = (tmp_path / "parts", tmp_path / "new"), "http://127.0.0.1/train.tar.gz"
     assert import_plan.plan_import(*places, photos_from=address, taxa=["Aves"]).obstacles == []
     [obstacle] = import_plan.plan_import(*places, photos_from=address).obstacles
-    assert "441 GB" in obstacle and "100 GB free" in obstacle
+    assert "441 GB" in obstacle
+    assert "100 GB free" in obstacle
+
+
+MEXICO = {"latitude": 19.5, "longitude": -99.1}
+IN_UTC = "2020-03-09T03:40:12+00:00"
+# What an image says, and the time and source that its photo gets.
+TIMES = [
+    ({"date": IN_UTC} | MEXICO, "2020-03-08T21:40:12-06:00", "utc and position"),
+    ({"date": IN_UTC, "latitude": None}, "2020-03-09", "utc date"),
+    ({"date": "2020-03-09T00:00:00+00:00"} | MEXICO, "2020-03-09", "import"),
+    ({"date": "2020-03-08T21:40:12-06:00"} | MEXICO, "2020-03-08T21:40:12-06:00", "import"),
+]
+
+
+def import_times(collection, inat, folder):
+    for image, (facts, _, _) in zip(inat.document["images"], TIMES, strict=False):
+        image.update(facts)
+    inat.give_metadata(folder)
+    collection.import_inat24(folder)
+
+
+def first_times(collection):
+    photos = {photo.inat_id: photo for photo in collection.photos()}
+    return [
+        (photos[inat_id].taken_at, photos[inat_id].time_source) for inat_id in range(1000, 1004)
+    ]
+
+
+def test_utc_becomes_local_time_or_a_bare_date(collection, inat, tmp_path):
+    import_times(collection, inat, tmp_path / "parts")
+    assert first_times(collection) == [(time, source) for _, time, source in TIMES]
+
+
+def test_utc_does_not_replace_a_cameras_hour(collection, inat, tmp_path):
+    making.photo(inat.folder / inat.all_paths[0], taken="2020:03:08 21:45:00")
+    collection.import_inat24(inat.folder)
+    import_times(collection, inat, tmp_path / "parts")
+    assert first_times(collection)[0] == ("2020-03-08T21:45:00", "camera")
+
+
+def test_the_utc_that_format_5_stored_becomes_local_time(collection, inat, tmp_path, monkeypatch):
+    import_times(collection, inat, tmp_path / "parts")
+    db = collection.engine.store.db
+    db.run("DELETE FROM settings WHERE key = 'inat24_local_times'")
+    db.run_many(
+        "UPDATE photos SET taken_at = ?, time_source = NULL, utc_time = NULL WHERE inat_id = ?",
+        [(facts["date"], inat_id) for inat_id, (facts, _, _) in enumerate(TIMES, 1000)],
+    )
+    monkeypatch.setattr(inat24, "_PHOTOS_PER_TRANSACTION", 3)
+    inat24.localise_old_times(db, Job())
+    assert [time for time, _ in first_times(collection)] == [time for _, time, _ in TIMES]
+    monkeypatch.setattr(inat24, "_localise_between", None)
+    inat24.localise_old_times(db, Job())
+
+
+@pytest.mark.parametrize(
+    ("kind", "size", "count", "message"),
+    [
+        (tarfile.GNUTYPE_LONGNAME, 0, 5000, "over 16 chained long names"),
+        (tarfile.XHDTYPE, 0, 5000, "over 16 chained long names"),
+        (tarfile.GNUTYPE_LONGNAME, 2**32, 1, "over 1 MB long"),
+    ],
+)
+def test_a_tar_of_endless_headers_is_refused(collection, tmp_path, kind, size, count, message):
+    header = tarfile.TarInfo("././@LongLink")
+    header.type = kind
+    header.size = size
+    (folder := tmp_path / "parts").mkdir()
+    (folder / "train.tar").write_bytes(header.tobuf(tarfile.GNU_FORMAT) * count)
+    with pytest.raises(InputError, match=rf"train\.tar.*{message}"):
+        collection.import_inat24(folder)

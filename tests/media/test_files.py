@@ -11,11 +11,22 @@ import pytest
 from PIL import Image
 
 from fieldsearch import Cancelled, Job
-from fieldsearch.media import decode, isolation, maker_notes, pictures
-from fieldsearch.media.metadata import iso_time, valid_position
+from fieldsearch.base.times import iso_time
+from fieldsearch.media import decode, isolation, pictures
+from fieldsearch.media.metadata import valid_position
 from tests.support import making, sabotage
 
 WHEN = "2023:11:02 04:42:00"
+# Where fieldsearch knows more than the columns of expected.csv: ExifTool keeps a GPS stamp, and
+# the upper levels of a tree of keywords, in other tags.
+TIMES_FROM_GPS = {"dates/gps-datetime.jpg": "2023:11:15 04:30:00"}
+UPPER_KEYWORDS = {
+    "camera-traps/StationA__2009-05-07__17-11-00(1).JPG": {"Species"},
+    "camera-traps/StationB__2009-04-28__17-49-00(1).JPG": {"Species"},
+    "camera-traps/StationC__2009-05-02__03-35-00(1).JPG": {"Species"},
+    "keywords/digikam.jpg": {"Test"},
+    "keywords/prairie_falcon.jpg": {"Other Keywords"},
+}
 
 
 def reasons(collection):
@@ -35,6 +46,7 @@ def test_real_camera_files_agree_with_exiftool(collection, data):
     for row in rows:
         photo = found[(root / row["path"]).resolve()]
         row |= {n[8:]: value for n, value in row.items() if n.startswith("sidecar_") and value}
+        row["taken_at"] = TIMES_FROM_GPS.get(row["path"], row["taken_at"])
         size = (768, 512) if row["file_type"] == "KDC" else (int(row["width"]), int(row["height"]))
         assert (photo.width, photo.height) == size, row["path"]
         # ExifTool keeps EXIF's offset in a tag of its own.
@@ -44,38 +56,11 @@ def test_real_camera_files_agree_with_exiftool(collection, data):
         assert (photo.latitude, photo.longitude) == pytest.approx(position, abs=1e-5), row["path"]
         # It also lists one sidecar's keywords a second time, joined into one.
         words = {word for word in row["keywords"].split("|") if word and ", " not in word}
-        assert set(photo.keywords) == words, row["path"]
+        assert set(photo.keywords) == words | UPPER_KEYWORDS.get(row["path"], set()), row["path"]
     accounts = collection.accounts()
     assert sum(accounts.values()) == sum(path.is_file() for path in root.rglob("*"))
     assert accounts["sidecars"] == 4
     assert all("video" in reasons(collection)[path.name] for path in root.glob("video/*"))
-
-
-@pytest.mark.parametrize(
-    ("start", "at", "time", "serial_at", "serial"),
-    [
-        (
-            b"\x01\xf1",
-            0x16,
-            struct.pack("<6H", 9, 43, 20, 4, 11, 2021),
-            0x2A,
-            "H5".encode("utf-16-le"),
-        ),
-        (b"RECONYXUF\0", 0x3B, struct.pack("<5BH", 9, 43, 20, 11, 4, 2021), 0x4B, b"H5"),
-        (
-            b"RECONYXH2\0",
-            0x3E,
-            struct.pack("<6H", 9, 43, 20, 4, 11, 2021),
-            0x7E,
-            "H5".encode("utf-16-le"),
-        ),
-    ],
-)
-def test_each_reconyx_note_gives_the_time_and_serial(start, at, time, serial_at, serial):
-    note = bytearray(start.ljust(200, b"\0"))
-    note[at : at + len(time)], note[serial_at : serial_at + len(serial)] = time, serial
-    read = maker_notes.reconyx(bytes(note))
-    assert (iso_time(read.time), read.serial) == ("2021-04-11T20:43:09", "H5")
 
 
 def test_a_sidecar_wins_and_its_changes_cost_no_encoding(collection, tmp_path):
@@ -194,10 +179,8 @@ def test_a_decoder_that_crashes_or_hangs_costs_one_file(collection, folder, monk
         patch.setattr("fieldsearch.ingest.file_reader.examine", sabotage.examine)
         patch.setattr(isolation, "PATIENCE_SECONDS", 8)
         assert collection.add(folder).encoded == 12
-    assert (
-        "crashed" in reasons(collection)["crash.jpg"]
-        and "took over" in reasons(collection)["hang.jpg"]
-    )
+    assert "crashed" in reasons(collection)["crash.jpg"]
+    assert "took over" in reasons(collection)["hang.jpg"]
     assert collection.refresh().encoded == 2
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from PIL import ExifTags, Image
 
-from fieldsearch.media import file_types
+from fieldsearch.media import file_types, jpeg
 
 # Looking tags up is far quicker than listing the hundreds that a maker note has.
 _EXIF_KEYS = (
@@ -37,6 +37,7 @@ _MAKER_TIME_KEYS = (
     ("Exif.PentaxDng.Date", "Exif.PentaxDng.Time"),
     ("Exif.MinoltaCsNew.MinoltaDate", "Exif.MinoltaCsNew.MinoltaTime"),
 )
+_BYTE_TYPES = ("Undefined", "Byte")
 _EXIF_PREFIX = b"Exif\0\0"
 # Exiv2's table of XMP namespaces is shared by all threads.
 _lock = threading.Lock()
@@ -62,6 +63,12 @@ class TagBlocks:
 def read_blocks(data: bytes) -> TagBlocks:
     """Find the tags in a file's bytes. Damage costs only the tags that it touches."""
     blocks, is_whole = _read_with_exiv2(data)
+    if not is_whole and data.startswith(jpeg.START):
+        # Exiv2 stops at the first broken segment, so it is given fewer and fewer.
+        for markers in ((jpeg.APP1, jpeg.APP13), (jpeg.APP1,)):
+            fewer, is_whole = _read_with_exiv2(jpeg.only_segments(data, markers))
+            if is_whole:
+                return fewer
     if is_whole or blocks.exif:
         return blocks
     # Exiv2 knows no BigTIFF, and gives up on some damage that Pillow reads past.
@@ -132,18 +139,17 @@ def _text(tag: Any) -> str:
     if tag is None:
         return ""
     written = _as_written(tag.toString())
-    if tag.typeName() in ("Undefined", "Byte"):  # Some cameras store their text so.
+    if tag.typeName() in _BYTE_TYPES:  # Some cameras store their text so.
         written = _content(tag)
     return written.partition(b"\0")[0].decode(errors="replace").strip()
 
 
 def _content(tag: Any) -> bytes:
-    if tag is None:
+    """Return the bytes of a tag that holds bytes, and nothing for any other."""
+    if tag is None or tag.typeName() not in _BYTE_TYPES or not tag.size():
         return b""
-    content = bytearray(tag.size())
-    if content:
-        tag.copy(content, _exiv2().ByteOrder.littleEndian)
-    return bytes(content)
+    value = tag.value()  # It must outlive the view of its data.
+    return bytes(value.data())
 
 
 def _maker_time(exif: Any) -> str:

@@ -12,6 +12,7 @@ _YEAR = r"(?<!\d)(?P<year>(?:19|20)\d\d)"
 _DATE = _YEAR + r"(?P<dash>[-_.]?)(?P<month>\d\d)(?P=dash)(?P<day>\d\d)"
 _SPACED_DATE = _YEAR + r"(?P<dash>[-_.])(?P<month>\d\d)(?P=dash)(?P<day>\d\d)"
 _COMPACT_DATE = _YEAR + r"(?P<month>\d\d)(?P<day>\d\d)"
+_DOTTED_DATE = r"(?<![\d.])(?P<day>\d\d)\.(?P<month>\d\d)\." + _YEAR
 # A sign or two, or a word for "at" in any language.
 _BEFORE_CLOCK = r"(?:[-_ T.]{1,3}|,? \D{1,6} )"
 _ZONE = r"(?P<zone>Z(?![a-z])|\+\d\d[-_:]?\d\d(?!\d))?"
@@ -29,6 +30,9 @@ _PATTERNS = (
     _DATE + _BEFORE_CLOCK + _SHORT_CLOCK + _HALF,
     # Telegram's exports: photo_12@17-05-2022_05-30-12
     r"@(?P<day>\d\d)-(?P<month>\d\d)-" + _YEAR + "_" + _SPACED_CLOCK,
+    # With dots, the day comes first everywhere: 17.05.2022 05-30-12
+    _DOTTED_DATE + _BEFORE_CLOCK + _SPACED_CLOCK,
+    _DOTTED_DATE + r"(?!\d)",
     # 2022-05-17 heron
     _SPACED_DATE + r"(?!\d)",
     # IMG-20220517-WA0001. Eight digits with nothing beside them are a mere number.
@@ -36,7 +40,13 @@ _PATTERNS = (
 )
 _TIMES = tuple(re.compile(pattern, re.IGNORECASE) for pattern in _PATTERNS)
 # Google's Pixel phones, OneDrive's uploads from iPhones, and names that say so.
-_IN_UTC = re.compile(r"(?<![a-z])PXL_\d|\d_iOS|(?<![a-z])(?:UTC|GMT)(?![a-z+])", re.IGNORECASE)
+_IN_UTC = re.compile(
+    r"(?<![a-z])PXL_\d|\d_iOS|(?<![a-z])(?:UTC|GMT)(?![a-z+]|-\d{1,4}(?![-\d]))", re.IGNORECASE
+)
+# A hash or a UUID may spell a date by chance.
+_HASH = re.compile(
+    r"(?=\d*[a-f])[\da-f]{24,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE
+)
 # Facebook and WeChat count milliseconds from 1970.
 _EPOCH = re.compile(r"(?:FB_IMG_|mmexport|wx_camera_|microMsg\.)(?P<seconds>1\d{9})\d{3}(?!\d)")
 
@@ -50,7 +60,7 @@ def time_in_name(name: str) -> str | None:
     Returns:
         The time as `iso_time` spells it, ending in +00:00 if such names are in UTC, or None.
     """
-    stem = PurePath(name).stem
+    stem = _HASH.sub("", PurePath(name).stem)
     if epoch := _EPOCH.search(stem):
         return utc_from_epoch(int(epoch["seconds"]))
     in_utc = _IN_UTC.search(stem) is not None
