@@ -104,7 +104,7 @@ def require_exportable(
     Raises:
         InputError: The name is empty, a folder, a part of a collection, or another's file.
     """
-    target = _usable_path(path)
+    target = usable_path(path)
     if os.path.isdir(target) or os.fspath(path).endswith(("/", os.sep)):
         raise InputError(f"{target} is a folder. Add a name for the file.")
     if not os.path.lexists(target):
@@ -125,8 +125,8 @@ def require_exportable(
     return target
 
 
-def _usable_path(path: StrPath) -> Path:
-    """Make a name absolute, refusing one that is empty or that a collection needs."""
+def usable_path(path: StrPath) -> Path:
+    """Make a name absolute. Raises `InputError` if it is empty, or one that a collection needs."""
     name = os.fspath(path)
     if not name.strip() or "\0" in name:
         raise InputError(f"{name!r} is not a name to save under. Give one.")
@@ -160,7 +160,7 @@ def building(folder: StrPath) -> Iterator[Path]:
     Raises:
         InputError: The folder holds something already, or another job is building it.
     """
-    target = _usable_path(folder)
+    target = usable_path(folder)
     taken = InputError(f"{target} exists and is not empty. Choose a new folder.")
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise taken
