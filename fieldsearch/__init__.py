@@ -9,6 +9,8 @@ from fieldsearch.base.errors import Cancelled, FieldsearchError
 from fieldsearch.base.jobs import Job, Progress
 from fieldsearch.collection import Collection
 from fieldsearch.filters.criteria import Box, Filters
+from fieldsearch.maintenance.restore import restore
+from fieldsearch.maintenance.restore_plan import plan_restore
 from fieldsearch.packs.archive import load_model, save_model
 from fieldsearch.packs.convert import export_model
 from fieldsearch.packs.doctor import diagnose
@@ -39,6 +41,8 @@ __all__ = [
     "install_model",
     "list_models",
     "load_model",
+    "plan_restore",
     "remove_model",
+    "restore",
     "save_model",
 ]

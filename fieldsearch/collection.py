@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from fieldsearch.base.arguments import whole_number
+from fieldsearch.base.disk import usable_path
 from fieldsearch.base.errors import ModelError, QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.locations import StrPath, absolute, default_collection
@@ -15,7 +16,9 @@ from fieldsearch.exchange.embeddings import embeddings_import, shard_writer
 from fieldsearch.exchange.embeddings.embeddings_import import ImportReport
 from fieldsearch.exchange.inat24 import inat24_import
 from fieldsearch.exchange.labels import label_import
-from fieldsearch.exchange.labels.label_import import ImportOptions, LabelReport
+from fieldsearch.exchange.labels.label_files import ImportOptions
+from fieldsearch.exchange.labels.label_report import LabelReport
+from fieldsearch.exchange.sites import site_import
 from fieldsearch.filters.counts import Counts
 from fieldsearch.filters.criteria import Filters
 from fieldsearch.filters.events import EventCount
@@ -35,9 +38,10 @@ from fieldsearch.search.rerank.settings import Rerank
 from fieldsearch.search.results import Results
 from fieldsearch.search.status import Status as Status
 from fieldsearch.search.status import read_status
-from fieldsearch.store import files, filter_columns, knowledge, photos
+from fieldsearch.store import files, filter_columns, photos
 from fieldsearch.store.database import DamagedDatabase
-from fieldsearch.store.knowledge import Import
+from fieldsearch.store.imports import history
+from fieldsearch.store.imports.records import Import
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.store import Store
 from fieldsearch.store.taxonomy import Taxon
@@ -47,11 +51,11 @@ class Collection:
     """A folder that holds what is known about some photos. The photos stay where they are.
 
     Any thread may use it, and other processes may have it open too. `len()` gives its number of
-    photos. Wherever a method takes `model`, that is a model's key, and None is the collection's own.
+    photos. Where a method takes `model`, that is a model's key, or None for the collection's own.
 
     Long methods take a `job`, which reports progress and can pause or cancel them. They then raise
-    `Cancelled` and keep what they had finished, and calling them again resumes. A method that changes
-    the collection raises `CollectionError` if that is read-only or its disk is full.
+    `Cancelled` and keep what they had finished, and calling them again resumes. A method that
+    changes the collection raises `CollectionError` if that is read-only or its disk is full.
 
     Args:
         folder: Its folder, or None for the one in the data folder.
@@ -200,7 +204,7 @@ class Collection:
 
         Args:
             source: A table, workbook, zip, JSON file or folder. docs/labels.md lists the formats.
-            columns: The heading that a field, such as "file", is read from, where the guess is wrong.
+            columns: The heading to read a field, such as "file", from, where the guess is wrong.
             inside: A folder, to match the names to its photos alone.
             threshold: The least confidence at which a detection counts, from 0 to 1.
             date_order: "dmy" or "mdy", for dates that could be read either way.
@@ -225,14 +229,17 @@ class Collection:
             sheet=sheet,
             meanings=meanings or {},
         )
-        return label_import.import_labels(
-            self._store.db, absolute(source), options, preview, job or Job()
-        )
+        job = job or Job()
+        report = label_import.import_labels(self._store.db, absolute(source), options, preview, job)
+        if not preview:
+            self._store.keep_daily_copy(job)
+        return report
 
     def import_sites(
         self,
         table: StrPath,
         *,
+        inside: StrPath | None = None,
         date_order: str | None = None,
         encoding: str | None = None,
         sheet: str | None = None,
@@ -245,23 +252,29 @@ class Collection:
         """
         options = ImportOptions(
             columns={},
-            inside=None,
+            inside=absolute(inside) if inside else None,
             threshold=None,
             date_order=date_order,
             encoding=encoding,
             sheet=sheet,
         )
-        return label_import.import_sites(
-            self._store.db, absolute(table), options, preview, job or Job()
-        )
+        job = job or Job()
+        report = site_import.import_sites(self._store.db, absolute(table), options, preview, job)
+        if not preview:
+            self._store.keep_daily_copy(job)
+        return report
 
     def imports(self) -> list[Import]:
         """Return the imports of labels and sites, the oldest first, each with its `id`."""
-        return knowledge.imports(self._store.db)
+        return history.imports(self._store.db)
 
     def undo_import(self, import_id: int, *, job: Job | None = None) -> None:
         """Take back an import of labels or sites. Raises `InputError` if there is no such id."""
         label_import.undo(self._store.db, import_id, job or Job())
+
+    def problem(self) -> str | None:
+        """Return what is wrong with `studies.db` and the remedy, or None. Searching still works."""
+        return self._store.studies.problem()
 
     def check(self, *, job: Job | None = None) -> CheckReport:
         """Read everything, and repair what can be made again.
@@ -293,7 +306,7 @@ class Collection:
         Raises:
             InputError: The folder is not empty, lies inside the collection, or lacks room.
         """
-        path = absolute(destination)
+        path = usable_path(destination)
         back_up(self._store, path, job or Job())
         return path
 
@@ -338,7 +351,7 @@ class Collection:
         if not snapshot.count:
             raise QueryError(f"{self.folder} has no vectors yet. Index some photos first.")
         return shard_writer.write(
-            searcher.space, snapshot, absolute(folder), relative, job or Job()
+            searcher.space, snapshot, usable_path(folder), relative, job or Job()
         )
 
     def import_inat24(
@@ -474,7 +487,7 @@ class Collection:
         )
 
     def warm_up(self) -> str:
-        """Load what the first search would wait for, and return the device that indexing will try."""
+        """Load what the first search would wait for, and return the device that indexing tries."""
         searcher = self.engine.searcher()
         searcher.model.text.encode("a photo")
         searcher.finder.warm_up()

@@ -108,6 +108,7 @@ for _command in (
     folders.export,
     maintenance.check,
     maintenance.backup,
+    maintenance.restore,
     maintenance.optimise,
     search.search,
     status.list_files,

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from fieldsearch.base.errors import QueryError
+from fieldsearch.cli import output
 from fieldsearch.collection import Collection
 from fieldsearch.encoders.devices import PRECISIONS
 from fieldsearch.filters.collapse import COLLAPSES
@@ -68,7 +69,10 @@ def collection_folder() -> Path | None:
 def open_collection(*, create: bool = False) -> Collection:
     """Open the collection that `-c` named, or the default one, until the command ends."""
     opened = Collection(collection_folder(), create=create)
-    return click.get_current_context().with_resource(opened)
+    click.get_current_context().with_resource(opened)
+    if problem := opened.problem():
+        output.note(problem)
+    return opened
 
 
 def with_filters(command: Callable[..., None]) -> Callable[..., None]:

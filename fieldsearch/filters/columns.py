@@ -131,7 +131,9 @@ class ColumnCache:
         if saved := _load_block(path):
             return saved
         block = self._read_block(number)
-        with suppress(OSError):  # A read-only collection does without the file.
+        if not self._db.writable:
+            return block
+        with suppress(OSError):  # On a full disk, it does without the file.
             self._folder.mkdir(parents=True, exist_ok=True)
             for older in self._folder.glob(f"{number}_*.npz"):
                 older.unlink()

@@ -111,6 +111,7 @@ class SearchEngine:
         for kind in upkeep.due(large_graph=large_graph):
             with suppress(CollectionBusy):  # Another job is at it.
                 upkeep.build(kind, job)
+        self.store.keep_daily_copy(job)
 
     def _near_duplicates(self, id_limit: int, job: Job) -> Array:
         return self.searcher().near_duplicates(id_limit, job)

@@ -15,7 +15,8 @@ from fieldsearch.base.arrays import Array
 from fieldsearch.index.ranking import PhotoRanking
 from fieldsearch.search.groups import Groups
 from fieldsearch.search.query import Query
-from fieldsearch.store import knowledge, photos
+from fieldsearch.store import photos
+from fieldsearch.store.imports import history
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.store import Store
 
@@ -147,7 +148,7 @@ class Results:
 
     def imported_files(self) -> list[Path]:
         """Return the files that were imported into the collection, which no export may replace."""
-        return [imported.path for imported in knowledge.imports(self._store.db)]
+        return [imported.path for imported in history.imports(self._store.db)]
 
     def _hits(self, places: Sequence[int]) -> list[Hit]:
         ranking = self._ranked_to(max(places, default=-1) + 1)
