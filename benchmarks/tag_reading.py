@@ -23,8 +23,8 @@ _ROUNDS = 5
 
 def index(folder: Path, model: str | None) -> list[Path]:
     """Index a folder into a new collection, and return the files that are photos."""
-    with tempfile.TemporaryDirectory() as work, Collection(Path(work), model=model) as collection:
-        collection.add(folder)
+    with tempfile.TemporaryDirectory() as work, Collection(Path(work)) as collection:
+        collection.add(folder, model=model)
         return [photo.path for photo in collection.photos()]
 
 

@@ -126,8 +126,8 @@ def settle_time(
     """Choose a photo's time from all that is said about it.
 
     The order is that of `TimeSource`, with three exceptions. A table or sidecar that only repeats
-    the camera's clock changes nothing. A bare date leaves the hour that a lesser source gives for
-    that day. And UTC never replaces the camera's hour: it is shown, as local time, only where
+    the camera's clock adds at most a zone. A bare date leaves the hour that a lesser source gives
+    for that day. And UTC never replaces the camera's hour: it is shown, as local time, only where
     there is no other hour, or where a table or sidecar shows the camera's very date to be wrong.
 
     Args:
@@ -153,6 +153,8 @@ def settle_time(
     for time, source in corrections:
         if not _repeats(time, clock.taken_at, position):
             settled = _apply(PhotoTime(time, source), settled, position)
+        elif without_offset(time) == settled.taken_at and not is_utc(time):
+            settled = PhotoTime(time, settled.source)  # It adds the zone to the camera's clock.
     if settled.taken_at is None:
         settled = _last_resort(clues.file_created, utc_time)
     return PhotoTime(settled.taken_at, settled.source, utc_time)

@@ -18,9 +18,10 @@ from fieldsearch.base.times import (
     settle_time,
     time_from_utc,
 )
-from fieldsearch.store import files, knowledge
+from fieldsearch.store import files, settings
 from fieldsearch.store.database import LISTED, Database, listed
 from fieldsearch.store.datasets import RANKS, Species
+from fieldsearch.store.imports import settler
 
 # An id in train.json. Most are numbers.
 Identifier = int | str | None
@@ -250,14 +251,14 @@ def merge_images(db: Database, images: Iterable[LinkedImage]) -> None:
 
 def imported_file(db: Database) -> str | None:
     """Return the stamp of the train.json that was last imported whole, if any was."""
-    return _setting(db, _IMPORTED_FILE_SETTING)
+    return settings.get(db, _IMPORTED_FILE_SETTING)
 
 
 def mark_imported(db: Database, stamp: str) -> None:
     """Record that a train.json has been imported whole. Call `localise_old_times` first."""
     with db.transaction():
-        _set_setting(db, _IMPORTED_FILE_SETTING, stamp)
-        _set_setting(db, _LOCAL_TIMES_SETTING, _ALL_LOCAL)
+        settings.put(db, _IMPORTED_FILE_SETTING, stamp)
+        settings.put(db, _LOCAL_TIMES_SETTING, _ALL_LOCAL)
 
 
 def localise_old_times(db: Database, job: Job) -> None:
@@ -265,7 +266,7 @@ def localise_old_times(db: Database, job: Job) -> None:
 
     It resumes where it was stopped, and costs two look-ups when there is nothing to do.
     """
-    progress = _setting(db, _LOCAL_TIMES_SETTING)
+    progress = settings.get(db, _LOCAL_TIMES_SETTING)
     if progress == _ALL_LOCAL or imported_file(db) is None:
         return
     last_id = db.value("SELECT max(id) FROM photos") or 0
@@ -275,10 +276,10 @@ def localise_old_times(db: Database, job: Job) -> None:
         end = min(done + _PHOTOS_PER_TRANSACTION, last_id)
         with db.transaction():
             _localise_between(db, done + 1, end)
-            _set_setting(db, _LOCAL_TIMES_SETTING, str(end))
+            settings.put(db, _LOCAL_TIMES_SETTING, str(end))
         job.advance(end - done)
         done = end
-    _set_setting(db, _LOCAL_TIMES_SETTING, _ALL_LOCAL)
+    settings.put(db, _LOCAL_TIMES_SETTING, _ALL_LOCAL)
 
 
 def photos_by_folder(db: Database, taxon_ids: Iterable[int]) -> dict[str, int]:
@@ -309,7 +310,7 @@ def _localise_between(db: Database, first_id: int, last_id: int) -> None:
     among = "FROM photos WHERE id BETWEEN ? AND ? AND inat_id IS NOT NULL"
     covered = db.column(f"SELECT id {among} AND overridden IS NOT NULL", first_id, last_id)
     for photo_id in covered:
-        knowledge.uncover(db, photo_id)
+        settler.uncover(db, photo_id)
     rows = db.rows(
         f"SELECT id, taken_at, camera_time, latitude, longitude {among} "
         "AND utc_time IS NULL AND taken_at LIKE '%+00:00' AND taken_at IS NOT camera_time",
@@ -327,13 +328,4 @@ def _localise_between(db: Database, first_id: int, last_id: int) -> None:
         "UPDATE photos SET taken_at = ?, time_source = ?, utc_time = ? WHERE id = ?", changes
     )
     if covered:
-        knowledge.Settler(db).settle(covered)
-
-
-def _setting(db: Database, key: str) -> str | None:
-    value: str | None = db.value("SELECT value FROM settings WHERE key = ?", key)
-    return value
-
-
-def _set_setting(db: Database, key: str, value: str) -> None:
-    db.run("INSERT OR REPLACE INTO settings (key, value) VALUES (?, ?)", key, value)
+        settler.settle(db, covered)

@@ -118,6 +118,7 @@ def test_sidecars_maker_notes_and_tags(tmp_path):
             assert decode.decode(content + rest, photo).picture.mode == "RGB"
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_whatever_tags_say_gives_a_possible_time(tmp_path):
     exif = camera_files.exif(
         {"Make": "Acme", "XPKeywords": b"a\0"},

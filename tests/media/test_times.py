@@ -52,6 +52,7 @@ def test_a_time_keeps_what_is_possible_of_what_was_written(written, expected):
         ({"file_created": CAMERA}, None, CAMERA, "file created"),
         ({"camera": RESET, "sidecar": CAMERA}, None, CAMERA, "sidecar"),
         ({"sidecar": RESET, "imported": (RESET, CAMERA)}, None, CAMERA, "import"),
+        ({"camera": CAMERA, "imported": (LOCAL,)}, None, LOCAL, "camera"),
         # UTC never replaces the camera's hour.
         ({"camera": CAMERA, "sidecar": IN_UTC}, MEXICO, CAMERA, "camera"),
         ({"camera": CAMERA, "sidecar": IN_UTC}, None, CAMERA, "camera"),

@@ -62,13 +62,13 @@ class TagBlocks:
 
 def read_blocks(data: bytes) -> TagBlocks:
     """Find the tags in a file's bytes. Damage costs only the tags that it touches."""
-    blocks, is_whole = _read_with_exiv2(data)
-    if not is_whole and data.startswith(jpeg.START):
-        # Exiv2 stops at the first broken segment, so it is given fewer and fewer.
+    if data.startswith(jpeg.START) and jpeg.holds_all_tags(data):
+        # Exiv2 stops at the first broken segment, so it is given only those that matter.
         for markers in ((jpeg.APP1, jpeg.APP13), (jpeg.APP1,)):
-            fewer, is_whole = _read_with_exiv2(jpeg.only_segments(data, markers))
+            blocks, is_whole = _read_with_exiv2(jpeg.only_segments(data, markers))
             if is_whole:
-                return fewer
+                return blocks
+    blocks, is_whole = _read_with_exiv2(data)
     if is_whole or blocks.exif:
         return blocks
     # Exiv2 knows no BigTIFF, and gives up on some damage that Pillow reads past.
