@@ -115,8 +115,8 @@ class Outcome:
     lost: int = 0
     moved: int = 0
     checked: int = 0
-    # Whether the work was stopped, or a file was cut.
-    struck: bool = False
+    # Whether the work was stopped, or a file was cut. Some work gets by without a drive.
+    harmful: bool = False
     # Tracebacks, and recoveries that failed.
     errors: list[str] = field(default_factory=list)
 
@@ -162,10 +162,10 @@ class FaultBench:
         messages = in_child(lambda send: self._work(operation, fault, step_kind, step, draw, send))
         self._end_fault()
 
-        outcome = Outcome(struck={"finished": True} not in messages)
+        outcome = Outcome(harmful={"finished": True} not in messages)
         outcome.errors = [message["error"] for message in messages if "error" in message]
         if cut:
-            outcome.struck |= self._cut(cut, draw)
+            outcome.harmful |= self._cut(cut, draw)
         truth = dict(self._truth)
         in_flight: Verdicts = {}
         for message in messages:
@@ -315,7 +315,7 @@ def main() -> int:
             outcome = bench.run(seed)
             totals.update(
                 faults=1,
-                struck=int(outcome.struck),
+                stopped_or_cut=int(outcome.harmful),
                 verdicts_checked=outcome.checked,
                 lost=outcome.lost,
                 moved=outcome.moved,

@@ -34,6 +34,11 @@ class CheckReport:
     repaired: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
+    @property
+    def needs_restoring(self) -> bool:
+        """Whether a database is lost or damaged, so that `restore` is the remedy."""
+        return any(problem.endswith(failures.RESTORE) for problem in self.problems)
+
     def describe(self) -> str:
         """Return the findings, one a line."""
         lines = [f"Repaired: {repair}" for repair in self.repaired]

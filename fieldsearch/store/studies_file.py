@@ -4,7 +4,6 @@ Verdicts are only ever added. An action is one keypress or command, and undoing 
 photo's verdict is that of the last action that stands.
 """
 
-import json
 import threading
 from contextlib import suppress
 from functools import partial
@@ -18,6 +17,7 @@ from fieldsearch.store.safety import failures, logs
 from fieldsearch.store.safety.copy_timer import CopyTimer
 from fieldsearch.store.safety.formats import Format
 from fieldsearch.store.safety.rotating_copies import RotatingCopies, copy_before_upgrade
+from fieldsearch.store.studies import definitions
 
 FILE = "studies.db"
 # The setting in `collection.db` by which a deleted file is told from one that never was.
@@ -91,18 +91,8 @@ class StudiesFile:
 
     def relink(self, old: Path, new: Path) -> None:
         """Make the studies' filters that name a folder at or below `old` follow it to `new`."""
-        if not self.exists:
-            return
-        with self.db.transaction():
-            for study_id, text in self.db.rows("SELECT id, record FROM studies"):
-                record = json.loads(text)
-                folders = record["filters"].get("folders", [])
-                moved = [_moved(folder, old, new) for folder in folders]
-                if moved != folders:
-                    record["filters"]["folders"] = moved
-                    self.db.run(
-                        "UPDATE studies SET record = ? WHERE id = ?", json.dumps(record), study_id
-                    )
+        if self.exists:
+            definitions.relink_folders(self.db, old, new)
 
     def close(self) -> None:
         """Bring the rotating copies up to date, and close the file."""
@@ -145,8 +135,3 @@ class StudiesFile:
             with suppress(CollectionError), db.without_waiting():
                 if not settings.get(db, HAS_STUDIES):
                     settings.put(db, HAS_STUDIES, "yes")
-
-
-def _moved(folder: str, old: Path, new: Path) -> str:
-    path = Path(folder)
-    return str(new / path.relative_to(old)) if path.is_relative_to(old) else folder

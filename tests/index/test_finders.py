@@ -1,6 +1,8 @@
 """Exact search, the scan and the graph, on enough rows for them to differ."""
 
 import shutil
+import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -24,7 +26,8 @@ def path(row):
 
 @pytest.fixture(scope="module")
 def built(published, tmp_path_factory):
-    folder, random = tmp_path_factory.mktemp("large"), np.random.default_rng(0)
+    folder = tmp_path_factory.mktemp("large")
+    random = np.random.default_rng(0)
     centres = random.normal(size=(200, 64)) + 1
     vectors = unit(centres[random.integers(200, size=ROWS)] + random.normal(size=(ROWS, 64)) / 2)
     making.embeddings(folder / "tiny", [path(row) for row in range(ROWS)], vectors)
@@ -53,7 +56,8 @@ def test_every_finder_gives_the_true_best_of_those_that_pass(large, built, index
         truth = passing[np.argsort(-built[1][passing] @ Model().text.encode(text))[:50]]
         results = large.search(text, index=index, filters=Filters(taxa=[taxon] if taxon else []))
         found = rows_of(results[:50])
-        assert len(results) == len(passing) and len(found) == len(truth)
+        assert len(results) == len(passing)
+        assert len(found) == len(truth)
         recalls.append(np.isin(truth, found).mean())
     assert np.mean(recalls) >= 0.99
 
@@ -83,12 +87,36 @@ def test_a_result_names_the_finder_that_answered(large):
     assert large.search("red", filters=Filters(taxa=["G7"])).index == "exact"
 
 
+def retune(collection, **changes):
+    cache = collection.engine.searcher().finder.upkeep.caches["hnsw"]
+    manifest = cache.manifest()
+    cache.publish(replace(manifest, tuning=replace(manifest.tuning, **changes)))
+
+
+def test_auto_takes_the_graph_only_where_it_is_trusted_and_quicker(large):
+    expected = large.search("red", index="exact")[:50]
+    retune(large, passed=True, seconds=0.0)
+    assert [large.search("red").index for _ in range(2)] == ["scan", "scan"]
+    deadline = time.monotonic() + 60
+    while (results := large.search("red")).index != "hnsw":
+        assert time.monotonic() < deadline, "auto never chose the graph"
+        time.sleep(0.05)
+    assert results[:50] == expected
+    assert large.search("red", depth=300).index == "scan"
+    assert large.search("red", filters=Filters(taxa=["ClassB"])).index == "scan"
+    retune(large, seconds=3600.0)
+    assert large.search("red").index == "scan"
+    retune(large, passed=False, seconds=0.0)
+    assert large.search("red").index == "scan"
+
+
 @pytest.mark.parametrize("index", ["auto", "hnsw"])
 def test_paging_to_the_end_gives_every_photo_once(large, index):
     results = large.search("red", index=index)
     first_page = results[:50]
     assert sorted(rows_of(results)) == list(range(ROWS))
-    assert results[:50] == first_page and results[-1].rank == ROWS
+    assert results[:50] == first_page
+    assert results[-1].rank == ROWS
 
 
 @pytest.mark.parametrize("index", ["scan", "hnsw"])
@@ -100,13 +128,15 @@ def test_finders_keep_up_with_photos_added_and_forgotten(large, folder, index):
     ]
     large.forget(folder)
     results = large.search("red", index=index)
-    assert results.index == index and not any(hit.has_file for hit in results[:50])
+    assert results.index == index
+    assert not any(hit.has_file for hit in results[:50])
 
 
 def test_auto_answers_without_any_cache_and_upkeep_brings_them_back(large):
     expected = large.search("red", index="exact")[:50]
     shutil.rmtree(large.folder / "cache")
-    assert large.search("red")[:50] == expected and large.needs_optimising()
+    assert large.search("red")[:50] == expected
+    assert large.needs_optimising()
     job = Job(lambda progress: "graph" in progress.stage and job.cancel())
     with pytest.raises(Cancelled):
         large.optimise(job=job)

@@ -1,3 +1,5 @@
+"""Indexing that is killed, and files that the disk has lost."""
+
 import random
 import subprocess
 import sys
@@ -7,14 +9,17 @@ import numpy as np
 import pytest
 
 from fieldsearch import Collection
-from fieldsearch.store import vectors
+from fieldsearch.store.vectors.segments import SegmentFiles
 from tests.support import making
 
 INDEXER = """
 import sys
-from fieldsearch import Collection, Job, jobs
-from fieldsearch.ingest import run
-run.COMMIT_SECONDS, jobs._REPORT_SECONDS = 0.002, 0
+from fieldsearch import Collection, Job
+from fieldsearch.base import jobs
+from fieldsearch.ingest import indexer
+assert indexer.COMMIT_SECONDS and jobs._REPORT_SECONDS
+indexer.COMMIT_SECONDS = 0.002
+jobs._REPORT_SECONDS = 0
 job = Job(lambda p: (p.stage, p.done) == ("Indexing", int(sys.argv[3])) and print(flush=True))
 Collection(sys.argv[1]).add(sys.argv[2], job=job)
 """
@@ -23,20 +28,23 @@ Collection(sys.argv[1]).add(sys.argv[2], job=job)
 def vectors_by_name(collection):
     snapshot = collection.engine.searcher().space.snapshot()
     photos = sorted(collection.photos(), key=lambda photo: photo.path)
-    rows = snapshot.rows_of([photo.id for photo in photos])
-    assert (rows >= 0).all()
-    return [photo.path.name for photo in photos], snapshot.take(rows).astype(np.float32)
+    vectors = snapshot.vectors_of([photo.id for photo in photos])
+    return [photo.path.name for photo in photos], vectors.astype(np.float32)
 
 
 def assert_same(first, second):
-    (names, ours), (expected_names, theirs) = vectors_by_name(first), vectors_by_name(second)
-    assert names == expected_names and len(first) == len(second)
-    assert (ours * theirs).sum(axis=1).min() > 0.999
+    names, vectors = vectors_by_name(first)
+    expected_names, expected_vectors = vectors_by_name(second)
+    assert names == expected_names
+    assert len(first) == len(second)
+    assert (vectors * expected_vectors).sum(axis=1).min() > 0.999
 
 
 def test_twenty_kills_end_as_an_unbroken_run_does(collection, tmp_path):
-    making.photos(folder := tmp_path / "photos", each=300)
-    moments, counts = random.Random(0), []
+    folder = tmp_path / "photos"
+    making.photos(folder, each=300)
+    moments = random.Random(0)
+    counts = []
     for _ in range(20):
         files_first = str(moments.randrange(30))
         command = [sys.executable, "-c", INDEXER, tmp_path / "killed", folder, files_first]
@@ -47,7 +55,8 @@ def test_twenty_kills_end_as_an_unbroken_run_does(collection, tmp_path):
         with Collection(tmp_path / "killed", create=False) as killed:
             counts.append(len(killed))
             assert len(killed.search("red")) == len(killed)
-    assert counts == sorted(counts) and any(0 < count < 900 for count in counts)
+    assert counts == sorted(counts)
+    assert any(0 < count < 900 for count in counts)
     collection.add(folder)
     with Collection(tmp_path / "killed") as killed:
         assert killed.add(folder).encoded == 900 - counts[-1]
@@ -55,18 +64,19 @@ def test_twenty_kills_end_as_an_unbroken_run_does(collection, tmp_path):
 
 
 def test_a_write_that_tears_before_its_commit_is_made_again(
-    collection, folder, tmp_path, monkeypatch
+    collection, folder, tmp_path, monkeypatch, without_graph
 ):
-    write = vectors.Writer._write
+    write = SegmentFiles.write
 
-    def tear(writer, first, data):
-        write(writer, first, memoryview(b"\x7f" * (len(data) // 2)))
+    def tear(files, first_row, vectors):
+        write(files, first_row, np.full_like(vectors[: len(vectors) // 2], np.nan))
         raise OSError(28, "No space left on device")
 
     with Collection(tmp_path / "torn") as torn:
-        with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-            patch.setattr(vectors.Writer, "_write", tear)
-            torn.add(folder)
+        with monkeypatch.context() as patch:
+            patch.setattr(SegmentFiles, "write", tear)
+            with pytest.raises(OSError, match="No space"):
+                torn.add(folder)
         assert len(torn) == 0
         torn.add(folder)
         collection.add(folder)
@@ -74,36 +84,46 @@ def test_a_write_that_tears_before_its_commit_is_made_again(
 
 
 @pytest.mark.parametrize("damage", ["garbage", "cut", "gone"])
-def test_committed_vectors_that_the_disk_lost_are_made_again(collection, folder, tmp_path, damage):
+def test_committed_vectors_that_the_disk_lost_are_made_again(
+    collection, folder, tmp_path, monkeypatch, damage
+):
+    monkeypatch.setattr("fieldsearch.ingest.indexer.COMMIT_SECONDS", 3600)  # One batch.
     with Collection(tmp_path / "torn") as torn:
         torn.add(folder)
     [segment] = torn.folder.glob("vectors/*/*.f16")
-    with open(segment, "r+b") as file:
-        file.seek(300)
-        file.write(b"\xff" * 200) if damage == "garbage" else file.truncate()
+    data = segment.read_bytes()
     if damage == "gone":
         segment.unlink()
+    elif damage == "cut":
+        segment.write_bytes(data[:300])
+    else:
+        segment.write_bytes(data[:300] + b"\xff" * 200 + data[500:])
     collection.add(folder)
     with Collection(torn.folder) as torn:
-        assert len(torn.search("red")[:]) <= 12
-        assert torn.add(folder).encoded > 0
+        results = torn.search("red")
+        assert (results[:], results.coverage.waiting) == ([], 12)
+        assert torn.add(folder).encoded == 12
         assert_same(torn, collection)
-        assert [h.path for h in torn.search("red", index="hnsw")] == [
-            h.path for h in collection.search("red")
-        ]
+        found = [hit.path for hit in torn.search("red", index="hnsw")]
+        assert found == [hit.path for hit in collection.search("red")]
 
 
 @pytest.mark.parametrize("index", ["hnsw", "scan"])
 @pytest.mark.parametrize(
     "damage",
-    [lambda b: b[: len(b) // 2], lambda b: b[:40] + b"\xff" * (len(b) - 40), lambda b: b""],
+    [
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:40] + b"\xff" * (len(data) - 40),
+        lambda data: b"",
+    ],
 )
 def test_a_damaged_cache_is_rebuilt(collection, folder, index, damage):
     collection.add(folder)
     expected = collection.search("red", index=index)[:]
     collection.close()
-    for path in filter(lambda path: path.is_file(), (collection.folder / "cache").rglob("*")):
-        path.write_bytes(damage(path.read_bytes()))
+    for path in (collection.folder / "cache").rglob("*"):
+        if path.is_file():
+            path.write_bytes(damage(path.read_bytes()))
     with Collection(collection.folder) as reopened:
         results = reopened.search("red", index=index)
         assert (results.index, results[:]) == (index, expected)

@@ -22,7 +22,8 @@ def test_a_full_disk_is_named_and_loses_nothing(collection, folder, tmp_path):
     assert "red" in collection.search("red")[0].path.name
     db.value("PRAGMA max_page_count = 1000000")
     collection.add(tmp_path / "more")
-    assert len(collection) == 120 and not collection.check().problems
+    assert len(collection) == 120
+    assert not collection.check().problems
 
 
 def test_a_read_only_collection_searches_and_is_left_untouched(cli, folder, tmp_path, monkeypatch):
@@ -42,7 +43,8 @@ def test_on_a_network_share_there_is_no_write_ahead_log(folder, tmp_path, monkey
     monkeypatch.setattr(SearchEngine, "update_indexes", lambda *_, **__: None)
     with Collection(place) as collection:
         assert collection.add(folder).encoded == 12
-        assert not list(place.glob("*-wal")) and len(collection.search("red")) == 12
+        assert not list(place.glob("*-wal"))
+        assert len(collection.search("red")) == 12
 
 
 def test_check_repairs_vectors_thumbnails_and_caches(cli, folder, tmp_path):
@@ -53,7 +55,8 @@ def test_check_repairs_vectors_thumbnails_and_caches(cli, folder, tmp_path):
         with open(next(place.glob(pattern)), "r+b") as file:
             file.write(b"rot" * 20)
     report = cli("-c", place, "check", "--json")
-    assert len(report["repaired"]) == 3 and not report["problems"]
+    assert len(report["repaired"]) == 3
+    assert not report["problems"]
     assert (
         cli("-c", place, "search", "red", "--index", "hnsw", "--json")[0]["id"] == expected[0]["id"]
     )
@@ -79,7 +82,8 @@ def test_a_backup_made_during_indexing_is_whole(collection, folder, tmp_path, mo
     )
     collection.add(folder, job=job)
     with Collection(copy) as backup:
-        assert len(backup.search("red")) == 5 and backup.check().describe().endswith("is sound.")
+        assert len(backup.search("red")) == 5
+        assert backup.check().describe().endswith("is sound.")
         assert backup.refresh().encoded == 7
     with pytest.raises(FieldsearchError, match="not empty"):
         collection.backup(folder)

@@ -14,10 +14,12 @@ RESTORE = (
 READ_ONLY = "is read-only. Check its permissions, or copy the collection to another place."
 EMPTIED = "has been emptied"
 DISK_FULL = "cannot grow: the disk is full. Free some space; finished work is kept."
+_UNREACHABLE = "cannot be read or written. Check that its drive is there and has room."
 
 _CAUSES = {
     sqlite3.SQLITE_FULL: DISK_FULL,
-    sqlite3.SQLITE_IOERR: "cannot be read or written. Check that its drive is there and has room.",
+    sqlite3.SQLITE_IOERR: _UNREACHABLE,
+    sqlite3.SQLITE_PROTOCOL: _UNREACHABLE,
     sqlite3.SQLITE_PERM: READ_ONLY,
     sqlite3.SQLITE_CANTOPEN: (
         "cannot be opened. Check that its drive is there, is not read-only and has room."
