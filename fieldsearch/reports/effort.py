@@ -14,7 +14,7 @@ from fieldsearch.filters.criteria import Filters
 from fieldsearch.store.database import Database
 from fieldsearch.store.imports import folder_contents, history
 from fieldsearch.store.imports.ledger import Ledger
-from fieldsearch.store.imports.records import DeploymentMedia, Period
+from fieldsearch.store.imports.records import DeploymentMedia, Period, Site
 from fieldsearch.store.imports.site_lookup import SiteLookup
 from fieldsearch.store.imports.spelling import name_key, path_key
 
@@ -30,6 +30,7 @@ class EffortProblem(StrEnum):
     """Why a site's trap-nights can give no rate. Each value can follow the site's name."""
 
     NO_PHOTOS = "has no indexed photos"
+    STILL_INDEXING = "has photos that are not indexed yet"
     OPEN_PERIOD = "has no start or no end"
     DOUBTFUL_DATES = "has a start or an end whose year looks mistyped"
 
@@ -65,6 +66,7 @@ class _Deployment:
     outages: Sequence[Period] = ()
     # Whether the collection has the photos that it took, if it took any.
     is_indexed: bool = True
+    is_being_indexed: bool = False
     caught_nothing: bool = False
 
 
@@ -116,14 +118,28 @@ def trap_nights(
 def _deployments_by_site(
     db: Database, ledger: Ledger, days: Mapping[str, list[str]]
 ) -> dict[str, list[_Deployment]]:
-    with_a_folder = _sites_with_a_folder(db, ledger)
+    by_folder = _sites_by_folder(db, ledger)
+    # A row's photos may have moved to a folder of another name.
+    with_a_folder = folder_contents.sites_imported_with_photos(
+        db, {site.import_id for site in ledger.sites}
+    )
+    with_a_folder.update(site.id for sites in by_folder.values() for site in sites)
+    busy_folders = folder_contents.folders_being_indexed(db)
+    unfinished = {site.id for folder_id in busy_folders for site in by_folder[folder_id]}
     deployments = defaultdict(list)
     for site in ledger.sites:
         name = ledger.spelled(site.name)
         is_indexed = site.id in with_a_folder
         if site.known_as and not is_indexed:
             is_indexed = _has_a_day_in(site.period, days.get(name, []))
-        deployments[name].append(_Deployment(site.import_id, site.period, site.outages, is_indexed))
+        deployment = _Deployment(
+            import_id=site.import_id,
+            period=site.period,
+            outages=site.outages,
+            is_indexed=is_indexed,
+            is_being_indexed=site.id in unfinished,
+        )
+        deployments[name].append(deployment)
     for row in ledger.deployments:
         deployment = _Deployment(
             import_id=None,
@@ -135,15 +151,11 @@ def _deployments_by_site(
     return deployments
 
 
-def _sites_with_a_folder(db: Database, ledger: Ledger) -> set[int]:
-    """Return the ids of the rows whose folder is, or whose photos are, in the collection."""
-    found = folder_contents.sites_imported_with_photos(
-        db, {site.import_id for site in ledger.sites}
-    )
+def _sites_by_folder(db: Database, ledger: Ledger) -> dict[int, tuple[Site, ...]]:
+    """Return the rows that apply to each folder of the collection, by the folder's id."""
     lookup = SiteLookup(ledger.sites)
-    for folder in folder_contents.indexed_folders(db):
-        found.update(site.id for site in lookup.in_folder(path_key(folder.path)).sites)
-    return found
+    folders = folder_contents.indexed_folders(db)
+    return {folder.id: lookup.in_folder(path_key(folder.path)).sites for folder in folders}
 
 
 def _has_a_day_in(period: Period, days: Sequence[str]) -> bool:
@@ -167,6 +179,8 @@ def _site_effort(
 
     spans = _merged(span for deployment in closed for span in _working_spans(deployment))
     nights = _nights_by_month(spans, filters)
+    if any(deployment.is_being_indexed for deployment in counted):
+        return SiteEffort(name, nights, EffortProblem.STILL_INDEXING)
     ran_empty = all(deployment.caught_nothing for deployment in counted)
     if not (ran_empty or (indexed and days is not None)):
         return SiteEffort(name, nights, EffortProblem.NO_PHOTOS)

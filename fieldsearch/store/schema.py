@@ -2,6 +2,8 @@
 
 import sqlite3
 
+from fieldsearch.store.database import Database
+from fieldsearch.store.imports import upgrade
 from fieldsearch.store.migrations import m001_to_m005
 from fieldsearch.store.migrations.m001_to_m005 import BLOCK_BITS
 from fieldsearch.store.migrations.m006_files import m006_files
@@ -39,3 +41,4 @@ def migrate(connection: sqlite3.Connection) -> None:
     for step in _STEPS:
         register(step)
     migrations.apply(sqlite_utils.Database(connection, execute_plugins=False))
+    upgrade.apply_current_rules(Database.borrowing(connection))

@@ -9,7 +9,7 @@ from fieldsearch import Box, FieldsearchError, Filters
 from fieldsearch.base.tables import Record
 from fieldsearch.exchange.labels import cells
 from fieldsearch.filters.criteria import parse_hours
-from tests.support import making
+from tests.support import making, scenes
 
 PHOTOS = {
     "north/DCIM/1.jpg": "2023:06:01 23:30:00",
@@ -65,7 +65,8 @@ def test_a_table_is_previewed_imported_and_undone(traps, given):
     with pytest.raises(FieldsearchError, match="The choices: Meles meles; Vulpes vulpes"):
         passing(traps, species="Lutra")
     traps.undo_import(number)
-    assert list(traps.photos()) == before and not traps.imports()
+    assert list(traps.photos()) == before
+    assert not traps.imports()
 
 
 @pytest.mark.parametrize(
@@ -95,10 +96,7 @@ def test_a_folder_settles_an_ambiguous_name(traps, given, tmp_path):
 def test_labels_outlive_renames_new_tags_and_edits(traps, given, tmp_path):
     traps.import_labels(given("file,species,date\n2.jpg,fox,2020-01-01\n"))
     path = (tmp_path / "traps/north/DCIM/2.jpg").rename(tmp_path / "traps/north/DCIM/9.jpg")
-    for change in (
-        making.retag,
-        lambda p: making.photo(p, "blue", taken=PHOTOS["north/DCIM/2.jpg"]),
-    ):
+    for change in (making.retag, scenes.brighten):
         change(path)
         traps.refresh()
         [photo] = traps.photos(Filters(species="fox"))
@@ -191,12 +189,11 @@ def test_real_packages_and_results(collection, data):
     for folder in ("camtrap-dp/media", "ena24"):
         collection.add(root / folder)
     report = collection.import_labels(root / "camtrap-dp/datapackage.json")
-    assert report.matched == 10 and len(report.unmatched) > 400
+    assert report.matched == 10
+    assert len(report.unmatched) > 400
     [heron] = collection.browse(Filters(species="Ardea"), collapse="events")[:]
-    assert (heron.group_size, heron.taken_at) == (
-        10,
-        "2021-04-11T20:43:09+01:00",
-    ) and heron.latitude
+    assert (heron.group_size, heron.taken_at) == (10, "2021-04-11T20:43:09+01:00")
+    assert heron.latitude
     seen = []
     for name in ("coco_annotations.json", "md_annotations.json", "labels.csv"):
         report = collection.import_labels(root / "ena24" / name)
@@ -212,8 +209,8 @@ def test_sites_give_a_place_and_correct_the_clock(traps, given, tmp_path):
         "north,Ford,2°30'S,34.75,25/05/2023,02/06/2023,+1:00\n"
         "E:\\old\\traps\\south,Hill,1.5,30,,,\nwest,Marsh,,,,,-2 days\n"
     )
-    for _ in range(2):
-        report = traps.import_sites(path)
+    earlier = traps.import_sites(path)
+    report = traps.import_sites(path)
     assert (report.matched, report.photos, report.unmatched[0].name) == (2, 5, "west")
     assert "outside its dates: 1 photo" in report.describe()
     first = traps.photo(1)
@@ -226,6 +223,8 @@ def test_sites_give_a_place_and_correct_the_clock(traps, given, tmp_path):
     traps.refresh()
     assert [p.taken_at for p in traps.photos(Filters(sites="Marsh"))] == ["2023-06-01T01:00:00"]
     traps.undo_import(report.id)
+    assert traps.photo(1) == first
+    traps.undo_import(earlier.id)
     assert (traps.photo(1).taken_at, traps.photo(1).latitude) == ("2023-06-01T23:30:00", None)
 
 
@@ -245,7 +244,10 @@ def test_the_time_of_day_may_span_midnight(traps):
 
 def test_the_command_line(cli, traps, given):
     path = given("Bild,tags,camera\n2.jpg,night; flash,Cam 7\nnone.jpg,,\n")
-    run = lambda *arguments, **named: cli("-c", traps.folder, *arguments, **named)  # noqa: E731
+
+    def run(*arguments, **named):
+        return cli("-c", traps.folder, *arguments, **named)
+
     assert "night; flash" in run("import", "labels", path, "--preview").output
     assert "none.jpg: No photo" in run("import", "labels", path, "--column", "file=Bild").output
     [hit] = run(

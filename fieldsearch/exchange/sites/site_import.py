@@ -7,7 +7,6 @@ from pathlib import Path
 from fieldsearch.base import wording
 from fieldsearch.base.errors import InputError
 from fieldsearch.base.jobs import Job
-from fieldsearch.base.tables import TableOptions
 from fieldsearch.exchange.labels.label_files import ImportOptions
 from fieldsearch.exchange.labels.label_report import PREVIEW_ROWS, LabelReport, Unmatched
 from fieldsearch.exchange.sites import site_table
@@ -44,7 +43,7 @@ def import_sites(
     job.begin(f"Reading {path.name}")
     if options.inside and not files.folders_under(db, [options.inside]):
         raise InputError(f"The collection has no photos from {options.inside}. Index it first.")
-    read = site_table.read(path, options.date_order, getattr(options, "table", TableOptions()))
+    read = site_table.read(path, options.date_order, options.table)
     table = SitesFile(path, read.rows, options.inside)
     if preview or not read.rows:
         ledger = history.read_ledger(db)

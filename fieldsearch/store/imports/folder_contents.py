@@ -35,6 +35,16 @@ def indexed_folders(db: Database) -> list[IndexedFolder]:
     ]
 
 
+def folders_being_indexed(db: Database) -> set[int]:
+    """Return the ids of the folders that have new files which are not indexed yet."""
+    return set(
+        db.column(
+            "SELECT DISTINCT folder_id FROM files WHERE state != 'indexed' AND state = 'pending' "
+            "AND +photo_id IS NULL"
+        )
+    )
+
+
 def clock_times(
     db: Database, folder_ids: Iterable[int], *, with_offline: bool
 ) -> dict[int, str | None]:

@@ -51,16 +51,17 @@ class EarlierSites:
 
     def corrected_by(self, new: Site) -> list[Site]:
         """Return the rows of which a new row is a better version, whether in force or not."""
+        rows = self._of_the_same_folder(new)
         if self.rows_continued_by(new):
-            return []
-        return [old for old in self._of_the_same_folder(new) if self._corrects(new, old)]
+            return [old for old in rows if not old.period.is_dated]
+        return [old for old in rows if self._corrects(new, old)]
 
     def rows_continued_by(self, new: Site) -> list[Site]:
         """Return a folder's dated rows, if an undated one is for photos that have come since."""
         if new.period.is_dated or not new.place:
             return []
-        rows = self.holding(new.place)
-        if not all(row.period.is_dated for row in rows):
+        rows = [row for row in self.holding(new.place) if row.period.is_dated]
+        if not rows:
             return []
         known = set().union(*(self._photos.get(row.id, ()) for row in rows))
         for photo_id, time in self._tree.photos(new.place).items():
