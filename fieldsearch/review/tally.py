@@ -126,9 +126,18 @@ def progress(study: Study, *, job: Job | None = None) -> Tally:
 
 def count_verdicts(study: Study) -> VerdictCounts:
     """Count all of a study's verdicts, whether or not their photos pass its filters."""
-    verdicts = study.verdicts()
-    everything = np.ones(max(verdicts, default=0) + 1, bool)
-    return _count(study.record, study.record.counted_within(everything, Job()), len(verdicts))
+    return _count(study.record, _all_counted(study, Job()), len(study.verdicts()))
+
+
+def count_stand_ins(study: Study, job: Job) -> Counter[str]:
+    """Count, by verdict, the events that count although none of their frames was seen to."""
+    counted = _all_counted(study, job)
+    return Counter(verdict.verdict for verdict in counted.values() if not verdict.seen)
+
+
+def _all_counted(study: Study, job: Job) -> dict[int, Verdict]:
+    everything = np.ones(max(study.verdicts(), default=0) + 1, bool)
+    return study.record.counted_within(everything, job)
 
 
 def _count(record: StudyRecord, counted: dict[int, Verdict], judged: int) -> VerdictCounts:

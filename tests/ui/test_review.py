@@ -27,7 +27,7 @@ def reviewing(user, collection, folder):
         user.click("Start a study")
         user.window.findChild(StudyDialog).labels.setText("seed, fruit")
         user.click("Start", exact=True)
-        user.wait(lambda: user.window.work.reviewer.study and user.page.grid.current)
+        user.wait(lambda: user.studies.reviewer.study and user.page.grid.current)
         user.activate(user.window)
         return ranked, review.Study(collection, "red")
 
@@ -38,7 +38,7 @@ def judge(user, keys, widget=None, modifier=Modifier.NoModifier):
     for key in keys:
         user.press(widget or user.page.grid, key, modifier)
     saved = []
-    user.window.work.reviewer.in_order(lambda: None, saved.append)
+    user.studies.reviewer.in_order(lambda: None, saved.append)
     user.wait(lambda: saved)
     user.settle()
 
@@ -51,7 +51,7 @@ def said(study, photos):
 def test_from_a_query_through_review_to_an_exported_table(user, reviewing, tmp_path):
     ranked, _ = reviewing()
     judge(user, "y2yun")
-    assert user.window.work.study_bar.count.text() == "2 yes · 1 no · 1 unsure"
+    assert user.studies.bar.count.text() == "2 yes · 1 no · 1 unsure"
     user.page.grid.go_to(2)
     user.press(user.page.grid, "c")
     user.qtbot.keyClicks(QApplication.activeModalWidget().findChild(QLineEdit), "=blurred")
@@ -137,13 +137,14 @@ from fieldsearch.ui.window import MainWindow
 application, window = QApplication([]), MainWindow(Path(sys.argv[1]), None)
 window.show()
 def step():
-    if work := window.workspace:
-        if not work.reviewer.study:
-            work.reviewer.open("red")
-        elif work.page.grid.photos.rowCount():
-            work.page.grid.start_reviewing()
+    if window.workspace:
+        reviewer, page = window.features.studies.reviewer, window.features.search.page
+        if not reviewer.study:
+            reviewer.open("red")
+        elif page.grid.photos.rowCount():
+            page.grid.start_reviewing()
             window.commands["yes"].trigger()
-            print(*work.page.grid.verdicts, flush=True)
+            print(*page.grid.verdicts, flush=True)
     QTimer.singleShot(5, step)
 step()
 application.exec()
@@ -180,7 +181,7 @@ def test_estimating_what_was_missed(user, reviewing):
     _, study = reviewing()
     judge(user, "yyy")
     user.click("Progress")
-    progress = user.window.progress
+    progress = user.studies.progress
     user.wait(lambda: list(progress.curve.found) == [1, 2, 3])
     user.click("Estimate what I missed")
     user.wait(lambda: user.page.summary.text().startswith("A random sample of 9"))
@@ -219,7 +220,7 @@ def test_dragging_on_the_map_and_histograms_sets_the_filters(user, collection, t
     window = user.start(collection.folder)
     user.wait_for_photos(3)
     window.commands["overview"].trigger()
-    pane = window.work.overview
+    pane = window.features.search.overview
 
     def drag(widget, start, end):
         user.qtbot.mousePress(widget, Qt.MouseButton.LeftButton, pos=QPoint(*map(int, start)))

@@ -26,12 +26,10 @@ class StudiesFeature:
         self._work = work
         self._page = page
         self.reviewer = Reviewer(page, work.background, work.preferences, work.banner)
-        self.bar = StudyBar(self.reviewer, page, work.commands)
+        self.bar = StudyBar(self.reviewer, work.commands)
         self.progress: ProgressWindow | None = None
-        work.page = page
         work.reviewer = self.reviewer
-        work.study_bar = self.bar
-        keys_in_viewer = VerdictKeys(self.reviewer, page, work.commands)
+        keys_in_viewer = VerdictKeys(self.reviewer, work.commands)
         page.viewer.add_verdict_keys(keys_in_viewer)
         keys_in_viewer.hide()
         self._bind_study_commands()
@@ -44,11 +42,11 @@ class StudiesFeature:
 
     def _bind_study_commands(self) -> None:
         work = self._work
-        work.bind("new_study", partial(study_dialogs.start, work))
+        work.bind("new_study", partial(study_dialogs.start, work, self.reviewer))
         work.bind_submenu("studies", self._study_items)
         needing_a_study: dict[str, Callable[[], object]] = {
-            "change_study": partial(study_dialogs.change, work),
-            "delete_study": partial(study_dialogs.delete, work),
+            "change_study": partial(study_dialogs.change, work, self.reviewer),
+            "delete_study": partial(study_dialogs.delete, work, self.reviewer),
             "undo": partial(self.reviewer.step, back=True),
             "redo": partial(self.reviewer.step, back=False),
             "progress": partial(self._show_progress, _PROGRESS_TAB),
@@ -66,7 +64,7 @@ class StudiesFeature:
             judge_event = partial(reviewer.judge, verdict, event=True)
             self._bind_key(f"event_{verdict}", judge_event, self._has_photo)
         self._bind_key("unseen", partial(reviewer.judge, UNSEEN), self._has_photo)
-        self._bind_key("note", partial(study_dialogs.note, self._work), self._has_photo)
+        self._bind_key("note", partial(study_dialogs.note, self._work, reviewer), self._has_photo)
         for position, name in enumerate(_LABEL_COMMANDS):
             self._bind_key(name, partial(reviewer.toggle_label, position), self._has_photo)
         self._bind_key("hide", reviewer.toggle_hiding, self._has_study)
@@ -101,7 +99,7 @@ class StudiesFeature:
 
     def _show_progress(self, tab: int) -> None:
         if self.progress is None:
-            self.progress = ProgressWindow(self._work)
+            self.progress = ProgressWindow(self._work, self.reviewer)
         self.progress.present(tab)
 
     def _close(self) -> None:

@@ -1,32 +1,56 @@
 """Giving verdicts. Each is written by one thread, in order, and shown only once it is on disk."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
 from fieldsearch import review
 from fieldsearch.base import wording
+from fieldsearch.collection import Collection
 from fieldsearch.filters.criteria import Filters
 from fieldsearch.review import Study, photo_lookup
 from fieldsearch.review.study import ALL, usual_reviewer
+from fieldsearch.review.study_search import EVENT_ONLY
 from fieldsearch.review.verdicts import UNSEEN, Changes, Verdict
 from fieldsearch.search.query import Query
+from fieldsearch.search.results import Results
 from fieldsearch.store.photos import Photo
-from fieldsearch.ui.common.background import Background, message_for
+from fieldsearch.ui.common.background import Background, ignore, message_for
 from fieldsearch.ui.common.preferences import Preferences
 from fieldsearch.ui.common.widgets import Banner, ask
 from fieldsearch.ui.search.search_page import SearchPage
 from fieldsearch.ui.search.search_request import Lens
 
-_ASK_ABOVE, _SEARCH_AGAIN_ABOVE = 100, 500
-Act = Callable[..., Changes]
+T = TypeVar("T")
+# Saves what a key does to these photos, among these results. It runs on the writing thread.
+Write = Callable[[Study, list[int], Results | None], Changes]
+
+_ASK_ABOVE = 100
+# Taking more photos than this out of a list is slower than searching again.
+_SEARCH_AGAIN_ABOVE = 500
+
+
+@dataclass(frozen=True)
+class _OpenedStudy:
+    """All that the window shows of a study, read on another thread. `names` are of all studies."""
+
+    names: list[str]
+    study: Study | None = None
+    name: str = ""
+    labels: tuple[str, ...] = ()
+    verdicts: dict[int, Verdict] = field(default_factory=dict)
+    queries: Sequence[Query] = ()
+    filters: Filters = field(default_factory=Filters)
 
 
 class Reviewer(QObject):
-    """`name`, `labels` and `names` are copies, so that the window's thread reads no file."""
+    """The open study, and the commands that judge the photos of the search page.
+
+    `name`, `labels` and `names` are copies, so that the window's thread reads no file.
+    """
 
     changed = Signal()
     study_wanted = Signal()
@@ -35,181 +59,264 @@ class Reviewer(QObject):
         self, page: SearchPage, background: Background, preferences: Preferences, banner: Banner
     ) -> None:
         super().__init__(page)
-        self._page, self._grid, self._banner = page, page.grid, banner
-        self._background, self._preferences = background, preferences
-        self.name, self.labels, self.names = "", tuple[str, ...](), list[str]()
-        self._key = f"study in {page.collection.folder}"
-        self.open(preferences.get(self._key, ""), must_exist=False)
+        self.page = page
+        self.background = background
+        self.name = ""
+        self.labels: tuple[str, ...] = ()
+        self.names: list[str] = []
+        self._grid = page.grid
+        self._banner = banner
+        self._preferences = preferences
+        self._preference_key = f"study in {page.collection.folder}"
+        self.open(preferences.get(self._preference_key, ""), must_exist=False)
 
     @property
     def study(self) -> Study | None:
-        return self._page.lens.study
+        """The open study, if there is one."""
+        return self.page.lens.study
 
     @property
     def reviewer(self) -> str:
+        """The name under which verdicts are given."""
         return self._preferences.get("reviewer", "") or usual_reviewer()
 
+    @property
+    def photo_in_view(self) -> Photo | None:
+        """The frame that the viewer is showing from a burst, or else the grid's current photo."""
+        return self.page.viewer.peeked or self._grid.current
+
+    @property
+    def banner_in_view(self) -> Banner:
+        """The viewer's banner while that covers the window, and otherwise the window's."""
+        viewer = self.page.viewer
+        return viewer.problem if viewer.isVisible() else self._banner
+
     def open(self, name: str, *, must_exist: bool = True, resume: bool = True) -> None:
-        """An empty name closes the study. With `resume`, its query and filters are put in force."""
-        collection, reviewer = self._page.collection, self.reviewer
+        """Open a study, or close the open one.
 
-        def read() -> Any:
-            names = review.studies(collection)
-            if not name or not (must_exist or name in names):
-                return names, None, (), {}, None
-            study = Study(collection, name, reviewer=reviewer)
-            return (
-                names,
-                study,
-                (study.name, study.labels),
-                study.verdicts(),
-                (study.queries, study.filters),
-            )
-
-        def show(found: tuple[list[str], Study | None, Any, dict[int, Verdict], Any]) -> None:
-            self.names, study, about, self._grid.verdicts, asked = found
-            self.name, self.labels = about or ("", ())
-            self._preferences.set(self._key, self.name)
-            before = self._page.lens
-            self._page.lens = replace(before, study=study) if study and not resume else Lens(study)
-            if study and resume:
-                self._resume(*asked)
-            elif resume and before != Lens(before.study):
-                self._page.run()
-            self._page.show_verdicts()
-            self.changed.emit()
-
-        self.in_order(read, show)
+        Args:
+            name: The study's name, or "" to close.
+            must_exist: Whether a name that no study has is an error, or merely opens none.
+            resume: Whether the study's query and filters are put in force.
+        """
+        read = partial(_read_study, self.page.collection, name, self.reviewer, must_exist)
+        self.in_order(read, partial(self._show_opened, resume=resume))
 
     def catch_up(self) -> None:
-        """Another program may have judged photos too."""
+        """Show the verdicts that another program has given, and the labels that it has changed."""
+        study = self.study
+        if study is None:
+            return
 
-        def show(verdicts: dict[int, Verdict] | None) -> None:
+        def show(news: tuple[dict[int, Verdict] | None, tuple[str, ...]]) -> None:
+            verdicts, labels = news
             if verdicts is not None and study is self.study:
                 self._grid.verdicts = verdicts
-                self._page.show_verdicts()
-                self.changed.emit()
+                self.labels = labels
+                self._announce()
 
-        if study := self.study:
-            self._background.in_order(study.record.log.news, show, lambda _: None)
+        self.background.in_order(lambda: (study.record.log.news(), study.labels), show, ignore)
 
     def judge(self, verdict: str, *, event: bool = False) -> None:
-        self._act(
-            lambda study: partial(study.judge, verdict=verdict, event=event),
-            moves_on=verdict != UNSEEN,
-        )
+        """Give the chosen photos, or their events, a verdict, and move on."""
 
-    def toggle_label(self, number: int) -> None:
-        if number < len(self.labels):
-            label = self.labels[number]
-            self._act(lambda study: partial(study.toggle_label, label=label), moves_on=False)
+        def write(study: Study, ids: list[int], among: Results | None) -> Changes:
+            return study.judge_selection(ids, verdict, event=event, among=among)
+
+        def overrule(study: Study, ids: list[int], among: Results | None) -> Changes:
+            return study.judge(ids, verdict, event=event, among=among, overrule=event)
+
+        self._act(write, moves_on=verdict != UNSEEN, insist=(f"Make them {verdict} too", overrule))
+
+    def toggle_label(self, position: int) -> None:
+        """Put the study's label at this position, from 0, on the chosen photos, or take it off."""
+        if position >= len(self.labels):
+            return
+        label = self.labels[position]
+
+        def write(study: Study, ids: list[int], among: Results | None) -> Changes:
+            return study.toggle_label(ids, label, among=among)
+
+        self._act(write, moves_on=False)
 
     def note(self, photo: Photo, text: str) -> None:
-        if (study := self.study) and (said := self._grid.verdicts.get(photo.id)):
-            self.in_order(
-                partial(study.judge, photo, said.verdict, note=text), partial(self._saved, study)
-            )
+        """Replace the note on a photo's verdict."""
+        if study := self.study:
+            self.in_order(partial(study.annotate, photo, text), partial(self._show_saved, study))
 
     def step(self, *, back: bool) -> None:
+        """Undo the last action, or else redo it, and go to its photos."""
+        study = self.study
+        if study is None:
+            return
+
         def show(changes: Changes) -> None:
             if not changes:
-                self._banner.tell(
-                    f"You have nothing to {'undo' if back else 'redo'} in this study."
-                )
-            elif study and study is self.study:
-                self._saved(study, changes)
+                verb = "undo" if back else "redo"
+                self._banner.tell(f"You have nothing to {verb} in this study.")
+            elif study is self.study:
+                self._show_saved(study, changes)
                 self._grid.photos.put_back(changes)
                 if not self._grid.go_to_any(changes):
+                    verb = "Undid" if back else "Redid"
                     count = wording.count(len(changes), "verdict")
-                    again = ("Search again", self._page.run)
-                    self._banner.tell(
-                        f"{'Undid' if back else 'Redid'} {count}, not in this list.", again
-                    )
+                    search_again = ("Search again", self.page.run)
+                    self._banner.tell(f"{verb} {count}, not in this list.", search_again)
 
-        if study := self.study:
-            self.in_order(study.undo if back else study.redo, show)
+        self.in_order(study.undo if back else study.redo, show)
 
     def set_show(self, show: str) -> None:
-        self._look(show=show, fixed=None)
+        """List only the photos that `show` names, as in `Study.search`."""
+        self._change_lens(show=show, fixed=None)
 
     def toggle_hiding(self) -> None:
-        self.set_show(ALL if self._page.lens.show == UNSEEN else UNSEEN)
+        """Hide the judged photos, or show them again."""
+        self.set_show(ALL if self.page.lens.show == UNSEEN else UNSEEN)
 
     def learn(self) -> None:
-        self._look(show=UNSEEN, learn=True, fixed=None)
+        """Rank the unseen photos by what the verdicts teach."""
+        self._change_lens(show=UNSEEN, learn=True, fixed=None)
 
     def show_list(self, title: str, photos: Sequence[Photo]) -> None:
-        self._look(fixed=(title, photos))
+        """Show these photos in place of the results."""
+        self._change_lens(fixed=(title, photos))
 
-    def in_order(self, work: Callable[[], Any], then: Callable[[Any], object]) -> None:
-        """After every verdict given so far is saved."""
-        self._background.in_order(work, then, lambda error: self._banner.warn(message_for(error)))
+    def in_order(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
+        """Run `work` once every verdict so far is saved, and hand its result to `then`."""
+        self.background.in_order(work, then, lambda error: self._banner.warn(message_for(error)))
 
-    def _look(self, **changes: Any) -> None:
+    def _show_opened(self, opened: _OpenedStudy, *, resume: bool) -> None:
+        self.names = opened.names
+        self.name = opened.name
+        self.labels = opened.labels
+        self._grid.verdicts = opened.verdicts
+        self._preferences.set(self._preference_key, self.name)
+        before = self.page.lens
+        if opened.study and not resume:
+            self.page.lens = replace(before, study=opened.study)
+        else:
+            self.page.lens = Lens(opened.study)
+        if resume and opened.study:
+            self.page.filters.put(opened.filters)
+            if opened.queries:
+                self.page.bar.put(opened.queries[0])
+        elif resume and before != Lens(before.study):
+            self.page.run()
+        self._announce()
+
+    def _change_lens(self, **changes: Any) -> None:
         def show(_: object) -> None:
-            self._page.lens = replace(self._page.lens, **changes)
-            self._page.run(start_reviewing=True)
+            self.page.lens = replace(self.page.lens, **changes)
+            self.page.run(start_reviewing=True)
             self.changed.emit()
 
         if self.study:
             self.in_order(lambda: None, show)
 
-    def _resume(self, queries: list[Query], filters: Filters) -> None:
-        self._page.filters.put(filters)
-        if queries:
-            self._page.bar.put(queries[0])
+    def _act(
+        self, write: Write, *, moves_on: bool, insist: tuple[str, Write] | None = None
+    ) -> None:
+        """Apply a key to the chosen photos.
 
-    def _act(self, choose: Callable[[Study], Act], *, moves_on: bool) -> None:
-        page, grid, study = self._page, self._grid, self.study
+        Args:
+            write: Saves what the key does.
+            moves_on: Whether to go on to the next photo.
+            insist: The button to offer if earlier verdicts were kept, and what that saves.
+        """
+        study = self.study
         if study is None:
             self.study_wanted.emit()
             return
-        peeked = page.viewer.peeked
-        count, read = (1, [peeked.id].copy) if peeked else grid.chosen()
-        act, among, row = choose(study), page.results, grid.currentIndex().row()
+        grid = self._grid
+        count, read_ids = self._chosen()
+        moves_on = moves_on and not self.page.viewer.peeked
+        among = self.page.results
         source = grid.photos.source
+        row = grid.currentIndex().row()
 
-        def write() -> Changes:
+        def save(how: Write) -> Changes:
             photo_lookup.require_few_enough(count)
-            return act(read(), among=among)
+            return how(study, read_ids(), among)
+
+        def saved(changes: Changes) -> None:
+            self._show_saved(study, changes, moves_on=moves_on)
+            if changes.kept and insist:
+                text, overrule = insist
+                save_again = partial(
+                    self.in_order, partial(save, overrule), partial(self._show_saved, study)
+                )
+                self.banner_in_view.tell(changes.describe_kept(), (text, save_again))
 
         def fail(error: Exception) -> None:
             if grid.photos.source is source:
                 grid.go_to(row)
-            self._banner.warn(message := f"The verdict was not saved. {message_for(error)}")
-            page.viewer.problem.warn(message)
+            message = f"The verdict was not saved. {message_for(error)}"
+            self._banner.warn(message)
+            self.page.viewer.problem.warn(message)
 
         def start() -> None:
-            self._background.in_order(
-                write, partial(self._saved, study, moved_on=moves_on and not peeked), fail
-            )
-            if moves_on and not peeked:
+            self.background.in_order(partial(save, write), saved, fail)
+            if moves_on:
                 grid.go_past_chosen()
 
         if count > _ASK_ABOVE:
+            question = f"Judge {count:,} photos at once?"
             detail = (
                 "Those that you have not looked at will count as reviewed too. It can be undone."
             )
-            ask(page, f"Judge {count:,} photos at once?", detail, ("Judge them", start), safe=False)
+            ask(self.page, question, detail, ("Judge them", start), safe=False)
         elif count:
             start()
 
-    def _saved(self, study: Study, changes: Changes, *, moved_on: bool = False) -> None:
+    def _chosen(self) -> tuple[int, Callable[[], list[int]]]:
+        """Return how many photos a key applies to, and a function that gives their ids."""
+        peeked = self.page.viewer.peeked
+        if peeked:
+            return 1, lambda: [peeked.id]
+        return self._grid.chosen()
+
+    def _show_saved(self, study: Study, changes: Changes, *, moves_on: bool = False) -> None:
         if study is not self.study:
             return
-        grid, lens = self._grid, self._page.lens
-        for number, verdict in changes.items():
-            grid.verdicts.pop(number, None)
-            grid.verdicts |= {number: verdict} if verdict else {}
-        if moved_on:
-            grid.go_past(changes)
-            if lens.show == UNSEEN and not lens.fixed:
-                self._hide(changes)
-        self._page.show_verdicts()
+        for photo_id, verdict in changes.items():
+            if verdict:
+                self._grid.verdicts[photo_id] = verdict
+            else:
+                self._grid.verdicts.pop(photo_id, None)
+        if moves_on:
+            self._move_past(changes)
+        self._announce()
+
+    def _move_past(self, changes: Changes) -> None:
+        lens = self.page.lens
+        if lens.fixed or lens.show == EVENT_ONLY:
+            # Every frame of a sample has to be looked at, whatever its event's verdict.
+            seen = {photo_id for photo_id, verdict in changes.items() if verdict and verdict.seen}
+            self._grid.go_past(seen)
+            return
+        done = changes.keys() | changes.kept.keys()
+        self._grid.go_past(done)
+        if lens.show == UNSEEN and len(done) > _SEARCH_AGAIN_ABOVE:
+            self.page.run(start_reviewing=True)
+        elif lens.show == UNSEEN:
+            self._grid.photos.take_out(done)
+
+    def _announce(self) -> None:
+        self.page.show_verdicts()
         self.changed.emit()
 
-    def _hide(self, changes: Changes) -> None:
-        if len(changes) > _SEARCH_AGAIN_ABOVE:
-            self._page.run(start_reviewing=True)
-        else:
-            self._grid.photos.take_out(changes)
+
+def _read_study(collection: Collection, name: str, reviewer: str, must_exist: bool) -> _OpenedStudy:
+    names = review.studies(collection)
+    if not name or not (must_exist or name in names):
+        return _OpenedStudy(names)
+    study = Study(collection, name, reviewer=reviewer)
+    return _OpenedStudy(
+        names=names,
+        study=study,
+        name=study.name,
+        labels=study.labels,
+        verdicts=study.verdicts(),
+        queries=study.queries,
+        filters=study.filters,
+    )

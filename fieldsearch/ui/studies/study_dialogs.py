@@ -1,8 +1,8 @@
-"""Starting and changing a study, and a note on a photo."""
+"""Starting, changing and deleting a study, and a note on a photo."""
 
-from contextlib import suppress
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
@@ -12,142 +12,238 @@ from PySide6.QtWidgets import (
     QFormLayout,
     QListWidget,
     QListWidgetItem,
-    QWidget,
 )
 
 from fieldsearch.base import wording
 from fieldsearch.base.errors import QueryError
 from fieldsearch.filters.criteria import Filters
-from fieldsearch.review import Study, definition
+from fieldsearch.review import Study, definition, label_renames
 from fieldsearch.search.query import Query
 from fieldsearch.ui.common.background import message_for
+from fieldsearch.ui.common.choosers import chooser, model_names, select
 from fieldsearch.ui.common.dialogs import ask_for
-from fieldsearch.ui.common.widgets import Label, ask, column, field
+from fieldsearch.ui.common.widgets import Label, ask, caption, column, field
 from fieldsearch.ui.photos import descriptions
+from fieldsearch.ui.search.search_page import SearchPage
+from fieldsearch.ui.studies.reviewer import Reviewer
 from fieldsearch.ui.workspace import Workspace
 
 _Buttons = QDialogButtonBox.StandardButton
+_INTRO = "A study keeps your verdicts on one question. In the results, press Y, N or U."
+
+
+@dataclass(frozen=True)
+class StudySettings:
+    """What the dialog starts from. `study` is None for one that is about to be started."""
+
+    name: str
+    queries: Sequence[Query]
+    filters: Filters
+    model: str
+    study: Study | None = None
+    question: str = ""
+    labels: Sequence[str] = ()
+    labels_in_use: Sequence[str] = ()
 
 
 class StudyDialog(QDialog):
-    """It stays open if the study cannot be saved, so that nothing typed is lost."""
+    """A study's settings. It stays open if they cannot be saved, so that nothing typed is lost."""
 
-    def __init__(self, work: Workspace, about: tuple[str, list[Query], Filters] | None) -> None:
+    def __init__(self, work: Workspace, reviewer: Reviewer, settings: StudySettings) -> None:
         super().__init__(work)
-        self.setWindowTitle("Study settings" if about else "Start a study")
+        self._work = work
+        self._reviewer = reviewer
+        self._settings = settings
+        self._filters_in_force = _filters_in_force(reviewer.page)
+        self.setWindowTitle("Study settings" if settings.study else "Start a study")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._work, self._is_new, reviewer = work, about is None, work.reviewer
-        results, self._filters = work.page.results, Filters()
-        with suppress(QueryError):
-            self._filters = work.page.filters.filters()
-        asked = [results.asked] if results and results.query else []
-        question, self._queries, own = about or ("", asked, self._filters)
-        self.name, self.question = (
-            field("Name"),
-            field("Question", "Optional: what counts as a match?"),
-        )
-        self.labels = field("Labels", "Optional, for the number keys: seed, fruit, insect")
-        self.reviewer, self.queries, self.problem = (
-            field("Reviewer"),
-            QListWidget(),
-            Label(role="problem"),
-        )
-        self.name.setText(
-            reviewer.name if about else work.page.bar.text.text()[: definition.MAX_NAME]
-        )
-        self.name.selectAll()
-        self.question.setText(question)
-        self.labels.setText(", ".join(reviewer.labels) if about else "")
-        self.reviewer.setText(reviewer.reviewer)
-        for query in self._queries:
-            item = QListWidgetItem(wording.printable(query.describe()), self.queries)
-            item.setCheckState(Qt.CheckState.Checked)
-        self.queries.setFixedHeight(76)
-        self.refilter = QCheckBox("Use the &filters that are in force now instead")
-        form = QFormLayout()
-        rows: dict[str, QWidget] = {"&Name": self.name, "&Question": self.question}
-        rows |= {"&Labels": self.labels, "&Reviewer": self.reviewer}
-        rows["Photos"] = Label(definition.describe_filters(own) or "Every photo of the collection")
-        rows |= {"": self.refilter} if about and own != self._filters else {}
-        rows |= {"Q&ueries": self.queries} if about and self._queries else {}
-        for name, widget in rows.items():
-            form.addRow(name, widget)
+        self._make_fields()
+        self._form = self._make_form()
+        self.problem = Label(role="problem")
         buttons = QDialogButtonBox(_Buttons.Ok | _Buttons.Cancel)
-        buttons.button(_Buttons.Ok).setText("Save" if about else "Start")
+        buttons.button(_Buttons.Ok).setText("Save" if settings.study else "Start")
         buttons.accepted.connect(self._save)
         buttons.rejected.connect(self.reject)
-        intro = "A study keeps your verdicts on one question. In the results, press Y, N or U."
-        self.setLayout(column(Label(intro), form, self.problem, buttons, margin=14, spacing=12))
+        self.setLayout(
+            column(Label(_INTRO), self._form, self.problem, buttons, margin=14, spacing=12)
+        )
         self.setMinimumWidth(560)
+        self.labels.textChanged.connect(self._offer_renames)
+        self._offer_renames()
+
+    def _make_fields(self) -> None:
+        settings = self._settings
+        self.name = field("Name")
+        self.name.setText(settings.name)
+        self.name.selectAll()
+        self.question = field("Question", "Optional: what counts as a match?")
+        self.question.setText(settings.question)
+        self.labels = field("Labels", "Optional, for the number keys: seed, fruit, insect")
+        self.labels.setText(", ".join(settings.labels))
+        self.rename = QCheckBox(checked=True)
+        self.rename.setToolTip("Untick it if the new label means something else.")
+        self.reviewer = field("Reviewer")
+        self.reviewer.setText(self._reviewer.reviewer)
+        names = model_names()
+        models = [settings.model, *self._work.status.searchable]
+        self.model = chooser({key: names.get(key, key) for key in models})
+        select(self.model, settings.model)
+        self.refilter = QCheckBox("Use the &filters that are in force now instead")
+        self.queries = QListWidget()
+        self.queries.setFixedHeight(76)
+        for query in settings.queries:
+            item = QListWidgetItem(wording.printable(query.describe()), self.queries)
+            item.setCheckState(Qt.CheckState.Checked)
+
+    def _make_form(self) -> QFormLayout:
+        settings = self._settings
+        photos = definition.describe_filters(settings.filters) or "Every photo of the collection"
+        form = QFormLayout()
+        form.addRow("&Name", self.name)
+        form.addRow("&Question", self.question)
+        form.addRow("&Labels", self.labels)
+        form.addRow("", self.rename)
+        form.addRow("&Reviewer", self.reviewer)
+        if self.model.count() > 1:
+            form.addRow("&Model", self.model)
+        form.addRow("Photos", Label(photos))
+        if settings.filters != self._filters_in_force:
+            form.addRow("", self.refilter)
+        if settings.study and settings.queries:
+            form.addRow("Q&ueries", self.queries)
+        return form
+
+    def _renames(self) -> dict[str, str]:
+        try:
+            typed = definition.tidy_labels(self.labels.text())
+        except QueryError:  # Saving reports it.
+            return {}
+        return label_renames.infer(self._settings.labels, typed, self._settings.labels_in_use)
+
+    def _offer_renames(self) -> None:
+        renames = self._renames()
+        self.rename.setText(f"Rename {caption(label_renames.describe(renames))}, on the photos too")
+        self._form.setRowVisible(self.rename, bool(renames))
+
+    def _ticked_queries(self) -> list[Query]:
+        return [
+            query
+            for position, query in enumerate(self._settings.queries)
+            if self.queries.item(position).checkState() == Qt.CheckState.Checked
+        ]
 
     def _save(self) -> None:
-        work, name, study = self._work, self.name.text(), self._work.reviewer.study
-        ticked = (
-            self.queries.item(n).checkState() == Qt.CheckState.Checked
-            for n in range(self.queries.count())
-        )
-        changes: dict[str, Any] = {"question": self.question.text(), "labels": [self.labels.text()]}
-        changes["queries"] = [query for query in self._queries if next(ticked)]
-        changes["filters"] = self._filters if self._is_new or self.refilter.isChecked() else None
-        who = self.reviewer.text().strip()
+        settings = self._settings
+        is_new = settings.study is None
+        name = self.name.text()
+        question = self.question.text()
+        labels = self.labels.text()
+        renamed = self._renames() if self.rename.isChecked() else {}
+        model = self.model.currentData()
+        filters = self._filters_in_force if is_new or self.refilter.isChecked() else None
+        ticked = self._ticked_queries()
+        queries = ticked if is_new or ticked != list(settings.queries) else None
 
         def write() -> str:
-            definition.tidy_labels(changes["labels"])
-            chosen = (
-                Study(work.collection, name, create=True) if self._is_new or not study else study
+            # Refuse what is wrong before a study is started.
+            definition.tidy_labels(labels)
+            definition.tidy_text(question, "question")
+            study = settings.study or Study(self._work.collection, name, create=True)
+            if is_new and not study.is_new:
+                raise QueryError(f"There is a study “{study.name}” already. Choose another name.")
+            study.change(
+                name=name,
+                question=question,
+                labels=labels,
+                renamed=renamed,
+                filters=filters,
+                queries=queries,
+                model=model,
             )
-            if self._is_new and not chosen.is_new:
-                raise QueryError(f"There is a study “{chosen.name}” already. Choose another name.")
-            chosen.change(name=name, **changes)
-            return chosen.name
+            return study.name
 
-        def done(saved: str) -> None:
-            work.preferences.set("reviewer", who)
-            work.reviewer.open(saved, resume=False)
-            self.accept()
-            work.page.grid.start_reviewing()
+        self._work.background.in_order(
+            write, self._saved, lambda error: self.problem.setText(message_for(error))
+        )
 
-        work.background.in_order(
-            write, done, lambda error: self.problem.setText(message_for(error))
+    def _saved(self, name: str) -> None:
+        reviewer = self._reviewer
+        self._work.preferences.set("reviewer", self.reviewer.text().strip())
+        reviewer.open(name, resume=False)
+        if self.model.currentData() != self._settings.model:
+            reviewer.set_show(reviewer.page.lens.show)
+        self.accept()
+        reviewer.page.grid.start_reviewing()
+
+
+def start(work: Workspace, reviewer: Reviewer) -> None:
+    """Open the dialog that starts a study from the search and the filters in force."""
+    page = reviewer.page
+    results = page.results
+    settings = StudySettings(
+        name=page.bar.text.text()[: definition.MAX_NAME],
+        queries=[results.asked] if results and results.query else [],
+        filters=_filters_in_force(page),
+        model=results.model if results else work.status.model,
+    )
+    StudyDialog(work, reviewer, settings).open()
+
+
+def change(work: Workspace, reviewer: Reviewer) -> None:
+    """Open the dialog with the open study's settings."""
+    if study := reviewer.study:
+        reviewer.in_order(
+            partial(_read_settings, study),
+            lambda settings: StudyDialog(work, reviewer, settings).open(),
         )
 
 
-def start(work: Workspace) -> None:
-    StudyDialog(work, None).open()
+def delete(work: Workspace, reviewer: Reviewer) -> None:
+    """Delete the open study, after a question."""
+    if study := reviewer.study:
+        detail = f"It has {wording.count(len(reviewer.page.grid.verdicts), 'verdict')}."
+        act = partial(reviewer.in_order, study.delete, lambda _: reviewer.open(""))
+        ask(work, f"Delete “{reviewer.name}”?", detail, ("Delete", act), safe=False)
 
 
-def change(work: Workspace) -> None:
-    if study := work.reviewer.study:
-        work.reviewer.in_order(
-            lambda: (study.question, study.queries, study.filters),
-            lambda about: StudyDialog(work, about).open(),
-        )
+def note(work: Workspace, reviewer: Reviewer) -> None:
+    """Ask for a note on the photo in view."""
+    photo = reviewer.photo_in_view
+    if photo is None:
+        return
+    verdict = reviewer.page.grid.verdicts.get(photo.id)
+    if verdict is None:
+        advice = "A note goes with a verdict. Give the photo one first, if only Unsure."
+        reviewer.banner_in_view.tell(advice)
+        return
+    text = field("Note")
+    text.setText(verdict.note)
+    viewer = reviewer.page.viewer
+    ask_for(
+        viewer if viewer.isVisible() else work,
+        "Note",
+        f"{descriptions.title(photo)}: {verdict.verdict}",
+        {"&Note": text},
+        "Save",
+        lambda: reviewer.note(photo, text.text()),
+    )
 
 
-def delete(work: Workspace) -> None:
-    if study := work.reviewer.study:
-        count = wording.count(len(work.page.grid.verdicts), "verdict")
-        act = partial(work.reviewer.in_order, study.delete, lambda _: work.reviewer.open(""))
-        ask(
-            work, f"Delete “{work.reviewer.name}”?", f"It has {count}.", ("Delete", act), safe=False
-        )
+def _read_settings(study: Study) -> StudySettings:
+    return StudySettings(
+        name=study.name,
+        queries=study.queries,
+        filters=study.filters,
+        model=study.model,
+        study=study,
+        question=study.question,
+        labels=study.labels,
+        labels_in_use=study.record.labels_in_use(),
+    )
 
 
-def note(work: Workspace) -> None:
-    viewer = work.page.viewer
-    photo = viewer.peeked or work.page.grid.current
-    if photo and (said := work.page.grid.verdicts.get(photo.id)):
-        (text := field("Note")).setText(said.note)
-        intro = f"{descriptions.title(photo)}: {said.verdict}"
-        parent = viewer if viewer.isVisible() else work
-        ask_for(
-            parent,
-            "Note",
-            intro,
-            {"&Note": text},
-            "Save",
-            lambda: work.reviewer.note(photo, text.text()),
-        )
-    elif photo:
-        banner = viewer.problem if viewer.isVisible() else work.banner
-        banner.tell("A note goes with a verdict. Give the photo one first, if only Unsure.")
+def _filters_in_force(page: SearchPage) -> Filters:
+    try:
+        return page.filters.filters()
+    except QueryError:  # The page already says what is wrong with them.
+        return Filters()
