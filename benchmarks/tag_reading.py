@@ -2,10 +2,12 @@
 
 python -m benchmarks.tag_reading [FOLDER] [--model KEY]
 
-Indexing uses every core and the tags are read on one, so the ratio errs on the high side.
+Loading the model is not counted. Indexing uses every core and the tags are read on one, so the
+ratio errs on the high side.
 """
 
 import json
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -48,7 +50,10 @@ def main() -> None:
     options = arguments.parse_args()
     folder = options.folder or options.data / "formats"
     paths = index(folder, options.model)  # This also warms the disk's cache and the decoders.
-    indexing = seconds(lambda: index(folder, options.model))
+    with tempfile.TemporaryDirectory() as single:
+        shutil.copy(paths[0], single)
+        starting = seconds(lambda: index(Path(single), options.model))
+    indexing = seconds(lambda: index(folder, options.model)) - starting
     tags = float(np.median([seconds(lambda: read_all_tags(paths)) for _ in range(_ROUNDS)]))
     figures = {
         "photos": len(paths),

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from enum import StrEnum
+from functools import cache
 from zoneinfo import ZoneInfo
 
 # Latitude and longitude, in signed degrees.
@@ -245,8 +246,13 @@ def _zone_at(position: Position) -> tzinfo | None:
     import tzfpy  # Its map takes 35 MB, which most commands never need.
 
     latitude, longitude = position
+    return _zone_named(tzfpy.get_tz(longitude, latitude))
+
+
+@cache  # ZoneInfo itself keeps only eight zones, and reads the others from disk each time.
+def _zone_named(name: str) -> tzinfo | None:
     try:
-        return ZoneInfo(tzfpy.get_tz(longitude, latitude))
+        return ZoneInfo(name)
     except (KeyError, ValueError):
         return None
 

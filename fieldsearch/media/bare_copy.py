@@ -10,8 +10,9 @@ from pathlib import Path
 from PIL import ExifTags, Image
 
 from fieldsearch.base.times import Position, has_hour, without_offset
-from fieldsearch.media import decode, jpeg
-from fieldsearch.media.pixels import UPRIGHT, stated_orientation
+from fieldsearch.media import decode
+from fieldsearch.media.decoders import jpeg
+from fieldsearch.media.decoders.pixels import UPRIGHT, stated_orientation
 
 _QUALITY = 95
 _GPS_VERSION = b"\2\3\0\0"

@@ -13,10 +13,10 @@ from fieldsearch.base import wording
 from fieldsearch.base.arrays import Array
 from fieldsearch.base.skip_reasons import SkipCode
 from fieldsearch.media import file_types
+from fieldsearch.media.decoders.pixels import read_pixels
+from fieldsearch.media.decoders.raw import open_raw
+from fieldsearch.media.decoders.size_limits import MAX_FILE_BYTES
 from fieldsearch.media.metadata import Metadata
-from fieldsearch.media.pixels import read_pixels
-from fieldsearch.media.raw import open_raw
-from fieldsearch.media.size_limits import MAX_FILE_BYTES
 from fieldsearch.media.tags.embedded import read_tags
 from fieldsearch.media.unreadable import NOT_A_PHOTO, failures_explained, unfinished
 from fieldsearch.media.unreadable import UnreadablePhoto as UnreadablePhoto

@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from PIL import Image
 
-from fieldsearch.media.size_limits import MAX_PIXELS
+from fieldsearch.media.unreadable import MAX_PIXELS
 
 HEAD_BYTES = 16
 _RAW_SUFFIXES = (
@@ -168,5 +168,6 @@ def _set_up_pillow() -> None:
 
     pillow_heif.register_heif_opener()
     Image.init()
-    Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+    # Pillow refuses at twice this, and does so before it fills the canvas of a GIF.
+    Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2
     warnings.filterwarnings("ignore", module=r"PIL\.")

@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from fieldsearch.base.times import PhotoTime, Position, TimeClues, is_utc, settle_time
+from fieldsearch.base.times import (
+    PhotoTime,
+    Position,
+    TimeClues,
+    is_utc,
+    settle_time,
+    without_offset,
+)
 from fieldsearch.base.times import iso_time as iso_time
 from fieldsearch.media.tags.name_times import time_in_name
 
@@ -29,6 +36,8 @@ class Metadata:
     name_time: str | None = None
     utc_time: str | None = None
     created_time: str | None = None
+    # A sidecar's other date of the shot, if it has two. `describe_file` chooses between them.
+    second_sidecar_time: str | None = None
 
     def time_clues(self) -> TimeClues:
         """Return what each source says about the time."""
@@ -81,7 +90,20 @@ def describe_file(name: str, own: Metadata, sidecars: Sequence[Metadata] = ()) -
     from_name = Metadata(utc_time=time) if is_utc(time) else Metadata(name_time=time)
     beside = merged(sidecars)
     tags = merged([beside, own, from_name])
-    return replace(tags, keywords=beside.keywords or tags.keywords)
+    sidecar_time = beside.sidecar_time
+    if (
+        sidecar_time
+        and own.taken_at
+        and without_offset(sidecar_time) == without_offset(own.taken_at)
+    ):
+        # Some programs correct only one of the two, and leave the camera's in the other.
+        sidecar_time = beside.second_sidecar_time or sidecar_time
+    return replace(
+        tags,
+        keywords=beside.keywords or tags.keywords,
+        sidecar_time=sidecar_time,
+        second_sidecar_time=None,
+    )
 
 
 def valid_position(latitude: Any, longitude: Any) -> Position | None:

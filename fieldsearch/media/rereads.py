@@ -4,12 +4,13 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from fieldsearch.media import file_types, jpeg, measured_frames
+from fieldsearch.media import file_types
 from fieldsearch.media.decode import read_bytes
+from fieldsearch.media.decoders import jpeg, measured_frames
+from fieldsearch.media.decoders.pixels import read_pixels
+from fieldsearch.media.decoders.raw import open_raw
 from fieldsearch.media.file_types import open_picture
 from fieldsearch.media.metadata import Metadata
-from fieldsearch.media.pixels import read_pixels
-from fieldsearch.media.raw import open_raw
 from fieldsearch.media.tags.embedded import read_tags
 from fieldsearch.media.unreadable import failures_explained
 

@@ -35,6 +35,7 @@ def _from_xmp(content: bytes) -> Metadata:
         position=tags.position,
         keywords=tags.keywords,
         sidecar_time=tags.shot_times[0] if tags.shot_times else None,
+        second_sidecar_time=tags.shot_times[1] if len(tags.shot_times) > 1 else None,
         utc_time=tags.gps_time,
         created_time=created_time,
     )

@@ -9,6 +9,8 @@ from PIL import Image, UnidentifiedImageError
 from fieldsearch.base.errors import InputError
 from fieldsearch.base.skip_reasons import SkipCode
 
+# In any format. `decoders.size_limits` has the lower limits of some.
+MAX_PIXELS = 500_000_000
 NOT_A_PHOTO = "It is not a photo in a format that fieldsearch reads."
 _LONGEST_CAUSE = 80
 
@@ -53,7 +55,7 @@ def failures_explained(path: Path) -> Iterator[None]:
         reason = f"{NOT_A_PHOTO} It may be damaged."
         raise UnreadablePhoto(path, reason, code=SkipCode.DAMAGED) from None
     except Image.DecompressionBombError:
-        reason = "The picture is far too large. Save a smaller copy."
+        reason = f"The picture is over {MAX_PIXELS // 1_000_000} megapixels. Save a smaller copy."
         raise UnreadablePhoto(path, reason, code=SkipCode.TOO_LARGE) from None
     except MemoryError:
         reason = "There was too little memory to decode it. Close other programs."

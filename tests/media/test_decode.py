@@ -12,11 +12,13 @@ import tifffile
 from PIL import Image, ImageFile, ImageOps
 
 from fieldsearch.base.skip_reasons import SkipCode
-from fieldsearch.media import bare_copy, decode, file_types, pixels, size_limits
+from fieldsearch.media import bare_copy, decode, file_types
+from fieldsearch.media.decoders import pixels, size_limits
 from fieldsearch.media.rereads import reread
 from tests.support import making
 from tests.support.camera_files import encoded, exif, scene
 
+pytestmark = pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 SCENE = scene()
 JPEG_KINDS = [{}, {"progressive": True}, {"restart_marker_rows": 1}, {"optimize": True}]
 

@@ -23,6 +23,7 @@ from tests.support.camera_files import bag, encoded, exif, with_iptc, with_segme
 
 WHEN = "2023:05:28 04:55:00"
 TAKEN = "2023-05-28T04:55:00"
+RESET = "2015-01-01T00:42:00"
 CAIRNGORMS = {1: "N", 2: (57, 6, 0), 3: "W", 4: (3, 42, 0)}
 FULL_EXIF = exif({"Make": "Acme", "Model": "One"}, CAIRNGORMS, DateTimeOriginal=WHEN)
 FULL = Metadata(TAKEN, (57.1, -3.7), "Acme One")
@@ -260,6 +261,8 @@ def test_what_xmp_says_of_other_things_is_not_the_photos():
             TAKEN,
         ),
         ({"xmp_CreateDate": "2024-02-10T20:01:33"}, TAKEN, TAKEN),
+        ({"exif_DateTimeOriginal": RESET, "photoshop_DateCreated": TAKEN}, RESET, TAKEN),
+        ({"exif_DateTimeOriginal": TAKEN, "photoshop_DateCreated": RESET}, RESET, TAKEN),
         ({"xmp_CreateDate": TAKEN}, None, TAKEN),
         ({"exif_DateTimeOriginal": "2023-05-28T10:55:00Z"}, TAKEN, TAKEN),
     ],

@@ -11,7 +11,8 @@ from typing import Any
 
 from PIL import ExifTags, Image
 
-from fieldsearch.media import file_types, jpeg
+from fieldsearch.media import file_types
+from fieldsearch.media.decoders import jpeg
 
 # Looking tags up is far quicker than listing the hundreds that a maker note has.
 _EXIF_KEYS = (

@@ -10,7 +10,6 @@ from fieldsearch.base.skip_reasons import SkipCode
 from fieldsearch.media.unreadable import UnreadablePhoto
 
 MAX_FILE_BYTES = 2_000_000_000
-MAX_PIXELS = 500_000_000
 _MEGAPIXEL = 1_000_000
 # No photograph is compressed harder than this. Only a nearly blank picture is.
 _MOST_PIXELS_PER_FILE_BYTE = 100
@@ -77,9 +76,7 @@ def _is_nearly_blank(pixels: int, file_bytes: int) -> bool:
 
 
 def _require_within(limit: _Limit, pixels: int, file_bytes: int, path: Path) -> None:
-    if pixels > MAX_PIXELS:
-        cause = f"over {MAX_PIXELS // _MEGAPIXEL} megapixels"
-    elif pixels > limit.photo * _MEGAPIXEL:
+    if pixels > limit.photo * _MEGAPIXEL:
         cause = f"over {limit.photo} megapixels, the limit for its format"
     elif pixels > limit.nearly_blank * _MEGAPIXEL and _is_nearly_blank(pixels, file_bytes):
         cause = f"over {limit.nearly_blank} megapixels, the limit for a nearly blank file"

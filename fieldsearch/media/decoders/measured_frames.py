@@ -9,6 +9,7 @@ import io
 import logging
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,12 @@ import numpy as np
 from PIL import ExifTags, Image, TiffImagePlugin
 
 from fieldsearch.base.arrays import Array
-from fieldsearch.media import size_limits
+from fieldsearch.media.decoders import size_limits
 
 _WHITE = 255
 _WHITE_16_BIT = 65535
+# An all-black frame must not divide by zero.
+_LEAST_FULL_SCALE = 1e-9
 # A frame that spans less of its range looks flat or dark. A 14-bit sensor spans a quarter.
 _LEAST_SHARE_OF_RANGE = 0.3
 # A colour picture is more often a photograph, and is stretched only if it is all dark or flat.
@@ -92,7 +95,7 @@ def pillow_garbles(image: Image.Image) -> bool:
     if bits <= 8:
         return False
     if image.mode == "I" and tags.get(ExifTags.Base.SampleFormat, _UNSIGNED) == _UNSIGNED:
-        return bool(bits == 32 and np.asarray(image).min() < 0)
+        return bool(bits == 32 and any(strip.min() < 0 for strip in _strips(image)))
     if tags.get(ExifTags.Base.Compression, _UNCOMPRESSED) == _UNCOMPRESSED:
         in_planes = tags.get(ExifTags.Base.PlanarConfiguration) == _SEPARATE_PLANES
         return in_planes and tags.get(ExifTags.Base.SamplesPerPixel, 1) > 1
@@ -148,8 +151,7 @@ def stretch_if_flat(image: Image.Image, data: bytes, path: Path) -> StretchedFra
         return _stretch_grey(image)
     if image.mode not in ("RGB", "RGBA"):
         return None
-    colours = np.asarray(image.resize(_sample_size(image), Image.Resampling.NEAREST))
-    low, high = np.percentile(_first_bands(colours), _BULK_PERCENTILES)
+    low, high = np.percentile(_first_bands(_sample(image)), _BULK_PERCENTILES)
     if high > _BRIGHTEST_OF_14_BITS and high - low > _FEWEST_COLOUR_LEVELS:
         return None
     if image.format == "TIFF":
@@ -164,17 +166,27 @@ def full_scale(image: Image.Image) -> float:
     """Return the value that is white in a deep grey picture that needs no stretching."""
     if image.mode.startswith("I;16"):
         return float(_WHITE_16_BIT)
-    return max(float(np.nan_to_num(np.asarray(image, dtype=np.float32)).max()), 1e-9)
+    highest = max(np.nan_to_num(strip.astype(np.float32)).max() for strip in _strips(image))
+    return max(float(highest), _LEAST_FULL_SCALE)
+
+
+def _strips(image: Image.Image) -> Iterator[Array]:
+    """Yield a picture's values a few rows at a time. Asking for all of them makes two copies."""
+    rows = max(1, _PIXELS_PER_STRIP // image.width)
+    for top in range(0, image.height, rows):
+        yield np.asarray(image.crop((0, top, image.width, min(top + rows, image.height))))
 
 
 def _stretch_grey(image: Image.Image) -> StretchedFrame | None:
-    values = np.asarray(image)[..., np.newaxis]
     no_data = None
     if isinstance(image, TiffImagePlugin.TiffImageFile):
         no_data = _number(image.tag_v2.get(_GDAL_NO_DATA_TAG))
-    used = _range_in_use(values, no_data)
+    used = _range_in_use(_sample(image), no_data)
     is_wide = used.low >= 0 and used.span >= _LEAST_SHARE_OF_RANGE * full_scale(image)
-    return None if is_wide or used.span == 0 else _stretched(values, [used])
+    if is_wide or used.span == 0:
+        return None
+    strips = (strip[..., np.newaxis] for strip in _strips(image))
+    return _stretch_strips(strips, [used])
 
 
 def _read_deep_png(image: Image.Image, data: bytes, path: Path) -> StretchedFrame:
@@ -216,9 +228,10 @@ def _sample_step(pixels: int) -> int:
     return math.ceil(math.sqrt(pixels / _SAMPLED_PIXELS))
 
 
-def _sample_size(image: Image.Image) -> tuple[int, int]:
+def _sample(image: Image.Image) -> Array:
     step = _sample_step(image.width * image.height)
-    return math.ceil(image.width / step), math.ceil(image.height / step)
+    size = (math.ceil(image.width / step), math.ceil(image.height / step))
+    return np.asarray(image.resize(size, Image.Resampling.NEAREST))
 
 
 def _band_ranges(bands: Array, no_data: float | None, *, are_colours: bool) -> list[ValueRange]:
@@ -256,16 +269,23 @@ def _range_in_use(values: Array, no_data: float | None) -> ValueRange:
 
 
 def _stretched(bands: Array, ranges: list[ValueRange]) -> StretchedFrame:
-    height, width, count = bands.shape
+    height, width, _ = bands.shape
+    rows = max(1, _PIXELS_PER_STRIP // width)
+    return _stretch_strips((bands[top : top + rows] for top in range(0, height, rows)), ranges)
+
+
+def _stretch_strips(strips: Iterator[Array], ranges: list[ValueRange]) -> StretchedFrame:
+    """Stretch one band or three, whose axes are row, column and band."""
     lows = np.array([limits.low for limits in ranges])
     spans = np.array([limits.span or 1 for limits in ranges])
-    pixels = np.empty(bands.shape, np.uint8)
     digest = hashlib.sha256()
-    rows = max(1, _PIXELS_PER_STRIP // width)
-    for top in range(0, height, rows):
-        strip = bands[top : top + rows].astype("<f8")
-        digest.update(strip.tobytes())
+    levels = []
+    for strip in strips:
+        values = strip.astype("<f8")
+        digest.update(values.tobytes())
         with np.errstate(all="ignore"):
-            shares = np.nan_to_num((strip - lows) / spans).clip(0, 1)
-        pixels[top : top + rows] = (shares * _WHITE).round()
-    return StretchedFrame(Image.fromarray(pixels if count > 1 else pixels[..., 0]), digest.digest())
+            shares = np.nan_to_num((values - lows) / spans).clip(0, 1)
+        levels.append((shares * _WHITE).round().astype(np.uint8))
+    pixels = np.concatenate(levels)
+    picture = Image.fromarray(pixels if len(ranges) > 1 else pixels[..., 0])
+    return StretchedFrame(picture, digest.digest())

@@ -8,9 +8,10 @@ from typing import Any
 
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from fieldsearch.media import file_types, measured_frames, size_limits
+from fieldsearch.media import file_types
+from fieldsearch.media.decoders import measured_frames, size_limits
+from fieldsearch.media.decoders.pixels import DIGEST_BYTES, UPRIGHT, Pixels, read_pixels
 from fieldsearch.media.file_types import open_picture
-from fieldsearch.media.pixels import DIGEST_BYTES, UPRIGHT, Pixels, read_pixels
 
 _IS_A_PREVIEW = 1
 # EXIF's orientation for each of LibRaw's own codes.

@@ -29,7 +29,7 @@ _COEFFICIENTS_PER_BLOCK = 64
 
 
 @dataclass(frozen=True)
-class Segment:
+class JpegSegment:
     """A marker, and where its bytes lie in the file. A scan includes its compressed picture."""
 
     marker: int
@@ -46,7 +46,7 @@ class Segment:
         return data[self.start + _SEGMENT_HEAD_BYTES : self.end]
 
 
-def header_segments(data: bytes) -> Iterator[Segment]:
+def header_segments(data: bytes) -> Iterator[JpegSegment]:
     """Yield the segments before the first scan, without looking at the picture."""
     position = len(START)
     while data[position : position + 1] == b"\xff" and position + 1 < len(data):
@@ -106,23 +106,25 @@ def with_end_mark(data: bytes) -> bytes | None:
     return data + END
 
 
-def _segment_at(data: bytes, start: int) -> Segment:
+def _segment_at(data: bytes, start: int) -> JpegSegment:
     length = int.from_bytes(data[start + 2 : start + _SEGMENT_HEAD_BYTES])
-    return Segment(data[start + 1], start, start + 2 + length)
+    return JpegSegment(data[start + 1], start, start + 2 + length)
 
 
 def _header_end(data: bytes) -> int:
     return max((segment.end for segment in header_segments(data)), default=len(START))
 
 
-def _all_segments(data: bytes) -> Iterator[Segment]:
+def _all_segments(data: bytes) -> Iterator[JpegSegment]:
     """Yield the segments and scans up to the first end mark."""
     position = len(START)
     while (found := _MARKER.search(data, position)) and found[0] != END:
         segment = _segment_at(data, found.start())
         if segment.marker == _SCAN:
             following = _MARKER.search(data, segment.end)
-            segment = Segment(_SCAN, segment.start, following.start() if following else len(data))
+            segment = JpegSegment(
+                _SCAN, segment.start, following.start() if following else len(data)
+            )
         yield segment
         position = segment.end
 

@@ -1,0 +1,1 @@
+"""Turning the bytes of each kind of file into pixels, within limits."""
