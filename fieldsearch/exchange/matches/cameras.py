@@ -37,7 +37,9 @@ class Origin(NamedTuple):
     @classmethod
     def of_row(cls, row: SpooledRow) -> "Origin":
         """Return a row's origin."""
-        return cls(*(name_key(name or "") for name in (row.site, row.deployment, row.camera)))
+        return cls(
+            name_key(row.site or ""), name_key(row.deployment or ""), name_key(row.camera or "")
+        )
 
 
 class TimeFit(IntEnum):
@@ -62,6 +64,8 @@ class Claim:
 def claims_of(rows: Sequence[SpooledRow]) -> list[Claim]:
     """Group the rows of one name into those of one camera and one time."""
     origins = [Origin.of_row(row) for row in rows]
+    if len(rows) == 1:
+        return [Claim(origins[0], rows[0].taken_at, [rows[0].number])]
     stated = {origin for origin in origins if any(origin)}
     by_origin = defaultdict(list)
     for origin, row in zip(origins, rows, strict=True):

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -15,7 +16,7 @@ from fieldsearch.store.imports.spelling import folded, name_key, path_parts
 from fieldsearch.store.imports.spool import NamedFile
 
 _FILE_ADDRESS = "file://"
-_SUFFIXES = re.compile(r"(\.[a-z0-9]*[a-z][a-z0-9]*)+$")
+_SUFFIXES = re.compile(r"(\.[0-9]?[a-z][a-z0-9]{0,4}){1,3}$")
 # A camera's own folder may be added to a collection, so its site's name can lie this far above.
 _TELLING_LEVELS_ABOVE_ROOT = 2
 
@@ -46,12 +47,14 @@ class Fit:
     """The files that one name fits best.
 
     Attributes:
+        parts: The name, as `parts_of` gives it.
         candidates: The files.
         shared: How many parts, from the end, the name shares with their paths.
         is_beside: Whether the name leads to them from the folder of the labels file.
         near_misses: If there are no candidates, the files whose paths share the most with it.
     """
 
+    parts: Sequence[str]
     candidates: Sequence[Candidate] = ()
     shared: int = 0
     is_beside: bool = False
@@ -67,8 +70,15 @@ def parts_of(name: str) -> list[str]:
 
 def stem_of(name: str) -> str:
     """Return the last part of a path without its suffixes, as a table may leave them out."""
-    parts = parts_of(name)
-    return _SUFFIXES.sub("", parts[-1]) if parts else ""
+    last = name.rpartition("/")[2].rpartition("\\")[2]
+    if last.strip() in ("", ".") or "%" in last:
+        last = "".join(parts_of(name)[-1:])
+    return _without_suffixes(last)
+
+
+@lru_cache(maxsize=20_000)
+def _without_suffixes(file_name: str) -> str:
+    return _SUFFIXES.sub("", folded(file_name.strip()))
 
 
 def photo_folders(db: Database, inside: Path | None) -> dict[int, PhotoFolder]:
@@ -113,12 +123,14 @@ class PathTree:
         if shared == len(from_base):
             beside = [file for file in sharing if len(file.folder.parts) + 1 == shared]
             if beside:
-                return Fit(_likeliest(name, beside), shared, is_beside=True)
+                return Fit(parts, _likeliest(name, beside), shared, is_beside=True)
         shared, sharing = self._longest_tail(parts)
         if shared == len(parts):
-            return Fit(_likeliest(name, sharing), shared)
+            return Fit(parts, _likeliest(name, sharing), shared)
         enough = [file for file in sharing if shared >= file.folder.least_shared]
-        return Fit(_likeliest(name, enough), shared, near_misses=() if enough else sharing)
+        if enough:
+            return Fit(parts, _likeliest(name, enough), shared)
+        return Fit(parts, shared=shared, near_misses=sharing)
 
     def _longest_tail(self, parts: Sequence[str]) -> tuple[int, list[Candidate]]:
         """Return how many parts from the end are shared with any file, and those files."""

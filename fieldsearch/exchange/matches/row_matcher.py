@@ -34,6 +34,8 @@ _ANOTHER_CAMERA = (
 _NEAR_MISSES_NAMED = 3
 # A name such as IMG_0001 or 06120034, which every camera gives again.
 _COUNTER_NAME = re.compile(r"[a-z_]{0,8}[-_ ]?\d{1,8}")
+# The folders that every card has: DCIM, and one such as 100MEDIA.
+_CARD_FOLDER = re.compile(r"dcim|\d{3}\w{5}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,7 +130,7 @@ class RowMatcher:
         elif len(claims) == 1 and len(photo_ids) == 1:
             yield self._decide_alone(name, claims[0], fit)
         else:
-            pairs = self._origins.pair_off(claims, fit.candidates, paths.parts_of(name))
+            pairs = self._origins.pair_off(claims, fit.candidates, fit.parts)
             reason = _MANY_ROWS if len(claims) > 1 else _MANY_PHOTOS
             for claim in claims:
                 if claim in pairs:
@@ -146,16 +148,14 @@ class RowMatcher:
         if not any(claim.origin):
             return accepted
         time_fit = cameras.time_fit(claim.taken_at, candidate)
-        rejected = _Decision(name, claim, fit, reason=_ANOTHER_CAMERA)
         is_timely = time_fit == TimeFit.SAME_TIME
-        parts = paths.parts_of(name)
-        if not is_timely and self._origins.is_elsewhere(claim.origin, candidate, parts):
-            return rejected
+        if not is_timely and self._origins.is_elsewhere(claim.origin, candidate, fit.parts):
+            return _Decision(name, claim, fit, reason=_ANOTHER_CAMERA)
         if is_timely or cameras.origin_points(claim.origin, candidate):
             self._known_origins[candidate.folder].add(claim.origin)
         elif time_fit < TimeFit.UNKNOWN and _may_be_any_cameras(name, fit):
             if name_key(candidate.file.site or "") in self._origins.places:
-                return rejected
+                return _Decision(name, claim, fit, reason=_ANOTHER_CAMERA)
             doubt = _Doubt(candidate.folder, claim.origin, time_fit)
             self._doubtful_rows[doubt].extend(claim.numbers)
         return accepted
@@ -179,8 +179,8 @@ class RowMatcher:
 
 def _may_be_any_cameras(name: str, fit: Fit) -> bool:
     """Say whether a name is only a counter, with no more of a path than a card's own folders."""
-    *folders, _ = paths.parts_of(name)[-fit.shared :]
-    is_on_any_card = all(re.fullmatch(r"dcim|\d{3}\w{5}", folder) for folder in folders)
+    *folders, _ = fit.parts[-fit.shared :]
+    is_on_any_card = all(_CARD_FOLDER.fullmatch(folder) for folder in folders)
     return is_on_any_card and bool(_COUNTER_NAME.fullmatch(paths.stem_of(name)))
 
 
@@ -195,10 +195,10 @@ def _outdone(decisions: Sequence[_Decision]) -> set[Claim]:
         if len(rivals) == 1:
             continue
         # Of each different path, how much fits.
-        shared = {tuple(paths.parts_of(rival.name)): rival.fit.shared for rival in rivals}
+        shared = {tuple(rival.fit.parts): rival.fit.shared for rival in rivals}
         best, *others = sorted(shared.values(), reverse=True)
         for rival in rivals:
-            is_partial = rival.fit.shared < len(paths.parts_of(rival.name))
+            is_partial = rival.fit.shared < len(rival.fit.parts)
             if is_partial and (rival.fit.shared < best or best in others):
                 outdone.add(rival.claim)
     return outdone

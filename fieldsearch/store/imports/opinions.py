@@ -1,6 +1,6 @@
 """How the species and subjects that several imports give one photo come to one answer."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fieldsearch.store.imports.records import Facts
@@ -20,11 +20,13 @@ class Opinion:
         return bool(self.species or self.subjects)
 
 
-def combined_opinion(statements: Iterable[Facts]) -> Opinion:
+def combined_opinion(statements: Sequence[Facts]) -> Opinion:
     """Return what a photo shows, from what was imported about it, the oldest first.
 
     A later opinion corrects an earlier one, but a machine's never corrects a person's.
     """
+    if len(statements) == 1:
+        return _opinion_in(statements[0])
     by_people = Opinion()
     by_machines = Opinion()
     machine_spoke_last = False

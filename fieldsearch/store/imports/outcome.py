@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from fieldsearch.base.times import PhotoTime, Position, TimeClues, iso_time, settle_time
@@ -65,6 +66,8 @@ class OutcomeRules:
     def columns_of(self, photo: PhotoEvidence) -> ImportedColumns:
         """Return the values that a photo's columns should hold."""
         columns = _with_labels(photo.own, photo.statements)
+        if not self._ledger.sites and _only_repeats_its_time(photo):
+            return self._respelled(columns)
         clues = _time_clues(photo)
         sites = self._sites_in_folder(photo)
         site = _site_at_the_time(sites, clues, columns.position)
@@ -79,12 +82,15 @@ class OutcomeRules:
             if named_site:
                 columns = _with_site(columns, named_site)
                 correction = correction or named_site.correction_seconds
-        if columns.site:
-            columns = columns._replace(site=self._ledger.spelled(columns.site))
+        columns = self._respelled(columns)
 
         if not (clues.imported or correction or columns.position != photo.own.position):
             return columns
         return _with_time(columns, settle_time(clues, columns.position, correction))
+
+    def _respelled(self, columns: ImportedColumns) -> ImportedColumns:
+        name = columns.site and self._ledger.spelled(columns.site)
+        return columns if name == columns.site else columns._replace(site=name)
 
     def _sites_in_folder(self, photo: PhotoEvidence) -> tuple[Site, ...]:
         site_ids = tuple(number for facts in photo.statements for number in facts.get(SITE_IDS, ()))
@@ -103,14 +109,27 @@ def _with_labels(own: ImportedColumns, statements: Sequence[Facts]) -> ImportedC
     values = {name: facts[name] for facts in statements for name in _LATEST_WINS if name in facts}
     keywords = [keyword for facts in statements for keyword in facts.get("keywords", ())]
     if keywords:
-        own_keywords = json.loads(own.keywords or "[]")
-        values["keywords"] = json.dumps(list(dict.fromkeys(own_keywords + keywords)))
+        own_keywords = json.loads(own.keywords) if own.keywords else []
+        values["keywords"] = _as_json(tuple(dict.fromkeys(own_keywords + keywords)))
     opinion = combined_opinion(statements)
     if opinion.species:
-        values["species"] = json.dumps(opinion.species)
+        values["species"] = _as_json(opinion.species)
     if opinion.subjects:
-        values["subjects"] = json.dumps(opinion.subjects)
+        values["subjects"] = _as_json(opinion.subjects)
     return own._replace(**values)
+
+
+@lru_cache(maxsize=4096)
+def _as_json(names: tuple[str, ...]) -> str:
+    return json.dumps(names)
+
+
+def _only_repeats_its_time(photo: PhotoEvidence) -> bool:
+    """Say whether the labels can have no bearing on a photo's time, as is usual."""
+    own = photo.own
+    if own.utc_time or own.taken_at != photo.camera_time:
+        return False
+    return all(facts.get("taken_at", own.taken_at) == own.taken_at for facts in photo.statements)
 
 
 def _time_clues(photo: PhotoEvidence) -> TimeClues:
