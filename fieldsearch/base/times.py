@@ -60,7 +60,7 @@ _DESCRIPTIONS = {
     TimeSource.CAMERA: "From the camera's clock",
     TimeSource.FILE_NAME: "From the file's name",
     TimeSource.UTC_AND_POSITION: "Local time, worked out from UTC and the position",
-    TimeSource.FILE_CREATED: "When a program created the file, which may be after the shot",
+    TimeSource.FILE_CREATED: "When the file was saved, which may be after the shot",
     TimeSource.UTC_DATE: "The date in UTC. The hour is unknown until the photo has a position",
 }
 
@@ -88,7 +88,7 @@ class TimeClues:
     file_name: str | None = None
     # A moment known only in UTC: from Google Takeout, a GPS stamp, a Pixel's file name, iNat24.
     utc: str | None = None
-    # A sidecar's CreateDate, which many programs set when they first touch a photo.
+    # When the file was saved, which may be after the shot: a sidecar's CreateDate, EXIF's DateTime.
     file_created: str | None = None
 
     @classmethod

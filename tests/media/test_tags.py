@@ -43,9 +43,10 @@ def test_each_picture_format_gives_its_exif(kind):
     [
         lambda tiff: tiff,
         lambda tiff: b"MMOR" + tiff[4:],
+        lambda tiff: b"MM\0U" + tiff[4:],
         lambda tiff: camera_files.raf(encoded(exif=b"Exif\0\0" + tiff)),
     ],
-    ids=["NEF, ARW and DNG", "ORF", "RAF"],
+    ids=["NEF, ARW and DNG", "ORF", "RW2", "RAF"],
 )
 def test_each_raw_container_gives_its_exif(container):
     assert read_tags(container(FULL_EXIF.removeprefix(b"Exif\0\0"))) == FULL
@@ -59,6 +60,15 @@ def test_a_crws_clock_does_not_depend_on_the_computers_zone(monkeypatch):
         taken_at = read_tags(camera_files.crw(1685249700)).taken_at
     time.tzset()
     assert taken_at == TAKEN
+
+
+@pytest.mark.parametrize(
+    ("camera", "packet", "expected"),
+    [({"Make": "Acme"}, b"", TAKEN), ({"Make": "Acme"}, xmp(), None), ({}, b"", None)],
+)
+def test_the_date_of_last_change_counts_only_from_a_camera(camera, packet, expected):
+    jpeg = encoded(exif=exif(camera | {"DateTime": WHEN}), xmp=packet)
+    assert read_tags(jpeg).settled_time().taken_at == expected
 
 
 @pytest.mark.parametrize("bigtiff", [False, True])

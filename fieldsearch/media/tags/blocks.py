@@ -18,7 +18,10 @@ from fieldsearch.media.decoders import jpeg
 _EXIF_KEYS = (
     "Exif.Image.Make",
     "Exif.Image.Model",
+    "Exif.PanasonicRaw.Make",
+    "Exif.PanasonicRaw.Model",
     "Exif.Image.Orientation",
+    "Exif.Image.DateTime",
     "Exif.Image.DateTimeOriginal",
     "Exif.Photo.DateTimeOriginal",
     "Exif.Photo.OffsetTimeOriginal",
@@ -115,6 +118,7 @@ def _collect(image: Any) -> TagBlocks:
     for data_set in image.iptcData():
         iptc.setdefault(data_set.key(), []).append(_as_written(data_set.toString()))
     texts = {name: _text(_find(exif, name)) for name in _EXIF_KEYS}
+    serial = _text(_exiv2().serialNumber(exif))
     return TagBlocks(
         exif={name: text for name, text in texts.items() if text},
         iptc=iptc,
@@ -123,7 +127,7 @@ def _collect(image: Any) -> TagBlocks:
         windows_keywords=_content(_find(exif, "Exif.Image.XPKeywords")),
         maker_note=_content(_find(exif, "Exif.Photo.MakerNote")),
         maker_time=_maker_time(exif),
-        maker_serial=_text(_exiv2().serialNumber(exif)),
+        maker_serial=serial if serial.strip("0 ") else "",  # All zeros stands for none.
     )
 
 

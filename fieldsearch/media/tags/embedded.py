@@ -13,6 +13,7 @@ from fieldsearch.base.times import (
     without_offset,
 )
 from fieldsearch.media import file_types
+from fieldsearch.media.decoders import jpeg
 from fieldsearch.media.metadata import Metadata, merged, valid_position
 from fieldsearch.media.tags import iptc, maker_notes
 from fieldsearch.media.tags.blocks import TagBlocks, read_blocks
@@ -38,25 +39,12 @@ def _read_file(data: bytes) -> Metadata:
     except ValueError:
         xmp = XmpTags()
     note = maker_notes.read_maker_notes(blocks, data)
-    original = _exif_time(exif, "Exif.Photo.DateTimeOriginal", "Exif.Photo.OffsetTimeOriginal")
-    if original and file_types.is_crw(data):
-        original = _without_computers_zone(original)
-    xmp_times = [time for time in (*xmp.shot_times, xmp.created_time) if time]
-    taken_at = _fullest_time(
-        [
-            original,
-            _exif_time(exif, "Exif.Image.DateTimeOriginal", "Exif.Photo.OffsetTimeOriginal"),
-            note.taken_at,
-            *(time for time in xmp.shot_times if not is_utc(time)),
-            iptc.time_of(blocks),
-            _exif_time(exif, "Exif.Photo.DateTimeDigitized", "Exif.Photo.OffsetTimeDigitized"),
-            None if is_utc(xmp.created_time) else xmp.created_time,
-        ]
-    )
-    utc_time = next(filter(is_utc, xmp_times), None) or _gps_time(exif) or xmp.gps_time
+    taken_at = _camera_time(blocks, xmp, note)
+    if taken_at and file_types.is_crw(data):
+        taken_at = _without_computers_zone(taken_at)
     standard = Metadata(
         position=_exif_position(exif) or xmp.position,
-        camera=_camera_name(exif.get("Exif.Image.Make", ""), exif.get("Exif.Image.Model", "")),
+        camera=_exif_camera(exif),
         keywords=_keywords(blocks, xmp),
         serial=exif.get("Exif.Photo.BodySerialNumber"),
     )
@@ -64,8 +52,41 @@ def _read_file(data: bytes) -> Metadata:
     return replace(
         merged([standard, note, from_xmp]),
         taken_at=taken_at,
-        utc_time=None if has_hour(taken_at) else utc_time,
+        utc_time=None if has_hour(taken_at) else _utc_time(exif, xmp),
+        created_time=None if taken_at else _changed_time(blocks, data),
     )
+
+
+def _camera_time(blocks: TagBlocks, xmp: XmpTags, note: Metadata) -> str | None:
+    """Choose among the tags that hold the camera's own clock."""
+    exif = blocks.exif
+    candidates = [
+        _exif_time(exif, "Exif.Photo.DateTimeOriginal", "Exif.Photo.OffsetTimeOriginal"),
+        _exif_time(exif, "Exif.Image.DateTimeOriginal", "Exif.Photo.OffsetTimeOriginal"),
+        note.taken_at,
+    ]
+    candidates += [time for time in xmp.shot_times if not is_utc(time)]
+    candidates += [
+        iptc.time_of(blocks),
+        _exif_time(exif, "Exif.Photo.DateTimeDigitized", "Exif.Photo.OffsetTimeDigitized"),
+    ]
+    if not is_utc(xmp.created_time):
+        candidates.append(xmp.created_time)
+    return _fullest_time(candidates)
+
+
+def _utc_time(exif: Mapping[str, str], xmp: XmpTags) -> str | None:
+    candidates = [*xmp.shot_times, _gps_time(exif), xmp.gps_time, xmp.created_time]
+    return next(filter(is_utc, candidates), None)
+
+
+def _changed_time(blocks: TagBlocks, data: bytes) -> str | None:
+    """Return the date of last change, which is all that some trail and thermal cameras write.
+
+    It counts only in a JPEG that names its camera and has no XMP, which editors add.
+    """
+    is_from_camera = data.startswith(jpeg.START) and _exif_camera(blocks.exif) and not blocks.xmp
+    return iso_time(blocks.exif.get("Exif.Image.DateTime")) if is_from_camera else None
 
 
 def _fullest_time(candidates: Iterable[str | None]) -> str | None:
@@ -139,6 +160,12 @@ def _sexagesimal(written: str) -> float | None:
     if not parts:
         return None
     return -total if written.startswith("-") else total
+
+
+def _exif_camera(exif: Mapping[str, str]) -> str:
+    make = exif.get("Exif.Image.Make") or exif.get("Exif.PanasonicRaw.Make", "")
+    model = exif.get("Exif.Image.Model") or exif.get("Exif.PanasonicRaw.Model", "")
+    return _camera_name(make, model)
 
 
 def _camera_name(make: str, model: str) -> str:
