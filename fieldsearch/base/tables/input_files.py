@@ -19,7 +19,14 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # Workbooks are zips too. Each kind has one of these members.
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _ENCRYPTED_FLAG = 0x1
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
+_ZIP_ERRORS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    NotImplementedError,
+    UnicodeDecodeError,
+)
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,17 @@ class InputFile:
             with archive.open(self.member) as stream:
                 yield stream
 
+    def beside(self, name: str) -> "InputFile | None":
+        """Return the file at a path from this one's folder, or None if there is none."""
+        if self.member is None:
+            path = self.path.parent / name
+            return InputFile.at(path) if os.path.isfile(path) else None
+        member = str(PurePosixPath(self.member).parent / name)
+        with zip_errors_explained(self.path), zipfile.ZipFile(self.path) as archive:
+            if member not in archive.namelist():
+                return None
+            return InputFile(self.path, archive.getinfo(member).file_size, member)
+
     def start(self, size: int) -> bytes:
         """Return the file's first `size` bytes."""
         with self.open() as stream:
@@ -100,12 +118,8 @@ def members_of(file: InputFile) -> list[InputFile] | None:
     """
     if file.member or file.start(len(ZIP_START)) != ZIP_START:
         return None
-    with zip_errors_explained(file):
-        try:
-            with zipfile.ZipFile(file.path) as archive:
-                entries = archive.infolist()
-        except UnicodeError as error:
-            raise zipfile.BadZipFile(error) from None
+    with zip_errors_explained(file), zipfile.ZipFile(file.path) as archive:
+        entries = archive.infolist()
     if any(entry.filename in _WORKBOOK_PARTS for entry in entries):
         return None
     members = [
@@ -115,12 +129,6 @@ def members_of(file: InputFile) -> list[InputFile] | None:
     ]
     visible = [member for member in members if not _is_hidden(member)]
     return sorted(visible, key=str)
-
-
-def files_in(folder: Path) -> list[InputFile]:
-    """List the files directly in a folder, by name."""
-    files = [InputFile.at(path) for path in sorted(folder.iterdir()) if path.is_file()]
-    return [file for file in files if not _is_hidden(file)]
 
 
 def _is_hidden(file: InputFile) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from fieldsearch.base.tables import encodings
+from fieldsearch.base.tables.input_files import InputFile
 
 MAX_TABLE_BYTES = 500_000_000
 # Spaces of several kinds, a byte-order mark, and the padding and end mark of old programs.
@@ -40,6 +41,10 @@ class TableRow(NamedTuple):
 
 class RowSource(Protocol):
     """A text file, a sheet or the like, which can be read any number of times."""
+
+    @property
+    def file(self) -> InputFile:
+        """The file that holds the rows."""
 
     @property
     def source(self) -> str:

@@ -52,6 +52,16 @@ def only_table(
     raise InputError(f"{file} has several sheets or tables that fit: {names}. {remedy}")
 
 
+def sheet_names(file: InputFile) -> list[str]:
+    """List what `TableOptions.sheet` may name in a file. A text table has nothing."""
+    members = members_of(file)
+    if members is not None:
+        return [table.member or table.name for table in tables_among(members)]
+    if is_workbook(file):
+        return [sheet.name for sheet in sheets_of(file)]
+    return []
+
+
 def tables_among(files: Sequence[InputFile]) -> list[InputFile]:
     """Return the files whose names are those of text tables or workbooks."""
     return [file for file in files if file.suffix in TEXT_SUFFIXES + WORKBOOK_SUFFIXES]

@@ -1,78 +1,255 @@
 """Recognise the format of a labels file, and hand it to that format's reader."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from fieldsearch.base.errors import InputError
 from fieldsearch.base.jobs import Job
-from fieldsearch.base.tables import TableOptions
-from fieldsearch.exchange.labels import camtrap, cells, detections, table
-from fieldsearch.exchange.labels.statements import Statements
+from fieldsearch.base.tables import encodings, sheets
+from fieldsearch.base.tables.headers import HeadedTable, find_header
+from fieldsearch.base.tables.input_files import TEXT_SUFFIXES, InputFile, members_of
+from fieldsearch.base.tables.workbook_rows import is_workbook
+from fieldsearch.exchange.json_records import is_json
+from fieldsearch.exchange.labels.formats import (
+    camtrap,
+    json_results,
+    megadetector,
+    programs,
+    speciesnet,
+    timelapse,
+    wildlife_insights,
+)
+from fieldsearch.exchange.labels.formats.table import TableReader
+from fieldsearch.exchange.labels.import_options import ImportOptions as ImportOptions
+from fieldsearch.exchange.labels.meanings import Vocabulary
+from fieldsearch.exchange.labels.statements import Statement, Statements
+from fieldsearch.exchange.labels.table_layout import Layout, guess_layout, heading_counter
 
-
-@dataclass(frozen=True)
-class ImportOptions:
-    columns: Mapping[str, str] = field(default_factory=dict)
-    inside: Path | None = None
-    threshold: float | None = None
-    date_order: str | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    meanings: Mapping[str, str] = field(default_factory=dict)
-
-    @property
-    def table(self) -> TableOptions:
-        return TableOptions(self.encoding, self.sheet)
-
-    def __post_init__(self) -> None:
-        if self.date_order not in (None, *cells.DATE_ORDERS):
-            raise InputError(f"There is no date order {self.date_order!r}. Choose dmy or mdy.")
-        if not 0 <= (self.threshold or 0) <= 1:
-            raise InputError(f"The threshold is {self.threshold}. Choose one from 0 to 1.")
-
-
-def is_table(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with open(path, "rb") as file:
-        start = file.read(4096).translate(None, b"\0\xef\xbb\xbf\xff\xfe").lstrip()
-    return path.suffix.lower() != ".json" and not start.startswith((b"{", b"[{", b"[\n", b"[\r"))
+KINDS_WITH_CONFIDENCES = (megadetector.KIND, speciesnet.KIND, programs.ADDAXAI.name)
+_HEADER_LENGTH = 300
 
 
 @dataclass(frozen=True)
 class LabelFile:
-    """A labels file as it was read."""
+    """A labels file that is ready to be gone through.
+
+    Attributes:
+        source: The file that stands for the import: for a package, its descriptor.
+        header: A table's headings.
+        columns: The heading that each field of a table is read from.
+    """
 
     statements: Statements
-    # The file that stands for the import: for a package, its descriptor.
     source: Path
-    # For a table: its headings, and the one that each field was read from.
-    header: list[str]
-    columns: dict[str, str]
+    header: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
 
 
-def read_labels(path: Path, choices: ImportOptions, job: Job) -> LabelFile:
-    """Read a labels file of any known format."""
-    folder = path if path.is_dir() else path.parent
-    names = (camtrap.PACKAGE, "media.csv", "observations.csv", "deployments.csv")
-    in_package = path.name in names and (folder / camtrap.PACKAGE).is_file()
-    if in_package or (path.is_dir() and camtrap.is_package(path)):
-        read = camtrap.read(folder, choices.date_order)
-    elif not path.is_file():
-        raise InputError(
-            f"{path} is neither a file nor a Camtrap DP folder. Choose a CSV, a JSON file, or the "
-            f"folder that holds {camtrap.PACKAGE}."
-        )
-    elif not is_table(path):
-        read = detections.read(path, choices.threshold, choices.date_order, job)
+@dataclass(frozen=True)
+class FileChoices:
+    """What there is to choose about a file, known even when it cannot be imported as it stands.
+
+    Attributes:
+        encoding: Its encoding, if that is not plainly Unicode.
+        sheets: Its sheets, or the tables in it, if there are several.
+        header: A labels table's headings.
+        columns: The heading that each field would be read from.
+    """
+
+    encoding: encodings.EncodingGuess | None = None
+    sheets: Sequence[str] = ()
+    header: Sequence[str] = ()
+    columns: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Contents:
+    """What a path holds. Only one of these is given."""
+
+    package: InputFile | None = None
+    json: InputFile | None = None
+    tables: Sequence[InputFile] = ()
+
+
+def read_labels(path: Path, options: ImportOptions, job: Job) -> LabelFile:
+    """Open a file, zip or folder of labels, in any known format.
+
+    Its rows are read as `statements.items` is gone through.
+
+    Raises:
+        InputError: The format is not known, or the file cannot be read.
+    """
+    contents = _contents(path, options)
+    vocabulary = Vocabulary(options.meanings)
+    result = Statements("", path if path.is_dir() else path.parent)
+    opened = LabelFile(result, path)
+    if contents.package:
+        result.kind = camtrap.KIND
+        items = camtrap.PackageReader(contents.package, options, vocabulary, result, job).statements()
+        if not contents.package.member:
+            opened = LabelFile(result, result.base / camtrap.PACKAGE)
+    elif contents.json:
+        items = json_results.read(contents.json, options, vocabulary, result, job)
     else:
-        layout = table.guess_layout(path, choices.columns)
-        read = table.read(path, layout, choices.date_order)
-        if unused := [
-            each for each in layout.header if each and each not in layout.columns.values()
-        ]:
-            read.notes.append(f"Columns that were not used: {', '.join(unused)[:300]}.")
-        return LabelFile(read, path, layout.header, layout.columns)
-    source = read.base / camtrap.PACKAGE if read.kind == "Camtrap DP" else path
-    return LabelFile(read, source, [], {})
+        layouts = _layouts(contents.tables, options, result.notes)
+        first = layouts[0]
+        _require_file_column(first)
+        result.kind = first.program.name
+        items = _read_tables(layouts, options, vocabulary, result, job)
+        opened = LabelFile(result, contents.tables[0].path, first.header, first.columns)
+    result.items = _with_labels_counted(items, vocabulary, result, path)
+    return opened
+
+
+def file_choices(path: Path, options: ImportOptions, *, of_sites: bool = False) -> FileChoices:
+    """Look at a file for the choices that a dialog should offer. It leaves errors to the import."""
+    encoding = None
+    names: Sequence[str] = ()
+    layout = None
+    with suppress(InputError, OSError):
+        encoding = _doubtful_encoding(path)
+    with suppress(InputError, OSError):
+        contents = _Contents(tables=[InputFile.at(path)]) if of_sites else _contents(path, options)
+        if contents.tables and path.is_file():
+            names = sheets.sheet_names(InputFile.at(path))
+        if contents.tables and not of_sites:
+            layout = _layouts(contents.tables, options, [])[0]
+    return FileChoices(
+        encoding=encoding,
+        sheets=names if len(names) > 1 else (),
+        header=layout.header if layout else (),
+        columns=layout.columns if layout else {},
+    )
+
+
+def _contents(path: Path, options: ImportOptions) -> _Contents:
+    if path.is_dir():
+        return _contents_of_folder(path)
+    file = InputFile.at(path)
+    members = members_of(file)
+    if members is not None:
+        return _contents_of_zip(file, members, options.sheet)
+    if file.name in camtrap.FILE_NAMES and (descriptor := file.beside(camtrap.PACKAGE)):
+        return _Contents(package=descriptor)
+    if file.name in wildlife_insights.OTHER_TABLES:
+        return _Contents(tables=wildlife_insights.images_tables(path.parent) or [file])
+    return _Contents(json=file) if is_json(file) else _Contents(tables=[file])
+
+
+def _contents_of_folder(folder: Path) -> _Contents:
+    for name in (camtrap.PACKAGE, "media.csv"):
+        if (folder / name).is_file():
+            return _Contents(package=InputFile.at(folder / name))
+    if tables := wildlife_insights.images_tables(folder):
+        return _Contents(tables=tables)
+    raise InputError(
+        f"{folder} is neither a Camtrap DP package nor a download from Wildlife Insights. Choose "
+        "the file of labels in it."
+    )
+
+
+def _contents_of_zip(file: InputFile, members: list[InputFile], wanted: str | None) -> _Contents:
+    named = [member for member in members if wanted and sheets.is_named(member, wanted)]
+    candidates = named or members
+    packages = [member for member in candidates if member.name == camtrap.PACKAGE]
+    if not packages:
+        media = [member for member in candidates if member.name == "media.csv"]
+        packages = [member for member in media if member.beside("observations.csv")]
+    has_tables = any(table.suffix != ".txt" for table in sheets.tables_among(candidates))
+    others = [member for member in candidates if member.suffix in (".json", ".ddb")]
+    if not packages and (has_tables or not others):
+        return _Contents(tables=[file])
+    chosen, *rivals = packages or others
+    if rivals:
+        raise InputError(
+            f"{file} holds several files of labels, such as “{chosen.member}” and "
+            f"“{rivals[0].member}”. Unpack it, or say which to read (--sheet NAME)."
+        )
+    if packages:
+        return _Contents(package=chosen)
+    return _Contents(json=chosen) if chosen.suffix == ".json" else _Contents(tables=[chosen])
+
+
+def _layouts(files: Sequence[InputFile], options: ImportOptions, notes: list[str]) -> list[Layout]:
+    """Choose the tables to read. With none that has file names, return the likeliest."""
+    count_headings = heading_counter(options.columns)
+    tables: list[HeadedTable] = []
+    for file in files:
+        if not timelapse.is_database(file):
+            tables += sheets.find_tables(file, count_headings, options.table)
+        elif table := find_header([timelapse.TimelapseRows(file)], count_headings):
+            tables.append(table)
+    layouts = []
+    errors = []
+    for table in sorted(tables, key=lambda table: -count_headings(table.header)):
+        try:
+            layouts.append(guess_layout(table, options.columns))
+        except InputError as error:  # The chosen columns may be another sheet's.
+            errors.append(error)
+    fitting = [layout for layout in layouts if "file" in layout.places]
+    if not fitting and errors:
+        raise errors[0]
+    if not fitting:
+        return layouts[:1]
+    # A program's own tables belong together, where a person's sheets may be copies or drafts.
+    program = fitting[0].program
+    belong_together = program in (programs.WILDLIFE_INSIGHTS, programs.ADDAXAI)
+    if not (belong_together and all(layout.program is program for layout in fitting)):
+        sheets.only_table(files[0], [layout.table for layout in fitting], options.table)
+    if len(tables) > 1:
+        names = ", ".join(f"“{layout.table.rows.name}”" for layout in fitting)
+        notes.append(f"Read from {names}.")
+    return fitting
+
+
+def _require_file_column(layout: Layout) -> None:
+    if "file" not in layout.places:
+        raise InputError(
+            f"{layout.table.rows.source} has no column of file names that can be recognised. Say "
+            f"which it is (--column file=HEADING). It has: "
+            f"{', '.join(layout.header)[:_HEADER_LENGTH]}."
+        )
+
+
+def _read_tables(
+    layouts: list[Layout],
+    options: ImportOptions,
+    vocabulary: Vocabulary,
+    result: Statements,
+    job: Job,
+) -> Iterator[Statement]:
+    if layouts[0].program is programs.WILDLIFE_INSIGHTS:
+        yield from wildlife_insights.read(layouts, options, vocabulary, result, job)
+        return
+    for layout in layouts:
+        for _, statement in TableReader(layout, options, vocabulary, result, job).statements():
+            yield statement
+
+
+def _with_labels_counted(
+    items: Iterable[Statement], vocabulary: Vocabulary, result: Statements, path: Path
+) -> Iterator[Statement]:
+    yield from items
+    vocabulary.require_chosen_met(path)
+    result.labels.extend(vocabulary.counts())
+
+
+def _doubtful_encoding(path: Path) -> encodings.EncodingGuess | None:
+    """Return the guess for the first text table at a path that is not plainly Unicode."""
+    if path.is_dir() or path.name == camtrap.PACKAGE:
+        folder = path if path.is_dir() else path.parent
+        texts = [InputFile.at(table) for table in sorted(folder.glob("*.csv"))]
+    else:
+        file = InputFile.at(path)
+        members = members_of(file)
+        if members is not None:
+            texts = [member for member in members if member.suffix in TEXT_SUFFIXES]
+        else:
+            texts = [] if is_workbook(file) or is_json(file) else [file]
+    for text in texts[: sheets.MAX_TABLES]:
+        guess = encodings.guess_encoding(text)
+        if guess.readings:
+            return guess
+    return None
