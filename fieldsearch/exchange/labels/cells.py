@@ -84,7 +84,9 @@ class Times:
         except ValueError as error:
             if isinstance(error, AmbiguousDate):
                 remedy += " Or say which comes first (--date-order dmy or mdy)."
-            raise record.error(f"{column} is “{written[:_LONGEST_CELL]}”, {error}", remedy) from None
+            raise record.error(
+                f"{column} is “{written[:_LONGEST_CELL]}”, {error}", remedy
+            ) from None
         if not time or not clock:
             return time
         try:

@@ -87,7 +87,9 @@ def read_labels(path: Path, options: ImportOptions, job: Job) -> LabelFile:
     opened = LabelFile(result, path)
     if contents.package:
         result.kind = camtrap.KIND
-        items = camtrap.PackageReader(contents.package, options, vocabulary, result, job).statements()
+        items = camtrap.PackageReader(
+            contents.package, options, vocabulary, result, job
+        ).statements()
         if not contents.package.member:
             opened = LabelFile(result, result.base / camtrap.PACKAGE)
     elif contents.json:
@@ -99,7 +101,7 @@ def read_labels(path: Path, options: ImportOptions, job: Job) -> LabelFile:
         result.kind = first.program.name
         items = _read_tables(layouts, options, vocabulary, result, job)
         opened = LabelFile(result, contents.tables[0].path, first.header, first.columns)
-    result.items = _with_labels_counted(items, vocabulary, result, path)
+    result.items = _with_labels_counted(items, vocabulary, result)
     return opened
 
 
@@ -122,6 +124,11 @@ def file_choices(path: Path, options: ImportOptions, *, of_sites: bool = False) 
         header=layout.header if layout else (),
         columns=layout.columns if layout else {},
     )
+
+
+def is_table(path: Path) -> bool:
+    """Say whether a path is a file that is not JSON."""
+    return path.is_file() and not is_json(InputFile.at(path))
 
 
 def _contents(path: Path, options: ImportOptions) -> _Contents:
@@ -229,10 +236,10 @@ def _read_tables(
 
 
 def _with_labels_counted(
-    items: Iterable[Statement], vocabulary: Vocabulary, result: Statements, path: Path
+    items: Iterable[Statement], vocabulary: Vocabulary, result: Statements
 ) -> Iterator[Statement]:
     yield from items
-    vocabulary.require_chosen_met(path)
+    result.notes.extend(vocabulary.notes())
     result.labels.extend(vocabulary.counts())
 
 

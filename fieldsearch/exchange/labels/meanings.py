@@ -152,12 +152,15 @@ class Vocabulary:
             for label, count in totals.most_common()
         ]
 
-    def require_chosen_met(self, source: object) -> None:
-        """Raise InputError if the user gave a meaning to a label that the file does not have."""
+    def notes(self) -> list[str]:
+        """Name each label that the user gave a meaning to, and that the file does not have."""
         if not self._chosen:
-            return
-        met = {plain(wording.printable(label)) for label in self._counts}
+            return []
+        met = {plain(label) for label in self._counts}
+        notes = []
         for label in sorted(self._chosen.keys() - met):
-            similar = difflib.get_close_matches(label, met, n=1)
-            remedy = f"Did you mean “{similar[0]}”?" if similar else "A preview lists its labels."
-            raise InputError(f"{source} has no label “{label}” to give a meaning to. {remedy}")
+            note = f"It has no label “{label}” to give a meaning to."
+            if similar := difflib.get_close_matches(label, met, n=1):
+                note += f" Did you mean “{similar[0]}”?"
+            notes.append(note)
+        return notes

@@ -12,7 +12,7 @@ from fieldsearch.exchange.labels.meanings import (
     Vocabulary,
     usual_meaning,
 )
-from fieldsearch.store.knowledge import Deployment, Facts
+from fieldsearch.store.imports.records import Deployment, Facts
 
 _PLAIN_FACTS = (
     "taken_at",

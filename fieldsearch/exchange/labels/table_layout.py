@@ -144,8 +144,13 @@ def guess_layout(table: HeadedTable, chosen: Mapping[str, str]) -> Layout:
         chosen: The user's headings by field. An empty one leaves that field out.
 
     Raises:
-        InputError: The table lacks a chosen heading.
+        InputError: The table lacks a chosen heading, or has no header.
     """
+    if any(_FILE_NAME.search(heading) for heading in table.header):
+        raise InputError(
+            f"{table.rows.source} has no header row. Add a first row that names its columns, such "
+            "as: file, species."
+        )
     keys = [_key(heading) for heading in table.header]
     program = program_of(keys)
     places = {field: _chosen_place(table, heading) for field, heading in chosen.items() if heading}

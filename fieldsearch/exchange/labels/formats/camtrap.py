@@ -181,7 +181,9 @@ class PackageReader:
                 events[row.text("deploymentID")].append(event)
         self._timelines = {name: _Timeline(found) for name, found in events.items()}
 
-    def _read_media(self, deployments: dict[str, Record], times: cells.Times) -> Iterator[Statement]:
+    def _read_media(
+        self, deployments: dict[str, Record], times: cells.Times
+    ) -> Iterator[Statement]:
         media_ids: set[str] = set()
         not_photos = 0
         for row in self._rows("media"):

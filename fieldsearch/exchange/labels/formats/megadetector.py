@@ -52,8 +52,14 @@ class MegaDetectorResults:
         """Yield a statement for each photo, and then add to `notes`."""
         with json_values.shape_errors_explained(source, self._sections.get("info")):
             if threshold is None:
-                threshold = self._advised("detector_metadata", "typical_detection_threshold", json_values.USUAL_THRESHOLD)
-            species_threshold = self._advised("classifier_metadata", "typical_classification_threshold", json_values.USUAL_SPECIES_THRESHOLD)
+                threshold = self._advised(
+                    "detector_metadata", "typical_detection_threshold", json_values.USUAL_THRESHOLD
+                )
+            species_threshold = self._advised(
+                "classifier_metadata",
+                "typical_classification_threshold",
+                json_values.USUAL_SPECIES_THRESHOLD,
+            )
         faint = 0
         failed = 0
         for photo in self.photos:

@@ -1,8 +1,7 @@
 """Any table with a column of file names, and those of the programs in `programs`."""
 
-import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 
 from fieldsearch.base import wording
@@ -14,7 +13,7 @@ from fieldsearch.exchange.labels.import_options import ImportOptions
 from fieldsearch.exchange.labels.meanings import SUBJECTS, Meaning, Vocabulary
 from fieldsearch.exchange.labels.statements import Statement, Statements
 from fieldsearch.exchange.labels.table_layout import HIGHER_RANKS, Layout
-from fieldsearch.store.knowledge import Deployment
+from fieldsearch.store.imports.records import Deployment
 
 _UNUSED_LENGTH = 300
 _LARGEST_OFFSET_HOURS = 14
@@ -246,8 +245,12 @@ def _located(record: Record, shared_root: str) -> Statement:
 
 def _shared_folder(folders: set[str]) -> str:
     """Return the deepest folder that holds all of these, which have forward slashes."""
-    parts: Sequence[str] = os.path.commonprefix([folder.split("/") for folder in folders])
-    return "/".join(parts)
+    shared = []
+    for parts in zip(*(folder.split("/") for folder in folders), strict=False):
+        if len(set(parts)) > 1:
+            break
+        shared.append(parts[0])
+    return "/".join(shared)
 
 
 def _label_cell(record: Record, column: str) -> str:

@@ -7,7 +7,7 @@ from fieldsearch.exchange.labels.meanings import Meaning, usual_meaning
 
 # SpeciesNet's classes: an id, five ranks from the class down, and a common name.
 _SPECIESNET_CLASS = re.compile(r"[0-9a-f-]{36}(;[^;]*){6}")
-_RANK_FIRST = re.compile(r"^(?:species|genus|family|order|class) (?=[A-Z])")
+_RANK_FIRST = re.compile(r"^(?:species|genus|family|order|class) (?=[A-Z][a-z]{2})")
 _NO_EPITHET = re.compile(r"spp?\.?|species", re.IGNORECASE)
 
 

@@ -100,7 +100,9 @@ def _cameras(
         for row in rows:
             site = row.optional("placename") or row.text("deployment_id")
             position = None if _is_blurred(row) else bad_cells.attempt(cells.position, row)
-            cameras[row.text("deployment_id")] = _Camera(site, row.optional("camera_name"), position)
+            cameras[row.text("deployment_id")] = _Camera(
+                site, row.optional("camera_name"), position
+            )
             start = bad_cells.attempt(times.read, row, "start_date")
             end = bad_cells.attempt(times.read, row, "end_date")
             result.deployments.append((site, start, end))
