@@ -17,7 +17,8 @@ _MONTHS = 12
 _DAY_SECONDS = 86_400
 _DATE_LENGTH = len("2023-11-02")
 _YEAR_FIRST = re.compile(
-    r"\d{4}[-:/]\d\d?[-:/]\d\d?([ T]\d\d?:\d\d(:\d\d([.,]\d+)?)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)?)?"
+    r"\d{4}[-:/]\d\d?[-:/]\d\d?"
+    r"([ T]([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d([.,]\d+)?)? ?(Z|UTC|[-+](0\d|1[0-4])(:?[0-5]\d)?)?)?"
 )
 _YEAR_LAST = re.compile(
     r"(?P<before>(?:[^\W\d]+,? )?(?:\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?,? )?)"
