@@ -1,120 +1,139 @@
-"""The exports that are folders of photos: the matches, and the study as a benchmark."""
+"""Copies of the matches, in a new folder with a table that credits them."""
 
 import re
-import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from fieldsearch.base import wording
 from fieldsearch.base.disk import building
-from fieldsearch.base.errors import InputError, QueryError
-from fieldsearch.base.tables import write_table
 from fieldsearch.media import bare_copy
 from fieldsearch.media.decode import UnreadablePhoto
 from fieldsearch.media.isolation import isolated
-from fieldsearch.review.exports.study_snapshot import COLUMNS, StudySnapshot
-from fieldsearch.review.verdicts import UNSURE, YES
+from fieldsearch.review.exports import photo_rows
+from fieldsearch.review.exports.study_snapshot import StudySnapshot
+from fieldsearch.search.csv_export import write_with_coverage
 from fieldsearch.store.photos import Photo
 
-# The benchmark looks for a file of this name.
-PARTLY_LABELLED = "PARTLY_LABELLED.txt"
-_UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
+# For the frames of events whose verdict does not say which frame was seen.
+WHOLE_EVENTS = "whole-events"
+_UNSAFE_IN_A_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
+_USABLE_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,10}")
+# File systems allow 255 bytes, and Windows 260 characters for the whole path.
+_LONGEST_STEM_BYTES = 60
+_BYTES_A_READ = 1 << 20
 
 
-def write_matches(findings: StudySnapshot, folder: Path) -> int:
-    """With a table that credits each, and that lists those that could not be copied too."""
-    with building(folder) as scratch:
-        copied = list(_copy(findings, findings.matches, scratch, named=not findings.coarsen))
-        rows = ([name, *findings.row(photo).values()] for photo, name in copied)
-        write_table(scratch / "photos.csv", ("file", *COLUMNS), rows)
-    return sum(name is not None for _, name in copied)
+@dataclass(frozen=True)
+class PhotoCopy:
+    """What became of one photo: the name of its copy, or else why it has none."""
+
+    photo: Photo
+    name: str | None = None
+    problem: str | None = None
 
 
-def write_benchmark(findings: StudySnapshot, folder: Path) -> int:
-    """The judged photos, labelled for both tasks. Each label is a query of its own."""
-    texts = [query.text for query in findings.study.queries if query.text]
-    if not (texts := list(dict.fromkeys(texts)) or [findings.study.question])[0]:
-        raise QueryError("A benchmark needs a query in words. Search within the study first.")
-    queries = [(text, "") for text in texts] + [
-        (f"{texts[0]}, {n}", n) for n in findings.tally.labels
+def write(snapshot: StudySnapshot, folder: Path) -> int:
+    """Copy the matches, and return how many were copied. `photos.csv` lists the others too."""
+    seen_ids = [photo_id for photo_id in snapshot.match_ids if snapshot.counted[photo_id].seen]
+    unseen_ids = [
+        frame_id
+        for sighting in snapshot.sightings
+        if not sighting.verdict.seen
+        for frame_id in sighting.frame_ids
     ]
-    judged = sorted(n for n, said in findings.verdicts.items() if said.verdict != UNSURE)
+    if unseen_ids:
+        snapshot.note(
+            f"The folder {WHOLE_EVENTS} has every frame of the events that were judged without a "
+            "record of which frame was seen. Some of those may be empty."
+        )
     with building(folder) as scratch:
-        (scratch / "test").mkdir()
-        names = {p.id: n for p, n in _copy(findings, judged, scratch / "test", named=False) if n}
-        said = {number: findings.verdicts[number] for number in names}
-        matches = [
-            {n for n, each in said.items() if each.verdict == YES and label in ("", *each.labels)}
-            for _, label in queries
-        ]
-        numbered = [
-            (n, q[0], m) for n, (q, m) in enumerate(zip(queries, matches, strict=True), 1) if m
-        ]
-        if not numbered:
-            raise InputError("No match can be copied. Judge some, or plug in their drive.")
-        header = ("query_id", "query_text", "partly_labelled")
-        write_table(
-            scratch / "inquire_queries_test.csv", header, [(n, t, True) for n, t, _ in numbered]
+        photo_ids = [*snapshot.ranks.best_first(seen_ids), *unseen_ids]
+        copies = copy_photos(
+            snapshot,
+            photo_ids,
+            scratch,
+            keep_names=not snapshot.hider,
+            subfolders=dict.fromkeys(unseen_ids, WHOLE_EVENTS),
         )
-        write_table(scratch / "inquire_queries_val.csv", header, [])
-        write_table(
-            scratch / "inquire_annotations.csv",
-            ("query_id", "image_id", "image_path"),
-            ((n, photo, f"test/{names[photo]}") for n, _, ids in numbered for photo in sorted(ids)),
-        )
-        write_table(
-            scratch / "test" / "metadata.csv",
-            ("file_name", "query_id", "query", "relevant"),
-            (
-                (name, n, text, int(p in ids))
-                for n, text, ids in numbered
-                for p, name in names.items()
-            ),
-        )
-        statement = (
-            f"This benchmark is partly labelled. It holds {len(names):,} judged photos of "
-            f"{findings.tally.photos:,}, most of them chosen by {findings.model}, so its scores "
-            "compare models on those photos alone.\n"
-        )
-        (scratch / PARTLY_LABELLED).write_text(statement, "utf-8")
-    return len(names)
+        maker = photo_rows.PhotoRows(snapshot)
+        rows = ((copy.name, *maker.row(copy.photo), copy.problem) for copy in copies)
+        header = ("file", *photo_rows.COLUMNS, "not_copied")
+        write_with_coverage(scratch / "photos.csv", header, rows, snapshot.not_indexed)
+    return sum(copy.name is not None for copy in copies)
 
 
-def _copy(
-    findings: StudySnapshot, ids: Sequence[int], folder: Path, *, named: bool
-) -> Iterator[tuple[Photo, str | None]]:
-    """Each photo with its copy's name, which begins with its id, since cameras repeat theirs."""
-    failed = []
-    for photo in findings.photos(ids, "Copying the photos"):
-        stem = _UNSAFE.sub("_", wording.printable(photo.path.stem))[:60]
-        name = f"{photo.id}-{stem}" if named else f"photo-{photo.id}"
-        name += (
-            ".jpg" if findings.coarsen else _UNSAFE.sub("_", wording.printable(photo.path.suffix))
-        )
+def copy_photos(
+    snapshot: StudySnapshot,
+    photo_ids: Sequence[int],
+    folder: Path,
+    *,
+    keep_names: bool,
+    subfolders: dict[int, str] | None = None,
+) -> list[PhotoCopy]:
+    """Copy photos into a folder, except for pictures of people and files that cannot be read.
+
+    Args:
+        snapshot: The study, which gets a note on whatever is left out.
+        photo_ids: The photos.
+        folder: Where the copies go.
+        keep_names: Whether a copy's name holds the original's, after the photo's id.
+        subfolders: For the photos that go into a folder below `folder`, its name.
+    """
+    withheld = snapshot.withheld_people(photo_ids)
+    copies = []
+    failures = []
+    for photo in snapshot.photos(photo_ids, "Copying the photos"):
+        if photo.id in withheld:
+            copies.append(PhotoCopy(photo, problem="may show a person"))
+            continue
+        name = _name_of_copy(snapshot.public_photo(photo), keep_names=keep_names)
+        if subfolders and photo.id in subfolders:
+            name = f"{subfolders[photo.id]}/{name}"
+            (folder / name).parent.mkdir(exist_ok=True)
         try:
-            if not photo.can_be_opened:
-                raise UnreadablePhoto(photo.path, "It is offline, or not on this computer.")
-            _write(findings, photo, folder / name)
-        except UnreadablePhoto as problem:
-            failed.append(problem)
-            yield photo, None
+            _copy(snapshot, photo, folder / name)
+        except UnreadablePhoto as error:
+            (folder / name).unlink(missing_ok=True)
+            failures.append(f"photo {photo.id}." if snapshot.hider else str(error))
+            problem = "could not be read" if photo.can_be_opened else "offline"
+            copies.append(PhotoCopy(photo, problem=problem))
         else:
-            yield photo, name
-    if failed:
-        findings.notes.append(
-            f"Not copied: {wording.count(len(failed), 'photo')}, such as {failed[0]}"
-        )
+            copies.append(PhotoCopy(photo, name))
+    if failures:
+        snapshot.note(f"Not copied: {wording.count(len(failures), 'photo')}, such as {failures[0]}")
+    return copies
 
 
-def _write(findings: StudySnapshot, photo: Photo, copy: Path) -> None:
-    if findings.coarsen:
-        coarse = findings.discreet(photo)
+def _name_of_copy(photo: Photo, *, keep_names: bool) -> str:
+    """Return a name that any system accepts. It holds the id, since cameras repeat their names."""
+    suffix = photo.path.suffix if _USABLE_SUFFIX.fullmatch(photo.path.suffix) else ""
+    if not keep_names:
+        return f"photo-{photo.id}{suffix}"
+    stem = _UNSAFE_IN_A_NAME.sub("_", wording.printable(photo.path.stem))
+    stem = stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore").rstrip(". ")
+    return f"{photo.id}-{stem}{suffix}"
+
+
+def _copy(snapshot: StudySnapshot, photo: Photo, target: Path) -> None:
+    """Raise `UnreadablePhoto` if the original is at fault. A failed write stops the export."""
+    if not photo.can_be_opened:
+        raise UnreadablePhoto(photo.path, "It is offline, or not on this computer.")
+    if snapshot.hider:
+        coarse = snapshot.hider.photo(photo)
         position = None if coarse.latitude is None else (coarse.latitude, coarse.longitude)
-        copy.write_bytes(isolated(bare_copy.scrubbed, photo.path, photo.taken_at, position))
+        target.write_bytes(isolated(bare_copy.scrubbed, photo.path, photo.taken_at, position))
         return
+    with open(target, "wb") as file:
+        file.writelines(_pieces_of(photo.path))
+
+
+def _pieces_of(path: Path) -> Iterator[bytes]:
     try:
-        source = open(photo.path, "rb")  # noqa: SIM115
+        if not path.is_file():  # Opening a pipe would wait for ever.
+            raise UnreadablePhoto(path, "It is not there now.")
+        with open(path, "rb") as file:
+            while piece := file.read(_BYTES_A_READ):
+                yield piece
     except OSError as error:
-        raise UnreadablePhoto(photo.path, f"{error.strerror}.") from None
-    with source, open(copy, "wb") as target:
-        shutil.copyfileobj(source, target)
+        raise UnreadablePhoto(path, f"{error.strerror}.") from None

@@ -1,115 +1,252 @@
 """Matches by label, taxon, site and month, each with how many were reviewed out of how many."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from fieldsearch.base.arrays import Array
-from fieldsearch.base.tables import write_table
-from fieldsearch.reports import effort
+from fieldsearch.base.arrays import Array, Mask
+from fieldsearch.review.exports import rates
 from fieldsearch.review.exports.study_snapshot import StudySnapshot
 from fieldsearch.review.verdicts import NO, UNSURE, YES
+from fieldsearch.search.csv_export import write_with_coverage
 from fieldsearch.store import datasets
 
-COLUMNS = (
-    *("by", "name", "label", "photos", "reviewed", "yes", "no", "unsure", "unseen", "events"),
-    *("trap_nights", "events_per_trap_night"),
-)
 UNKNOWN = "(unknown)"
-Groups = dict[str, Array]
+# What `rate_is` says of a rate.
+EXACT = "exact"
+MINIMUM = "minimum"
+# A photo's verdict as a number, where 0 is none that counts.
+_CODES = {YES: 1, NO: 2, UNSURE: 3}
+_NO_PHOTOS = np.empty(0, np.int64)
+PhotosByName = dict[str, Array]
 
 
-def write(findings: StudySnapshot, path: Path) -> int:
-    found = list(rows(findings))
-    write_table(path, COLUMNS, ([*row.values()] for row in found))
+class CountRow(NamedTuple):
+    """The fields are the columns that `docs/exports.md` explains. None is an empty cell."""
+
+    by: str
+    name: str
+    label: str
+    photos: int
+    reviewed: int
+    yes: int
+    no: int
+    unsure: int
+    unseen: int
+    events: int | None
+    trap_nights: float | None
+    events_per_trap_night: float | None
+    rate_is: str | None
+    rated_events: int | None
+    rated_sites: int | None
+    site_status: str | None
+    event_only: int
+    known_events: int
+    yes_without_event: int
+
+
+@dataclass(frozen=True)
+class _PhotoGroup:
+    """The photos of one row, with the effort behind them.
+
+    Attributes:
+        rated_ids: Those of them that the rate is taken from, or None if the row has no rate.
+    """
+
+    by: str
+    name: str
+    photo_ids: Array
+    nights: float = 0
+    rated_ids: Array | None = None
+    rated_sites: int | None = None
+    site_status: str | None = None
+
+
+def write(snapshot: StudySnapshot, path: Path) -> int:
+    """Write the counts as a CSV, and return the number of rows."""
+    found = list(rows(snapshot))
+    write_with_coverage(path, CountRow._fields, found, snapshot.not_indexed)
     return len(found)
 
 
-def rows(findings: StudySnapshot) -> Iterator[dict[str, Any]]:
-    """A label's rows count as yes the matches that have it, and as no the other matches."""
-    size, sites = len(findings.scope), _labelled(findings, "sites")
-    nights = effort.trap_nights(
-        findings.collection.engine.store.db, findings.study.filters, {*sites}
-    )
-    by_month = {month for months in nights.values() for month in months}
-    trapped, none = np.zeros(size, bool), np.empty(0, np.int64)
-    for site in nights.keys() & sites.keys():
-        trapped[sites[site]] = True
-    breakdowns: dict[str, Groups] = {
-        "all": {"": np.flatnonzero(findings.scope)},
-        "taxon": _with_unknown(findings, _taxa(findings)),
-        "site": _with_unknown(findings, dict.fromkeys(nights, none) | sites),
-        "month": _with_unknown(findings, dict.fromkeys(by_month, none) | _months(findings)),
-    }
-    if nights and not trapped[findings.matches].all():
-        findings.notes.append("Rates leave out matches from sites whose trap-nights are unknown.")
-    for label in ("", *findings.tally.labels):
-        codes = np.zeros(size, np.int8)
-        for number, said in findings.verdicts.items():
-            kind = said.verdict if not label or label in said.labels else NO
-            codes[number] = 1 + (YES, NO, UNSURE).index(kind)
-        for by, groups in breakdowns.items():
-            for name, ids in groups.items():
-                unseen, yes, no, unsure = np.bincount(codes[ids], minlength=4).tolist()
-                matches = ids[codes[ids] == 1]
-                spent = sum(
-                    count
-                    for site, months in nights.items()
-                    for month, count in months.items()
-                    if {"site": site, "month": month}.get(by, name) == name
-                )
-                caught = len(np.unique(findings.events[matches[trapped[matches]]]))
-                hidden = by == "site" and name != UNKNOWN
-                values = (
-                    *(
-                        "label" if label and by == "all" else by,
-                        findings.site_name(name) if hidden else name or label,
-                    ),
-                    *(label, len(ids), len(ids) - unseen, yes, no, unsure, unseen),
-                    len(np.unique(findings.events[matches])),
-                    *((round(spent, 2), round(caught / spent, 6)) if spent else (None, None)),
-                )
-                yield dict(zip(COLUMNS, values, strict=True))
-            findings.job.check()
+def rows(snapshot: StudySnapshot) -> Iterator[CountRow]:
+    """Yield the rows for all the matches, and then those for each label.
+
+    A label's rows count as yes the matches that have it, and as no the other matches. They are
+    left out where they would say nothing.
+    """
+    groups = list(_groups(snapshot))
+    all_matches = _VerdictCounter(snapshot, label="")
+    for group in groups:
+        yield all_matches.row(group)
+    for label, matches in snapshot.tally.labels.items():
+        counter = _VerdictCounter(snapshot, label)
+        for group in groups if matches else groups[:1]:
+            row = counter.row(group)
+            if _says_something(row):
+                yield row
+        snapshot.job.check()
 
 
-def _split(ids: Array, keys: Array) -> dict[int, Array]:
-    order = np.argsort(keys, kind="stable")
-    values, starts = np.unique(keys[order], return_index=True)
-    return dict(zip(values.tolist(), np.split(ids[order], starts[1:]), strict=False))
+def _says_something(label_row: CountRow) -> bool:
+    if label_row.by == "label" or label_row.yes:
+        return True
+    has_a_rate = label_row.events_per_trap_night is not None
+    return label_row.by != "taxon" and (has_a_rate or label_row.reviewed > 0)
 
 
-def _labelled(findings: StudySnapshot, kind: str) -> Groups:
-    columns = findings.columns
-    inside = findings.scope[columns.labelled_photo]
-    groups = _split(columns.labelled_photo[inside], columns.label[inside])
-    return {columns.labels[n][1]: ids for n, ids in groups.items() if columns.labels[n][0] == kind}
+class _VerdictCounter:
+    """Counts the verdicts of any group of photos, for one label or for all the matches."""
+
+    def __init__(self, snapshot: StudySnapshot, label: str) -> None:
+        self._snapshot = snapshot
+        self._label = snapshot.public_text(label)
+        size = len(snapshot.scope)
+        self._codes = np.zeros(size, np.int8)
+        for photo_id, verdict in snapshot.counted.items():
+            lacks_the_label = verdict.verdict == YES and label and label not in verdict.labels
+            self._codes[photo_id] = _CODES[NO if lacks_the_label else verdict.verdict]
+        self._is_seen = np.zeros(size, bool)
+        is_decided = np.zeros(size, bool)
+        self._is_event_only = np.zeros(size, bool)
+        for photo_id, verdict in snapshot.verdicts.items():
+            self._is_seen[photo_id] = verdict.seen
+            self._is_event_only[photo_id] = not verdict.seen
+            is_decided[photo_id] = verdict.verdict != UNSURE
+        # The photos that could still turn out to add an event.
+        in_a_match = np.isin(snapshot.events, snapshot.events[snapshot.match_ids])
+        self._is_open: Mask = ~(is_decided | in_a_match)
+
+    def row(self, group: _PhotoGroup) -> CountRow:
+        """Return the counts of a group."""
+        photo_ids = group.photo_ids
+        by_code = np.bincount(self._codes[photo_ids], minlength=len(_CODES) + 1).tolist()
+        reviewed = int(self._is_seen[photo_ids].sum())
+        events = self._snapshot.count_events(self._matches_among(photo_ids))
+        rated_events, rate_is = self._rated_events(group)
+        is_labels_total = self._label and group.by == "all"
+        return CountRow(
+            by="label" if is_labels_total else group.by,
+            name=self._label if is_labels_total else group.name,
+            label=self._label,
+            photos=len(photo_ids),
+            reviewed=reviewed,
+            yes=by_code[_CODES[YES]],
+            no=by_code[_CODES[NO]],
+            unsure=by_code[_CODES[UNSURE]],
+            unseen=len(photo_ids) - reviewed,
+            events=events.total,
+            trap_nights=round(group.nights, 2) if group.nights else None,
+            events_per_trap_night=(
+                None if rated_events is None else round(rated_events / group.nights, 6)
+            ),
+            rate_is=rate_is,
+            rated_events=rated_events,
+            rated_sites=group.rated_sites,
+            site_status=group.site_status,
+            event_only=int(self._is_event_only[photo_ids].sum()),
+            known_events=events.known,
+            yes_without_event=events.photos_without_event,
+        )
+
+    def _matches_among(self, photo_ids: Array) -> Array:
+        return np.asarray(photo_ids[self._codes[photo_ids] == _CODES[YES]])
+
+    def _rated_events(self, group: _PhotoGroup) -> tuple[int | None, str | None]:
+        """Return the events that a group's rate counts and what that rate is, or None twice."""
+        if group.rated_ids is None or not group.nights:
+            return None, None
+        events = self._snapshot.count_events(self._matches_among(group.rated_ids)).known
+        if not self._is_open[group.rated_ids].any():
+            return events, EXACT
+        # "At least 0" would be read as 0.
+        return (events, MINIMUM) if events else (None, None)
 
 
-def _taxa(findings: StudySnapshot) -> Groups:
-    ids, groups = (
-        np.flatnonzero(findings.scope & (findings.columns.taxon > 0)),
-        _labelled(findings, "species"),
-    )
-    species = datasets.all_species(findings.collection.engine.store.db)
-    for number, members in _split(ids, findings.columns.taxon[ids]).items():
-        name = species[number].name
-        groups[name] = np.union1d(groups[name], members) if name in groups else members
+def _groups(snapshot: StudySnapshot) -> Iterator[_PhotoGroup]:
+    """Yield the whole study, and then its taxa, sites and months."""
+    photos_by_site = _by_label(snapshot, "sites")
+    effort = rates.trapping_effort(snapshot, photos_by_site)
+    all_nights = sum(effort.nights_by_month.values())
+
+    def pooled(by: str, name: str, photo_ids: Array, nights: float) -> _PhotoGroup:
+        rated_ids = photo_ids[effort.in_pool[photo_ids]]
+        # A taxon that lies only at sites with no rate must not get one of 0.
+        if by == "taxon" and not len(rated_ids):
+            return _PhotoGroup(by, name, photo_ids)
+        sites = effort.pooled_sites if nights and by != "month" else None
+        return _PhotoGroup(by, name, photo_ids, nights, rated_ids, sites)
+
+    yield pooled("all", "", np.flatnonzero(snapshot.scope), all_nights)
+    for name, photo_ids in _in_order(snapshot, _by_taxon(snapshot)):
+        yield pooled("taxon", name, photo_ids, all_nights)
+    yield from _site_groups(snapshot, effort)
+    photos_by_month = dict.fromkeys(effort.nights_by_month, _NO_PHOTOS) | _by_month(snapshot)
+    for name, photo_ids in _in_order(snapshot, photos_by_month):
+        yield pooled("month", name, photo_ids, effort.nights_by_month.get(name, 0))
+
+
+def _site_groups(snapshot: StudySnapshot, effort: rates.TrappingEffort) -> Iterator[_PhotoGroup]:
+    # They are sorted by what is written, since the order of their real names would be a clue.
+    sites = {snapshot.public_site(name): site for name, site in effort.sites.items()}
+    photos_by_site = {name: site.photo_ids for name, site in sites.items()}
+    for name, photo_ids in _in_order(snapshot, photos_by_site):
+        site = sites.get(name)
+        if site is None:
+            yield _PhotoGroup("site", name, photo_ids)
+            continue
+        rated_ids = photo_ids if site.is_reviewed else None
+        yield _PhotoGroup("site", name, photo_ids, site.nights, rated_ids, site_status=site.status)
+
+
+def _in_order(snapshot: StudySnapshot, groups: PhotosByName) -> list[tuple[str, Array]]:
+    """Sort the groups, and add the photos that are in none, so that every photo has a row."""
+    rest = snapshot.scope.copy()
+    for photo_ids in groups.values():
+        rest[photo_ids] = False
+    ordered = [(name, groups[name]) for name in sorted(groups, key=str.casefold)]
+    if rest.any():
+        ordered.append((UNKNOWN, np.flatnonzero(rest)))
+    return ordered
+
+
+def _by_label(snapshot: StudySnapshot, wanted_kind: str) -> PhotosByName:
+    columns = snapshot.columns
+    inside = snapshot.scope[columns.labelled_photo]
+    groups = {}
+    for number, photo_ids in _split(columns.labelled_photo[inside], columns.label[inside]).items():
+        kind, name = columns.labels[number]
+        if kind == wanted_kind:
+            groups[name] = photo_ids
     return groups
 
 
-def _months(findings: StudySnapshot) -> Groups:
-    ids = np.flatnonzero(findings.scope & (findings.columns.day > 0))
-    groups = _split(ids, findings.columns.day[ids] // 100)
-    return {f"{month // 100:04}-{month % 100:02}": members for month, members in groups.items()}
+def _by_taxon(snapshot: StudySnapshot) -> PhotosByName:
+    groups = _by_label(snapshot, "species")
+    taxa = snapshot.columns.taxon
+    with_taxon = np.flatnonzero(snapshot.scope & (taxa > 0))
+    species = datasets.all_species(snapshot.collection.engine.store.db)
+    for species_id, photo_ids in _split(with_taxon, taxa[with_taxon]).items():
+        name = species[species_id].name
+        groups[name] = np.union1d(groups[name], photo_ids) if name in groups else photo_ids
+    return groups
 
 
-def _with_unknown(findings: StudySnapshot, groups: Groups) -> Groups:
-    """In order, and last those in none of the groups, so that the rows account for every photo."""
-    rest = findings.scope.copy()
-    for ids in groups.values():
-        rest[ids] = False
-    ordered = {name: groups[name] for name in sorted(groups, key=str.casefold)}
-    return ordered | ({UNKNOWN: np.flatnonzero(rest)} if rest.any() else {})
+def _by_month(snapshot: StudySnapshot) -> PhotosByName:
+    days = snapshot.columns.day
+    dated = np.flatnonzero(snapshot.scope & (days > 0))
+    groups = {}
+    for year_and_month, photo_ids in _split(dated, days[dated] // 100).items():
+        year, month = divmod(year_and_month, 100)
+        groups[f"{year:04}-{month:02}"] = photo_ids
+    return groups
+
+
+def _split(photo_ids: Array, keys: Array) -> dict[int, Array]:
+    """Group the ids by their keys."""
+    order = np.argsort(keys, kind="stable")
+    distinct_keys, starts = np.unique(keys[order], return_index=True)
+    return dict(zip(distinct_keys.tolist(), np.split(photo_ids[order], starts[1:]), strict=False))

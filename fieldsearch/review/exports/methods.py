@@ -1,6 +1,6 @@
 """A methods paragraph, filled in from the record alone."""
 
-from collections import Counter
+from collections.abc import Iterator
 from importlib.metadata import version
 
 from fieldsearch.base import wording
@@ -8,84 +8,137 @@ from fieldsearch.encoders.pack import known_specs
 from fieldsearch.review import missed_matches, second_reviewer
 from fieldsearch.review.definition import describe_filters
 from fieldsearch.review.exports.study_snapshot import StudySnapshot
-from fieldsearch.review.verdicts import EVENT, SELECTION
+from fieldsearch.review.verdicts import SELECTION
 
 
-def paragraph(findings: StudySnapshot) -> str:
-    parts = (_search, _review, _checks)
-    return " ".join(sentence for part in parts for sentence in part(findings) if sentence)
+def paragraph(snapshot: StudySnapshot) -> str:
+    """Return a paragraph on how the study's photos were searched, reviewed and checked."""
+    sentences = [
+        *_search(snapshot),
+        *_review(snapshot),
+        *_missed_matches(snapshot),
+        *_second_reviewers(snapshot),
+    ]
+    if snapshot.hider:
+        sentences.append(f"Coordinates are given as the centre of a {snapshot.hider.grid:g}° cell.")
+    return " ".join(sentences)
+
+
+def _search(snapshot: StudySnapshot) -> Iterator[str]:
+    study = snapshot.study
+    photos = wording.count(snapshot.tally.photos, "photo")
+    filters = describe_filters(study.filters, discreet=snapshot.hider is not None)
+    if filters:
+        photos += f" ({snapshot.public_text(filters)})"
+    yield f"We searched {photos} with fieldsearch {version('fieldsearch')}."
+    if snapshot.not_indexed:
+        yield f"The search was partial: {snapshot.not_indexed:,} had not been indexed."
+
+    ways_shown = study.record.log.shown()
+    queries = [f"“{snapshot.public_query(query)}”" for query in study.record.claimed_queries()]
+    if queries:
+        specs = known_specs()
+        keys = dict.fromkeys(shown.model for shown in ways_shown) or [snapshot.model]
+        models = [specs[key].name if key in specs else key for key in keys]
+        yield f"Photos were ranked by {_listed(models)} for their similarity to {_listed(queries)}."
+    rerankers = sorted({shown.reranker for shown in ways_shown if shown.reranker})
+    if rerankers:
+        yield f"The best results were reranked by {_listed(rerankers)}."
+    if any(shown.learned for shown in ways_shown):
+        yield "During the review, unseen photos were ranked again by a linear model of the verdicts."
+
+
+def _review(snapshot: StudySnapshot) -> Iterator[str]:
+    tally = snapshot.tally
+    verdicts = list(snapshot.counted.values())
+    if not verdicts:
+        yield "No photo has been reviewed."
+        return
+    days = sorted({verdict.time.partition("T")[0] for verdict in verdicts})
+    when = f"On {days[0]}" if len(days) == 1 else f"From {days[0]} to {days[-1]}"
+    reviewers = wording.count(len({verdict.reviewer for verdict in verdicts}), "reviewer")
+    judged = [wording.count(tally.reviewed, "photo")] if tally.reviewed else []
+    unrecorded = sum(not verdict.seen for verdict in verdicts)
+    if unrecorded:
+        judged.append(f"{wording.count(unrecorded, 'event')} with no record of the frame shown")
+    yield (
+        f"{when}, {reviewers} judged {_listed(judged)}: {tally.yes:,} matched, {tally.no:,} did "
+        f"not and {tally.unsure:,} could not be decided. {tally.photos - tally.reviewed:,} were "
+        "not seen."
+    )
+    if tally.events_judged:
+        yield (
+            f"A verdict was given to a whole event for {wording.count(tally.events_judged, 'event')}"
+            f", whose {wording.count(tally.event_only, 'unseen frame')} are not counted as "
+            "reviewed or as matches."
+        )
+    in_selections = sum(verdict.via == SELECTION for verdict in verdicts)
+    if in_selections:
+        yield f"{in_selections:,} were judged several at once."
+    yield from _events_of_matches(snapshot)
+    labels = [f"{snapshot.public_text(name)} ({count:,})" for name, count in tally.labels.items()]
+    if labels:
+        yield f"Matches were labelled {_listed(labels)}."
+
+
+def _events_of_matches(snapshot: StudySnapshot) -> Iterator[str]:
+    events = snapshot.count_events(snapshot.match_ids)
+    if events.known:
+        which = "The matches with a time of day" if events.photos_without_event else "The matches"
+        yield (
+            f"{which} fall into {wording.count(events.known, 'event')}, each an imported sequence "
+            "or the photos of one camera and place with no pause over "
+            f"{snapshot.collection.event_gap:g} s."
+        )
+    if events.photos_without_event:
+        matches = wording.count(events.photos_without_event, "match", "matches")
+        yield f"The events of {matches} are unknown, for want of a time of day or a place."
+
+
+def _missed_matches(snapshot: StudySnapshot) -> Iterator[str]:
+    estimate = missed_matches.estimate(snapshot.study, job=snapshot.job)
+    if estimate is None or estimate.left is None:
+        if snapshot.tally.reviewed < snapshot.tally.photos or snapshot.not_indexed:
+            yield "The number of matches among the unseen photos was not estimated."
+        if estimate and estimate.stale:
+            snapshot.note(
+                "The methods give no recall, as the sample no longer stands for the study's "
+                "photos. Draw another."
+            )
+        return
+    low, high = estimate.left_interval
+    if not high:
+        return
+    interval = f"95% interval {low:,} to {high:,}"
+    if estimate.too_small or estimate.recall is None:
+        outcome = f"was too small to tell how many were missed ({interval})"
+    else:
+        outcome = (
+            f"put the matches missed at {estimate.left:,} ({interval}) "
+            f"and the recall at {estimate.recall:.0%} ({estimate.recall_span})"
+        )
+    yield (
+        f"A random sample of {estimate.sample:,} of the {estimate.population:,} photos then "
+        f"unseen, stratified by rank (seed {estimate.seed}) and judged in full, {outcome}."
+    )
+    for note in estimate.notes:
+        snapshot.note(note)
+
+
+def _second_reviewers(snapshot: StudySnapshot) -> Iterator[str]:
+    for agreement in second_reviewer.agreement(snapshot.study):
+        kappa = "undefined" if agreement.kappa is None else f"{agreement.kappa:.2f}"
+        yield (
+            f"A second reviewer, blind to these verdicts, judged a random {agreement.photos:,} of "
+            f"them and agreed on {agreement.agreed:,} (Cohen's kappa {kappa})."
+        )
+        settled = sum(case.settled_as is not None for case in agreement.disagreements)
+        if settled:
+            yield f"{settled:,} of the disagreements were then settled."
 
 
 def _listed(items: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
-
-
-def _search(findings: StudySnapshot) -> list[str]:
-    study, shown, specs = findings.study, findings.study.record.log.shown(), known_specs()
-    keys = [each["model"] for each in shown if each] or [findings.model]
-    models = [specs[key].name if key in specs else key for key in dict.fromkeys(keys)]
-    queries = [f"“{query.describe()}”" for query in study.queries]
-    filters = describe_filters(study.filters, discreet=bool(findings.coarsen))
-    rerankers = sorted({each["reranker"] for each in shown if each.get("reranker")})
-    return [
-        f"We searched {wording.count(findings.tally.photos, 'photo')}"
-        f"{f' ({filters})' if filters else ''} with fieldsearch {version('fieldsearch')}.",
-        f"Photos were ranked by {_listed(models)} for their similarity to {_listed(queries)}."
-        * bool(queries),
-        f"The best results were reranked by {_listed(rerankers)}." * bool(rerankers),
-        "During the review, unseen photos were ranked again by a linear model of the verdicts."
-        * any(each.get("learned") for each in shown),
-    ]
-
-
-def _review(findings: StudySnapshot) -> list[str]:
-    tally, verdicts = findings.tally, findings.verdicts.values()
-    if not verdicts:
-        return ["No photo has been reviewed."]
-    days, ways = sorted({each.time[:10] for each in verdicts}), Counter(e.via for e in verdicts)
-    when = f"On {days[0]}" if len(days) == 1 else f"From {days[0]} to {days[-1]}"
-    reviewers = wording.count(len({each.reviewer for each in verdicts}), "reviewer")
-    events = len({*findings.events[findings.matches].tolist()})
-    labels = [f"{name} ({count:,})" for name, count in tally.labels.items()]
-    return [
-        f"{when}, {reviewers} judged {wording.count(tally.reviewed, 'photo')}: {tally.yes:,} "
-        f"matched, {tally.no:,} did not and {tally.unsure:,} could not be decided. "
-        f"{tally.photos - tally.reviewed:,} were not seen.",
-        f"{ways[EVENT]:,} were judged as part of a whole event." * bool(ways[EVENT]),
-        f"{ways[SELECTION]:,} were judged several at once." * bool(ways[SELECTION]),
-        f"The matches fall into {wording.count(events, 'event')}, each an imported sequence or the "
-        f"photos of one camera and place with no pause over {findings.collection.event_gap:g} s."
-        * (events < tally.yes),
-        f"Matches were labelled {_listed(labels)}." * bool(labels),
-    ]
-
-
-def _checks(findings: StudySnapshot) -> list[str]:
-    estimate, lines = missed_matches.estimate(findings.study, job=findings.job), []
-    if estimate is None or estimate.to_judge:
-        unseen = findings.tally.reviewed < findings.tally.photos
-        lines.append("The number of matches among the unseen photos was not estimated." * unseen)
-    elif estimate.left_interval[1]:
-        (low, high), recall = estimate.left_interval, estimate.recall_span
-        outcome = (
-            f"was too small to tell how many were missed (95% interval {low:,} to {high:,})"
-            if estimate.too_small
-            else f"put the matches missed at {estimate.left:,} (95% interval {low:,} to {high:,}) "
-            f"and the recall at {estimate.recall:.0%} ({recall})"
-        )
-        lines.append(
-            f"A random sample of {estimate.sample:,} of the {estimate.population:,} photos then "
-            f"unseen, stratified by rank (seed {estimate.seed}) and judged in full, {outcome}."
-        )
-        findings.notes += estimate.notes
-    for each in second_reviewer.agreement(findings.study):
-        kappa = "undefined" if each.kappa is None else f"{each.kappa:.2f}"
-        settled = sum(d.settled_as is not None for d in each.disagreements)
-        lines.append(
-            f"A second reviewer, blind to these verdicts, judged a random {each.photos:,} of them "
-            f"and agreed on {each.agreed:,} (Cohen's kappa {kappa})."
-        )
-        lines.append(f"{settled:,} of the disagreements were then settled." * bool(settled))
-    if grid := findings.coarsen:
-        lines.append(f"Coordinates are given as the centre of a {grid:g}° cell.")
-    return lines
+    """Join items as in "a, b and c"."""
+    if len(items) == 1:
+        return items[0]
+    return f"{', '.join(items[:-1])} and {items[-1]}"

@@ -1,73 +1,160 @@
-"""One HTML file, which needs nothing beside it."""
+"""The report: one HTML file, which needs nothing beside it."""
 
 import base64
 import io
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from fieldsearch.base.disk import replacing, require_replaceable
+from fieldsearch.base import wording
+from fieldsearch.base.disk import exporting
+from fieldsearch.base.own_files import EXPORT_MARK
 from fieldsearch.filters.criteria import MONTHS
 from fieldsearch.reports import histograms, pages, world_map
 from fieldsearch.review.exports import counts, methods
-from fieldsearch.review.exports.study_snapshot import StudySnapshot
+from fieldsearch.review.exports.photo_rows import PhotoRow, PhotoRows
+from fieldsearch.review.exports.study_snapshot import Sighting, StudySnapshot
 from fieldsearch.review.verdicts import now
 
 MOST_PHOTOS = 1000
-_CURVE_POINTS, _MAP_SIZE = 400, (900, 420)
+_CURVE_POINTS = 400
+_MAP_SIZE = (900, 420)
+_MINUTE_LENGTH = len("2024-01-31T23:59")
 
 
-def write(findings: StudySnapshot, path: Path) -> int:
-    require_replaceable(path, (".html", ".htm"))
-    shown, sheet = findings.matches[:MOST_PHOTOS], list[dict[str, Any]]()
-    for photo in findings.photos(shown, "Making the contact sheet"):
-        thumbnail = findings.collection.thumbnail(photo)
-        name = findings.discreet(photo).path.name
-        sheet.append(findings.row(photo) | {"name": name, "picture": _uri(thumbnail, "webp")})
-    if len(shown) < len(findings.matches):
-        findings.notes.append(
-            f"The contact sheet has the best ranked {len(shown):,} of the matches."
-        )
-    curve = [0, *findings.tally.curve]
-    steps = np.unique(np.linspace(0, len(curve) - 1, _CURVE_POINTS).astype(int)).tolist()
-    spread = histograms.overview(findings.collection, findings.matches, job=findings.job)
-    rows = [row for row in counts.rows(findings) if row["by"] == "label" or not row["label"]]
+@dataclass(frozen=True)
+class _Tile:
+    """One match on the contact sheet. `picture` is a data address."""
+
+    name: str
+    picture: str | None
+    caption: str
+
+
+@dataclass(frozen=True)
+class _BarChart:
+    """The matches by month or by hour. `caption` tells of those that lack one."""
+
+    unit: str
+    bars: dict[str | int, int]
+    caption: str
+
+
+def write(snapshot: StudySnapshot, path: Path) -> int:
+    """Write the report, and return the number of matches on its contact sheet."""
+    sheet = _contact_sheet(snapshot)
+    photo_ids = [sighting.photo_id for sighting in snapshot.sightings]
+    overview = histograms.overview(snapshot.collection, photo_ids, job=snapshot.job)
+    count_rows = [row for row in counts.rows(snapshot) if _is_shown(row, snapshot)]
+    paragraph = methods.paragraph(snapshot)
     page = pages.render(
         "report.html",
-        study=findings.study,
-        made=now()[:10],
-        tally=findings.tally,
-        methods=methods.paragraph(findings),
-        notes=list(dict.fromkeys(findings.notes)),
-        curve=[(step, curve[step]) for step in steps],
-        counts=[
-            row
-            for row in rows
-            if (row["reviewed"] or row["by"] != "taxon")
-            and (row["name"] != counts.UNKNOWN or row["photos"] < findings.tally.photos)
-        ],
-        histograms={
-            "month": dict(zip((name[:3] for name in MONTHS), spread.chosen.months, strict=True)),
-            "hour": dict(enumerate(spread.chosen.hours)),
-        },
-        map=None if findings.coarsen else _map(spread),
+        generator=EXPORT_MARK,
+        name=snapshot.public_text(snapshot.study.name),
+        question=snapshot.public_text(snapshot.study.question),
+        made=now().partition("T")[0],
+        headline=_headline(snapshot),
+        methods=paragraph,
+        notes=snapshot.notes,
+        curve=_curve(snapshot),
+        counts=count_rows,
+        charts=_charts(overview.chosen),
+        map=None if snapshot.hider else _map(overview),
         sheet=sheet,
     )
-    with replacing(path) as scratch:
+    with exporting(path) as scratch:
         scratch.write_text(page, "utf-8")
     return len(sheet)
 
 
-def _map(spread: histograms.Overview) -> str | None:
-    if not len(spread.chosen.points.latitudes):
-        return None
-    view, encoded = spread.whole_view(_MAP_SIZE), io.BytesIO()
-    world_map.draw(view, spread.collection.points, spread.chosen.points, ratio=2).save(
-        encoded, "PNG"
+def _headline(snapshot: StudySnapshot) -> str:
+    tally = snapshot.tally
+    if all(verdict.seen for verdict in snapshot.counted.values()):
+        return (
+            f"{tally.yes:,} of the {tally.reviewed:,} photos reviewed matched, out of "
+            f"{tally.photos:,} in all."
+        )
+    return (
+        f"{tally.yes:,} of the {len(snapshot.counted):,} photos and events judged matched, out of "
+        f"{wording.count(tally.photos, 'photo')} in all."
     )
-    return _uri(encoded.getvalue(), "png")
 
 
-def _uri(data: bytes | None, kind: str) -> str | None:
-    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}" if data else None
+def _contact_sheet(snapshot: StudySnapshot) -> list[_Tile]:
+    withheld = snapshot.withheld_people(sighting.photo_id for sighting in snapshot.sightings)
+    sightings = [sighting for sighting in snapshot.sightings if sighting.photo_id not in withheld]
+    if len(sightings) > MOST_PHOTOS:
+        sightings = sightings[:MOST_PHOTOS]
+        snapshot.note(f"The contact sheet has the best ranked {MOST_PHOTOS:,} of the matches.")
+    maker = PhotoRows(snapshot)
+    photo_ids = [sighting.photo_id for sighting in sightings]
+    photos = snapshot.photos(photo_ids, "Making the contact sheet")
+    tiles = []
+    for photo, sighting in zip(photos, sightings, strict=True):
+        # A frame that nobody saw may be empty, and is no picture of the match.
+        thumbnail = snapshot.collection.thumbnail(photo) if sighting.verdict.seen else None
+        tiles.append(
+            _Tile(
+                name=snapshot.public_photo(photo).path.name,
+                picture=_data_address(thumbnail, "webp") if thumbnail else None,
+                caption=_caption(maker.row(photo, sighting.verdict), sighting),
+            )
+        )
+    return tiles
+
+
+def _caption(row: PhotoRow, sighting: Sighting) -> str:
+    event = None
+    if sighting.verdict.for_event:
+        event = f"An event of {wording.count(len(sighting.frame_ids), 'frame')}"
+        if not sighting.verdict.seen:
+            event += ", with no record of which was seen"
+    time = (row.taken_at or "")[:_MINUTE_LENGTH].replace("T", " ")
+    parts = (event, row.labels, row.taxon, row.site, time, row.note, row.rights_holder, row.licence)
+    return " · ".join(part for part in parts if part)
+
+
+def _is_shown(row: counts.CountRow, snapshot: StudySnapshot) -> bool:
+    if row.label:
+        return row.by == "label"
+    if row.name == counts.UNKNOWN and row.photos == snapshot.tally.photos:
+        return False
+    return row.by != "taxon" or bool(row.reviewed or row.event_only)
+
+
+def _curve(snapshot: StudySnapshot) -> list[tuple[int, int]]:
+    """Return some points of the matches found against the photos reviewed."""
+    found = [0, *snapshot.tally.curve]
+    steps = np.unique(np.linspace(0, len(found) - 1, _CURVE_POINTS).astype(int)).tolist()
+    return [(step, found[step]) for step in steps]
+
+
+def _charts(spread: histograms.Spread) -> list[_BarChart]:
+    by_month: dict[str | int, int] = {
+        name[:3]: count for name, count in zip(MONTHS, spread.months, strict=True)
+    }
+    by_hour: dict[str | int, int] = dict(enumerate(spread.hours))
+    charts = []
+    for unit, bars, lacking in (("month", by_month, "date"), ("hour", by_hour, "time of day")):
+        left_out = spread.photos - sum(bars.values())
+        caption = f"Matches by {unit}."
+        if left_out:
+            caption += f" Left out for having no {lacking}: {left_out:,}."
+        if any(bars.values()):
+            charts.append(_BarChart(unit, bars, caption))
+    return charts
+
+
+def _map(overview: histograms.Overview) -> str | None:
+    if not len(overview.chosen.points.latitudes):
+        return None
+    view = overview.whole_view(_MAP_SIZE)
+    picture = world_map.draw(view, overview.collection.points, overview.chosen.points, ratio=2)
+    encoded = io.BytesIO()
+    picture.save(encoded, "PNG")
+    return _data_address(encoded.getvalue(), "png")
+
+
+def _data_address(picture: bytes, image_format: str) -> str:
+    return f"data:image/{image_format};base64,{base64.b64encode(picture).decode()}"

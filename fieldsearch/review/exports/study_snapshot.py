@@ -1,145 +1,235 @@
-"""A study at one moment, as the rows that every export is made from."""
+"""A study at one moment: the facts that every export is made from."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from fieldsearch.base.arrays import Array
-from fieldsearch.base.errors import FieldsearchError
+from fieldsearch.base import wording
+from fieldsearch.base.arrays import Array, Mask
+from fieldsearch.base.errors import FieldsearchError, explain
 from fieldsearch.base.jobs import Job
+from fieldsearch.filters import events
+from fieldsearch.reports import effort, people
+from fieldsearch.reports.hidden_places import PlaceHider
 from fieldsearch.review import tally
+from fieldsearch.review.exports.ranks import StudyRanks
 from fieldsearch.review.study import Study
-from fieldsearch.review.verdicts import UNSEEN, YES, Verdict
-from fieldsearch.store import knowledge, photos
+from fieldsearch.review.verdicts import YES, Verdict
+from fieldsearch.search.query import Query
+from fieldsearch.store import export_facts, files, photos
 from fieldsearch.store.photos import Photo
 
-_PAGE, _UNRANKED, _METRES_A_DEGREE = 2000, 2**31 - 1, 111_320
-COLUMNS = (
-    *("id", "path", "verdict", "labels", "note", "reviewer", "judged_at", "judged_as", "rank"),
-    *("score", "query", "model", "taken_at", "latitude", "longitude", "uncertainty_m", "taxon"),
-    *("common_name", "site", "event", "camera", "licence", "rights_holder", "inat_id", "in_study"),
-)
+_PHOTOS_A_READ = 2000
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    """The choices that `export` documents."""
+
+    coarsen: float | None = None
+    unseen: int | None = None
+    scientific_name: str = ""
+    include_people: bool = False
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One match: a photo that was judged yes, or a whole event that was.
+
+    Attributes:
+        photo_id: The photo, or the event's best ranked frame that was seen.
+        verdict: That photo's verdict. An event's has the labels and notes of all its matches.
+        frame_ids: The photos that the verdict was given to.
+    """
+
+    photo_id: int
+    verdict: Verdict
+    frame_ids: tuple[int, ...]
+
+    @property
+    def unit(self) -> str:
+        """What was judged: "event" or "photo"."""
+        return "event" if self.verdict.for_event else "photo"
 
 
 class StudySnapshot:
-    def __init__(
-        self,
-        study: Study,
-        job: Job,
-        coarsen: float | None,
-        unseen: int | None,
-        scientific_name: str,
-    ) -> None:
-        self.study, self.collection, self.job = study, study.collection, job
-        self.coarsen, self.unseen, self.scientific_name = coarsen, unseen, scientific_name
+    """What an export reads. Photos that are indexed after it is made are not in it.
+
+    Text, sites and photos that are to be written go through its `public_` methods, which hide
+    the places if that was asked for.
+
+    Attributes:
+        scope: By photo id, whether the study is about the photo.
+        events: By photo id, its event. It means something only where `has_event` is true.
+        every_verdict: The standing verdicts, also outside the scope and on frames nobody saw.
+        verdicts: Those of them that are in the scope.
+        counted: Those that count: the seen photos', and one for each other judged event.
+        not_indexed: How many more photos the study would have, had indexing finished.
+        notes: What the user is told of the export.
+    """
+
+    def __init__(self, study: Study, options: ExportOptions, job: Job) -> None:
+        self.study = study
+        self.collection = study.collection
+        self.options = options
+        self.job = job
+        self.model = study.model
         selector = self.collection.engine.selector
-        self.columns, self.model = selector.columns.current(job), study.model
-        size = len(self.columns.visible)  # Photos may be added meanwhile.
-        self.scope, self.events = (
-            study.record.scope(job)[:size],
-            selector.groups("events", job)[:size],
-        )
-        self.every_verdict = {n: each for n, each in study.verdicts().items() if n < size}
-        self.verdicts = {n: each for n, each in self.every_verdict.items() if self.scope[n]}
+        self.columns = selector.columns.current(job)
+        size = len(self.columns.visible)
+        selection = study.record.selection(job)
+        self.scope: Mask = selection.passing[:size] & self.columns.visible
+        self.events = selector.groups("events", job)[:size]
+        self.has_event = events.has_event(self.columns)
+        self.every_verdict = study.record.verdicts_within(np.ones(size, bool))
+        self.verdicts = study.record.verdicts_within(self.scope)
+        self.counted = study.record.counted_within(self.scope, job)
         self.tally = tally.progress(study, job=job)
-        self.notes = self.tally.notes
-        self._queries = study.queries
+        self.not_indexed = self._count_not_indexed(selection.folder_ids)
+        self.notes = list(self.tally.notes)
+        if self.not_indexed:
+            waiting = wording.count(self.not_indexed, "photo")
+            self.note(f"This export is partial, with {waiting} not indexed yet.")
+
+    def note(self, text: str) -> None:
+        """Add a note for the user, once."""
+        if text not in self.notes:
+            self.notes.append(text)
 
     @cached_property
-    def matches(self) -> list[int]:
-        return self.best_first([n for n, each in self.verdicts.items() if each.verdict == YES])
+    def hider(self) -> PlaceHider | None:
+        """What hides the places, or None if they are shown."""
+        if self.options.coarsen is None:
+            return None
+        store = self.collection.engine.store
+        sites = effort.site_names(store.db) | self._names_of("sites")
+        filters = self.study.filters
+        other_names = self._names_of("cameras") | self._names_of("keywords")
+        other_names |= {name.rpartition("#")[2] for name in self._names_of("cameras")}
+        for folder in files.folder_paths(store.db).values():
+            other_names.update(Path(folder).parts)
+        return PlaceHider(
+            self.options.coarsen,
+            export_facts.first_study_uuid(store.studies.db),
+            sites=sites | set(filters.sites),
+            place_names=[Path(folder).name for folder in filters.folders],
+            other_names=other_names,
+        )
 
-    def best_first(self, photo_ids: Sequence[int] | Array) -> list[int]:
-        ids = np.asarray(photo_ids, np.int64)
-        return list(ids[np.lexsort((ids, self._ranking[0][ids]))].tolist())
+    @cached_property
+    def ranks(self) -> StudyRanks:
+        """Each photo's best rank under the study's queries."""
+        ranks = StudyRanks.of(self.study, len(self.scope), self.job)
+        for query, error in ranks.failures:
+            cause = "" if self.hider else f" {explain(error)}"
+            self.note(f"It has no ranks for “{self.public_query(query)}”.{cause}")
+        return ranks
+
+    @cached_property
+    def match_ids(self) -> list[int]:
+        """The photos whose yes counts, in no order."""
+        return [photo_id for photo_id, verdict in self.counted.items() if verdict.verdict == YES]
+
+    @cached_property
+    def sightings(self) -> list[Sighting]:
+        """The matches, best ranked first. An event that was judged yes as a whole is one."""
+        frames_by_event = defaultdict(list)
+        judged_events = set()
+        for photo_id, verdict in self.verdicts.items():
+            if verdict.verdict == YES:
+                event = int(self.events[photo_id])
+                frames_by_event[event].append(photo_id)
+                if verdict.for_event:
+                    judged_events.add(event)
+        found = []
+        listed_events = set()
+        for photo_id in self.ranks.best_first(self.match_ids):
+            event = int(self.events[photo_id])
+            if event not in judged_events:
+                found.append(Sighting(photo_id, self.counted[photo_id], (photo_id,)))
+            elif event not in listed_events:
+                listed_events.add(event)
+                found.append(self._event_sighting(photo_id, frames_by_event[event]))
+        return found
+
+    def count_events(self, photo_ids: Sequence[int] | Array) -> events.EventCount:
+        """Count the events that these photos fall into."""
+        return events.count_events(self.events, self.has_event, np.asarray(photo_ids, np.int64))
 
     def photos(self, photo_ids: Sequence[int], stage: str) -> Iterator[Photo]:
+        """Yield these photos in their order, with their real places, as one stage of the job."""
         self.job.begin(stage, len(photo_ids))
-        for first in range(0, len(photo_ids), _PAGE):
-            known = photos.by_id(
-                self.collection.engine.store, ids := photo_ids[first : first + _PAGE]
-            )
-            for number in ids:
-                yield known[number]
+        for first in range(0, len(photo_ids), _PHOTOS_A_READ):
+            page = photo_ids[first : first + _PHOTOS_A_READ]
+            by_id = photos.by_id(self.collection.engine.store, page)
+            for photo_id in page:
+                yield by_id[photo_id]
                 self.job.advance()
 
-    def discreet(self, photo: Photo) -> Photo:
-        """When coarsening, without whatever would give its place away."""
-        if not (grid := self.coarsen):
-            return photo
-        name = Path(f"photo-{photo.id}{photo.path.suffix}")
-        photo = replace(photo, path=name, inat_id=None, site=self.site_name(photo.site))
-        if photo.latitude is None or photo.longitude is None:
-            return photo
-        latitude, longitude = (
-            round(max(-most, min(most, (math.floor(round(degrees / grid, 9)) + 0.5) * grid)), 6)
-            for degrees, most in ((photo.latitude, 90), (photo.longitude, 180))
-        )
-        narrowing = math.cos(math.radians(max(0, abs(latitude) - grid / 2)))
-        to_corner = math.ceil(grid / 2 * _METRES_A_DEGREE * math.hypot(1, narrowing))
-        uncertainty = to_corner + max(0, photo.uncertainty_m or 0)
-        return replace(photo, latitude=latitude, longitude=longitude, uncertainty_m=uncertainty)
-
-    def site_name(self, site: str | None) -> str | None:
-        return site and (self._site_codes[site] if self.coarsen else site)
-
-    def row(self, photo: Photo) -> dict[str, Any]:
-        said, photo = (
-            self.every_verdict.get(photo.id, Verdict(UNSEEN, via="")),
-            self.discreet(photo),
-        )
-        rank, score, query = (each[photo.id].item() for each in self._ranking)
-        facts = vars(photo) | {
-            "path": str(photo.path),
-            "verdict": said.verdict,
-            "labels": "; ".join(said.labels),
-            "note": said.note,
-            "reviewer": said.reviewer,
-            "judged_at": said.time,
-            "judged_as": said.via,
-            "taxon": photo.taxon or "; ".join(photo.species),
-            "event": int(self.events[photo.id]),
-            "in_study": bool(self.scope[photo.id]),
+    def withheld_people(self, photo_ids: Iterable[int]) -> set[int]:
+        """Return those of the photos whose pictures must be left out, and note their number."""
+        if self.options.include_people:
+            return set()
+        labels = {
+            photo_id: verdict.labels
+            for photo_id, verdict in self.every_verdict.items()
+            if verdict.labels
         }
-        if rank != _UNRANKED:
-            facts |= {"rank": rank, "score": round(score, 6), "model": self.model}
-            facts["query"] = self._queries[query].describe()
-        return {name: None if facts.get(name) == "" else facts.get(name) for name in COLUMNS}
+        withheld = people.showing_people(self.collection, photo_ids, self.job, labels)
+        if withheld:
+            self.note(people.left_out_note(len(withheld)))
+        return withheld
 
-    @cached_property
-    def _site_codes(self) -> dict[str, str]:
-        names = {name for kind, name in self.columns.labels if kind == "sites"}
-        names |= {site for site, _, _ in knowledge.deployments(self.collection.engine.store.db)}
-        return {name: f"site {number}" for number, name in enumerate(sorted(names), 1)}
+    def public_photo(self, photo: Photo) -> Photo:
+        """Return a photo as it may be written."""
+        return self.hider.photo(photo) if self.hider else photo
 
-    @cached_property
-    def _ranking(self) -> tuple[Array, Array, Array]:
-        """By photo id: its best rank under any query, that score and that query, unlearned."""
-        size, filters = len(self.scope), self.study.filters
-        ranks, scores = np.full(size, _UNRANKED, np.int32), np.zeros(size, np.float32)
-        queries = np.zeros(size, np.int16)
-        for number, query in enumerate(self._queries):
-            self.job.begin("Ranking the photos", len(self._queries), "queries", number)
-            try:
-                results = self.collection.search(
-                    query.text,
-                    like=query.like,
-                    without=query.without,
-                    filters=filters,
-                    model=self.model,
-                    index="exact",
-                )
-            except FieldsearchError as error:  # The verdicts must get out all the same.
-                self.notes.append(f"It has no ranks for “{query.describe()}”. {error}")
-                continue
-            ids, found = results.scored_ids(len(results))
-            places = np.flatnonzero(ids < size)
-            places = places[places + 1 < ranks[ids[places]]]
-            ranks[ids[places]], scores[ids[places]] = places + 1, found[places]
-            queries[ids[places]] = number
-        return ranks, scores, queries
+    def public_site(self, site: str) -> str:
+        """Return a site's name, or its code."""
+        return self.hider.site_code(site) if self.hider else site
+
+    def public_text(self, text: str) -> str:
+        """Return a name, question or label as it may be written."""
+        return self.hider.text(text) if self.hider else text
+
+    def public_verdict(self, verdict: Verdict) -> Verdict:
+        """Return a verdict with its labels and note as they may be written."""
+        if not self.hider or not (verdict.labels or verdict.note):
+            return verdict
+        labels = tuple(self.hider.text(label) for label in verdict.labels)
+        return replace(verdict, labels=labels, note=self.hider.note(verdict.note))
+
+    def public_query(self, query: Query) -> str:
+        """Return a query in words, as it may be written."""
+        if not self.hider:
+            return query.describe()
+        like = [Path("an example photo") if isinstance(e, Path) else e for e in query.like]
+        return self.hider.text(replace(query, like=tuple(like)).describe())
+
+    def _event_sighting(self, photo_id: int, frame_ids: list[int]) -> Sighting:
+        verdicts = [self.verdicts[frame_id] for frame_id in (photo_id, *frame_ids)]
+        labels = dict.fromkeys(label for verdict in verdicts for label in verdict.labels)
+        notes = dict.fromkeys(verdict.note for verdict in verdicts if verdict.note)
+        merged = replace(
+            self.counted[photo_id],
+            labels=tuple(labels),
+            note=" | ".join(notes),
+            via=next(verdict.via for verdict in verdicts if verdict.for_event),
+        )
+        return Sighting(photo_id, merged, tuple(frame_ids))
+
+    def _names_of(self, wanted_kind: str) -> set[str]:
+        return {name for kind, name in self.columns.labels if kind == wanted_kind}
+
+    def _count_not_indexed(self, folder_ids: frozenset[int]) -> int:
+        engine = self.collection.engine
+        unread = files.count_unread(engine.store.db, folder_ids)
+        try:
+            vectors = engine.searcher(self.model).space.snapshot()
+        except (FieldsearchError, OSError):  # The verdicts must get out all the same.
+            return unread
+        return unread + int(np.count_nonzero(~vectors.has(np.flatnonzero(self.scope))))
