@@ -2,36 +2,65 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any
 
 import click
 
 from fieldsearch import review
 from fieldsearch.base import wording
+from fieldsearch.base.arrays import Array
+from fieldsearch.base.jobs import Job
 from fieldsearch.cli import options, output
+from fieldsearch.collection import Collection
 from fieldsearch.filters.criteria import MONTHS, Filters
+from fieldsearch.reports.histograms import Overview
 from fieldsearch.review import Study
 from fieldsearch.review.exports import KINDS
 from fieldsearch.review.verdicts import YES
 
+_LONGEST_BAR = 30
+# The first line keeps click from wrapping the others.
+_LIST_OF_KINDS = "\b\n" + "\n".join(f"{key:12} {kind.title}" for key, kind in KINDS.items())
 
-@click.command(epilog="\b\n" + "\n".join(f"{key:12} {kind.title}" for key, kind in KINDS.items()))
+
+@click.command(epilog=_LIST_OF_KINDS)
 @click.argument("name", metavar="STUDY")
 @click.argument("kind", metavar="KIND", type=click.Choice(list(KINDS), case_sensitive=False))
-@click.argument("path", type=Path)
+@click.argument("path")
 @options.collection
 @click.option("--coarsen", type=float, metavar="DEGREES", help="Hide exact places, as with 0.1.")
 @click.option(
     "--unseen", type=click.IntRange(0), metavar="N", help="Only the best N of the unseen."
 )
 @click.option("--scientific-name", metavar="NAME", help="What the matches show, for Darwin Core.")
+@click.option("--include-people", is_flag=True, help="Keep the pictures that show a person.")
 @options.as_json
-def export(name: str, kind: str, path: Path, as_json: bool, **given: Any) -> None:
+def export(
+    *,
+    name: str,
+    kind: str,
+    path: str,
+    coarsen: float | None,
+    unseen: int | None,
+    scientific_name: str | None,
+    include_people: bool,
+    as_json: bool,
+) -> None:
     """Write STUDY to a file or a new folder."""
     with output.job() as job:
-        done = review.export(Study(options.open_collection(), name), kind, path, **given, job=job)
-    output.print_json(asdict(done)) if as_json else output.say(done.describe())
+        exported = review.export(
+            Study(options.open_collection(), name),
+            kind,
+            path,
+            coarsen=coarsen,
+            unseen=unseen,
+            scientific_name=scientific_name,
+            include_people=include_people,
+            job=job,
+        )
+    if as_json:
+        output.print_json(asdict(exported))
+    else:
+        output.say(exported.describe())
 
 
 @click.command()
@@ -42,14 +71,14 @@ def export(name: str, kind: str, path: Path, as_json: bool, **given: Any) -> Non
     "-k", type=click.IntRange(1), default=200, show_default=True, help="How many results."
 )
 @options.with_filters
-@click.option("--map", "picture", type=Path, metavar="FILE", help="Draw them on a map, as PNG.")
+@click.option("--map", "map_path", metavar="FILE", help="Draw them on a map, as PNG.")
 @options.as_json
 def overview(
     text: Sequence[str],
     name: str | None,
     k: int,
     filters: Filters,
-    picture: Path | None,
+    map_path: str | None,
     as_json: bool,
 ) -> None:
     """Show when and where photos were taken, against the whole collection.
@@ -60,28 +89,47 @@ def overview(
         raise click.UsageError("Give TEXT or --study, and not both.")
     collection = options.open_collection()
     with output.job() as job:
-        if text:
-            ids = collection.search(" ".join(text), filters=filters, depth=k, job=job).scored_ids(
-                k
-            )[0]
-        elif name:
-            ids = Study(collection, name).browse(filters or None, show=YES, job=job).ids
-        else:
-            ids = collection.browse(filters, job=job).ids
-        found = review.overview(collection, ids, job=job)
-    if picture:
-        found.save_map(picture)
+        photo_ids = _chosen_photos(collection, " ".join(text), name, k, filters, job)
+        found = review.overview(collection, photo_ids, job=job)
+    if map_path is not None:
+        found.save_map(map_path)
     if as_json:
         output.print_json(found.to_json())
-        return
-    chosen, whole = found.chosen, found.collection
-    output.say(f"{chosen.photos:,} of {wording.count(whole.photos, 'photo')}.")
-    for heading, names, parts in (
-        ("Month", MONTHS, (chosen.months, whole.months)),
-        ("Hour", [f"{hour:02}:00" for hour in range(24)], (chosen.hours, whole.hours)),
-    ):
-        bars = ["#" * (30 * count // (max(parts[0]) or 1)) for count in parts[0]]
-        output.say()
-        output.print_table(
-            (heading, "These", "All", ""), zip(names, *parts, bars, strict=True), {0, 3}
-        )
+    else:
+        _print_overview(found)
+
+
+def _chosen_photos(
+    collection: Collection, text: str, study_name: str | None, k: int, filters: Filters, job: Job
+) -> Array:
+    if text:
+        photo_ids, _ = collection.search(text, filters=filters, depth=k, job=job).scored_ids(k)
+        return photo_ids
+    if study_name:
+        return Study(collection, study_name).browse(filters or None, show=YES, job=job).ids
+    return collection.browse(filters, job=job).ids
+
+
+def _print_overview(found: Overview) -> None:
+    chosen = found.chosen
+    output.say(f"{chosen.photos:,} of {wording.count(found.collection.photos, 'photo')}.")
+    _print_histogram("Month", MONTHS, chosen.months, found.collection.months)
+    _print_left_out("date", chosen.photos - sum(chosen.months))
+    hours = [f"{hour:02}:00" for hour in range(24)]
+    _print_histogram("Hour", hours, chosen.hours, found.collection.hours)
+    _print_left_out("time of day", chosen.photos - sum(chosen.hours))
+
+
+def _print_histogram(
+    heading: str, names: Sequence[str], chosen: list[int], everything: list[int]
+) -> None:
+    most = max(1, *chosen)
+    bars = ["#" * (_LONGEST_BAR * count // most) for count in chosen]
+    output.say()
+    rows = zip(names, chosen, everything, bars, strict=True)
+    output.print_table((heading, "These", "All", ""), rows, left={0, 3})
+
+
+def _print_left_out(lacking: str, count: int) -> None:
+    if count:
+        output.say(f"Left out for having no {lacking}: {wording.count(count, 'photo')}.")

@@ -23,7 +23,9 @@ _SHORTEST_NAME = 3
 _WORD = re.compile(r"[^\W_]+")
 _LONGEST_NAME_WORDS = 12
 # Decimal degrees, degrees with minutes, and the long numbers of a map grid.
-_COORDINATE = re.compile(r"\d+[.,]\d{2,}\s*°|\d+\.\d{3,}|\d+,\d{4,}|\d+\s*°\s*\d[\d.,'\"\s]*|\d{6,}")
+_COORDINATE = re.compile(
+    r"\d+[.,]\d{2,}\s*°|\d+\.\d{3,}|\d+,\d{4,}|\d+\s*°\s*\d[\d.,'\"\s]*|\d{6,}"
+)
 
 
 def require_grid(degrees: float) -> None:
