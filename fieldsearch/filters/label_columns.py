@@ -1,7 +1,6 @@
 """The named things that photos are filtered by: site, camera, keyword, species and subject."""
 
 import json
-import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,6 +9,7 @@ import xxhash
 from fieldsearch.base.arrays import Array
 from fieldsearch.store import photo_labels
 from fieldsearch.store.database import Database
+from fieldsearch.store.imports.spelling import name_key
 from fieldsearch.store.photo_labels import PhotoLabels
 
 # Each kind's field in `Filters`, and the word for one of it.
@@ -28,11 +28,8 @@ _FLAG_BITS = 2
 _SIGN_BITS = 1
 # A key of `KINDS`, and a name.
 Label = tuple[str, str]
-
-
-def plain(name: str) -> str:
-    """Return one spelling of a name, whatever its letter case, spaces and underscores."""
-    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
+# One spelling of a name, whatever its letter case, spaces and underscores.
+plain = name_key
 
 
 def read_block(db: Database, first: int, size: int) -> dict[str, Array]:

@@ -4,7 +4,7 @@ from fieldsearch.base.locations import bundled
 from fieldsearch.base.wording import printable
 
 
-def render(name: str, **values: object) -> str:
+def render(name: str, /, **values: object) -> str:
     """Fill in the template with this file name, and return the page. Every value is escaped."""
     import jinja2  # It is slow to import, and few commands need it.
 

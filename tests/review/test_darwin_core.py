@@ -45,7 +45,9 @@ def test_a_photo_labelled_as_another_species_is_not_given_the_studys(collection,
     assert by_label(rows, labels, "scientificName") == wanted
     with pytest.raises(FieldsearchError, match=r"needs a scientific name.*my otters 2023!"):
         exported(study, "darwin-core", tmp_path)
-    with pytest.raises(FieldsearchError, match="not a scientific name.*Did you mean Vulpes vulpes"):
+    with pytest.raises(
+        FieldsearchError, match=r"not a scientific name.*Did you mean Vulpes vulpes"
+    ):
         exported(study, "darwin-core", tmp_path, scientific_name="Red fox")
 
 

@@ -53,7 +53,7 @@ def test_sites_that_cannot_have_a_rate_get_none_and_lower_no_other(collection, t
     leave_unindexed(collection, tmp_path / "p" / "waiting", 1)
     with_a_rate = dict.fromkeys(("all", "done", "2024-05"), ("0.4", "exact"))
     assert rates(study, tmp_path) == dict.fromkeys(periods, ("", "")) | with_a_rate
-    assert "No rate for 1 site (not reviewed): unreviewed." in exported(
+    assert "No rate for 1 site with the status “not reviewed”: unreviewed." in exported(
         study, "report", tmp_path
     ).read_text("utf-8")
 

@@ -88,7 +88,9 @@ def test_a_sites_code_is_fixed_within_a_collection_and_secret_outside_it(collect
     def add_site(collection, name):
         burst(tmp_path / "p" / name, 2)
         collection.add(tmp_path / "p" / name)
-        collection.import_sites(making.table(tmp_path / f"{name}.csv", ["folder"], [[name]]))
+        collection.import_sites(
+            making.table(tmp_path / f"{name}.csv", ["folder", "site"], [[name, name]])
+        )
 
     add_site(collection, "Marsh")
     first = Study(collection, "first", create=True)

@@ -259,7 +259,8 @@ def test_a_cancelled_export_leaves_nothing_and_no_export_replaces_a_photo(study,
 
 def test_the_overview_counts_by_month_and_hour(study):
     found = review.overview(study.collection, study.browse(show="yes").ids)
-    assert found.chosen.months[4:6] == [2, 1] and found.collection.months[4:6] == [4, 2]
+    assert found.chosen.months[4:6] == [2, 1]
+    assert found.collection.months[4:6] == [4, 2]
     assert (found.chosen.hours[10], found.chosen.hours[23], sum(found.collection.hours)) == (
         2,
         1,
@@ -315,7 +316,7 @@ def test_no_export_replaces_an_imported_file_or_a_photo_with_no_suffix(study, cl
     for path in (photo, tmp_path / "sites.csv", tmp_path / "edited.csv"):
         before = path.read_bytes()
         for kind in KINDS:
-            with pytest.raises(FieldsearchError, match="lost|exists"):
+            with pytest.raises(FieldsearchError, match=r"lost|exists"):
                 review.export(study, kind, path, scientific_name="Aquila")
         with pytest.raises(FieldsearchError, match="lost"):
             export_csv(results, path, 5)

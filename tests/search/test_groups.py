@@ -77,8 +77,7 @@ def test_copies_in_other_folders_neither_split_nor_join_events(collection, tmp_p
         (tmp_path / "in" / folder).mkdir()
         for name in names:
             shutil.copy(tmp_path / "in" / name[0] / f"{name}.jpg", tmp_path / "in" / folder)
-    for folder in sorted((tmp_path / "in").iterdir()):
-        collection.add(folder)
+    collection.add(tmp_path / "in")
     assert [photo.group_size for photo in collection.browse(collapse="events")[:]] == [3, 3]
 
 

@@ -45,7 +45,9 @@ def _search(snapshot: StudySnapshot) -> Iterator[str]:
     if rerankers:
         yield f"The best results were reranked by {_listed(rerankers)}."
     if any(shown.learned for shown in ways_shown):
-        yield "During the review, unseen photos were ranked again by a linear model of the verdicts."
+        yield (
+            "During the review, unseen photos were ranked again by a linear model of the verdicts."
+        )
 
 
 def _review(snapshot: StudySnapshot) -> Iterator[str]:
@@ -68,9 +70,9 @@ def _review(snapshot: StudySnapshot) -> Iterator[str]:
     )
     if tally.events_judged:
         yield (
-            f"A verdict was given to a whole event for {wording.count(tally.events_judged, 'event')}"
-            f", whose {wording.count(tally.event_only, 'unseen frame')} are not counted as "
-            "reviewed or as matches."
+            f"In {wording.count(tally.events_judged, 'event')}, the verdict was given to the event "
+            f"as a whole. The frames that were not seen ({tally.event_only:,}) are counted neither "
+            "as reviewed nor as matches."
         )
     in_selections = sum(verdict.via == SELECTION for verdict in verdicts)
     if in_selections:
@@ -115,7 +117,7 @@ def _missed_matches(snapshot: StudySnapshot) -> Iterator[str]:
     else:
         outcome = (
             f"put the matches missed at {estimate.left:,} ({interval}) "
-            f"and the recall at {estimate.recall:.0%} ({estimate.recall_span})"
+            f"and the recall at {estimate.recall_percent} ({estimate.recall_span})"
         )
     yield (
         f"A random sample of {estimate.sample:,} of the {estimate.population:,} photos then "

@@ -9,16 +9,14 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import Path
 
 import numpy as np
 
 from fieldsearch.base import wording
 from fieldsearch.base.arrays import Array, Mask
-from fieldsearch.filters.label_columns import plain
 from fieldsearch.reports import effort
 from fieldsearch.review.exports.study_snapshot import StudySnapshot
-from fieldsearch.store import export_facts
+from fieldsearch.store.imports import folder_contents
 
 _SITES_IN_A_NOTE = 3
 
@@ -29,7 +27,6 @@ class SiteReview(StrEnum):
     COMPLETE = "every event judged"
     PARTIAL = "partly reviewed"
     NOT_BEGUN = "not reviewed"
-    STILL_INDEXING = "still being indexed"
     EVENTS_UNKNOWN = "matches with no known event"
     NO_EFFORT = "no trap-nights known"
 
@@ -103,7 +100,7 @@ def _rated_sites(
     is_match = _mask(snapshot, snapshot.match_ids)
     is_judged = _mask(snapshot, list(snapshot.verdicts))
     is_settled = is_judged | np.isin(snapshot.events, snapshot.events[is_match])
-    still_indexing = _StillIndexing(snapshot)
+    beside_unread_files = _beside_unread_files(snapshot)
     sites = {}
     for name in efforts.keys() | photos_by_site.keys():
         photo_ids = photos_by_site.get(name, np.empty(0, np.int64))
@@ -114,8 +111,8 @@ def _rated_sites(
             status = site_effort.problem
         elif not (site_effort and site_effort.nights):
             status = SiteReview.NO_EFFORT
-        elif still_indexing.includes(name, photo_ids):
-            status = SiteReview.STILL_INDEXING
+        elif beside_unread_files[photo_ids].any():
+            status = effort.EffortProblem.STILL_INDEXING
         elif not snapshot.has_event[match_ids].all():
             status = SiteReview.EVENTS_UNKNOWN
         elif is_settled[photo_ids].all():
@@ -160,27 +157,18 @@ def _note_left_out(snapshot: StudySnapshot, left_out: Mapping[str, RatedSite]) -
         examples = ", ".join(sorted(names)[:_SITES_IN_A_NOTE])
         if len(names) > _SITES_IN_A_NOTE:
             examples += " and others"
-        snapshot.note(f"No rate for {wording.count(len(names), 'site')} ({status}): {examples}.")
+        sites = wording.count(len(names), "site")
+        snapshot.note(f"No rate for {sites} with the status “{status}”: {examples}.")
 
 
-def _mask(snapshot: StudySnapshot, photo_ids: list[int]) -> Mask:
+def _mask(snapshot: StudySnapshot, photo_ids: list[int] | Array) -> Mask:
     mask = np.zeros(len(snapshot.scope), bool)
     mask[photo_ids] = True
     return mask
 
 
-class _StillIndexing:
-    """Tells the sites that have files waiting, by the folders that those lie in."""
-
-    def __init__(self, snapshot: StudySnapshot) -> None:
-        folders = export_facts.folders_with_unread_files(snapshot.collection.engine.store.db)
-        self._folder_names = {plain(part) for path in folders.values() for part in Path(path).parts}
-        columns = snapshot.columns
-        self._beside_unread = np.zeros(len(snapshot.scope), bool)
-        self._beside_unread[columns.linked_photo[np.isin(columns.linked_folder, list(folders))]] = (
-            True
-        )
-
-    def includes(self, site: str, photo_ids: Array) -> bool:
-        """Return whether files wait beside a site's photos, or below a folder of its name."""
-        return plain(site) in self._folder_names or bool(self._beside_unread[photo_ids].any())
+def _beside_unread_files(snapshot: StudySnapshot) -> Mask:
+    """Return, by photo id, whether files wait in its folder. A package's sites name no folder."""
+    folder_ids = list(folder_contents.folders_being_indexed(snapshot.collection.engine.store.db))
+    columns = snapshot.columns
+    return _mask(snapshot, columns.linked_photo[np.isin(columns.linked_folder, folder_ids)])

@@ -11,11 +11,11 @@ from fieldsearch.base import wording
 from fieldsearch.base.disk import exporting
 from fieldsearch.base.own_files import EXPORT_MARK
 from fieldsearch.filters.criteria import MONTHS
+from fieldsearch.journal.action_log import now
 from fieldsearch.reports import histograms, pages, world_map
 from fieldsearch.review.exports import counts, methods
 from fieldsearch.review.exports.photo_rows import PhotoRow, PhotoRows
 from fieldsearch.review.exports.study_snapshot import Sighting, StudySnapshot
-from fieldsearch.review.verdicts import now
 
 MOST_PHOTOS = 1000
 _CURVE_POINTS = 400

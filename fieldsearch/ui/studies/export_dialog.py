@@ -18,9 +18,9 @@ _MOST_UNSEEN = 100_000_000
 _LONGEST_SUGGESTED_NAME = 60
 
 
-def export(work: Workspace, reviewer: Reviewer | None = None) -> None:
+def export(work: Workspace, reviewer: Reviewer) -> None:
     """Ask what to export of the open study and where, and then export it in a helper process."""
-    _ExportForm(work, reviewer or work.reviewer)
+    _ExportForm(work, reviewer)
 
 
 class _ExportForm:

@@ -51,7 +51,7 @@ class StudiesFeature:
             "redo": partial(self.reviewer.step, back=False),
             "progress": partial(self._show_progress, _PROGRESS_TAB),
             "second": partial(self._show_progress, _SECOND_REVIEWER_TAB),
-            "export_study": partial(export_dialog.export, work),
+            "export_study": partial(export_dialog.export, work, self.reviewer),
         }
         for name, act in needing_a_study.items():
             work.bind(name, act, when=self._has_study)
