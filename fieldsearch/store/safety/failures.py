@@ -65,7 +65,12 @@ def explained(path: Path, why_read_only: str = READ_ONLY) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
-        code = getattr(error, "sqlite_errorcode", 0) & _PRIMARY_CODE
+        extended_code = getattr(error, "sqlite_errorcode", 0)
+        code = extended_code & _PRIMARY_CODE
+        if extended_code == sqlite3.SQLITE_READONLY_DBMOVED:
+            raise CollectionError(
+                f"{path} was moved or replaced while it was open. Open the collection again."
+            ) from error
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
             raise CollectionBusy(
                 f"{path} is locked by another program. Close that and try again."

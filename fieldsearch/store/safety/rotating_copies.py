@@ -97,7 +97,8 @@ class RotatingCopies:
         """
         busy = CollectionBusy(f"Another job is copying {self._original}.")
         try:
-            if db.writable and self.is_behind(db):
+            # If its drive has gone, no folder must be made where it was.
+            if db.writable and self._original.exists() and self.is_behind(db):
                 with disk.exclusive(self.folder / "copying.lock", busy, wait=wait):
                     self._add(db, job or Job())
         except Cancelled:
