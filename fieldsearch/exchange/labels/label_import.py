@@ -13,8 +13,7 @@ from fieldsearch.base.errors import InputError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.times import iso_time
 from fieldsearch.exchange.labels import label_files
-from fieldsearch.exchange.labels.label_files import ImportOptions as ImportOptions
-from fieldsearch.exchange.labels.label_files import is_table as is_table
+from fieldsearch.exchange.labels.import_options import ImportOptions
 from fieldsearch.exchange.labels.label_report import PREVIEW_ROWS
 from fieldsearch.exchange.labels.label_report import LabelReport as LabelReport
 from fieldsearch.exchange.labels.label_report import Unmatched as Unmatched
@@ -22,7 +21,6 @@ from fieldsearch.exchange.labels.statements import Statement
 from fieldsearch.exchange.matches import paths
 from fieldsearch.exchange.matches.cameras import Origin, TableOrigins
 from fieldsearch.exchange.matches.row_matcher import RowMatcher
-from fieldsearch.exchange.sites.site_import import import_sites as import_sites
 from fieldsearch.store import files, photos
 from fieldsearch.store.database import Database
 from fieldsearch.store.imports import folder_contents, history, publication
@@ -74,9 +72,8 @@ def import_labels(
         InputError: The file cannot be read, or `options.inside` has no photos.
         CollectionError: The collection cannot be written.
     """
-    job.begin(f"Reading {path.name}", unit="rows")
-    if options.inside and not files.folders_under(db, [options.inside]):
-        raise InputError(f"The collection has no photos from {options.inside}. Index it first.")
+    job.begin(f"Reading {path.name}")
+    paths.require_photos_in(db, options.inside)
     opened = label_files.read_labels(path, options, job)
     statements = opened.statements
     with spooling(db, paths.stem_of) as spool:
@@ -122,18 +119,17 @@ def undo(db: Database, import_id: int, job: Job) -> None:
 
 def _new_rows(statements: Iterable[Statement], origins: TableOrigins, job: Job) -> Iterator[NewRow]:
     for number, statement in enumerate(statements):
-        facts = statement.facts()
         row = SpooledRow(
             number,
             statement.name,
             statement.site,
-            getattr(statement, "deployment", None),
+            statement.deployment,
             statement.camera,
             iso_time(statement.taken_at),
         )
         origins.add(Origin.of_row(row))
         job.check()
-        yield NewRow(row, getattr(statement, "other_name", None), json.dumps(facts))
+        yield NewRow(row, statement.other_name, json.dumps(statement.facts()))
 
 
 def _report(
@@ -154,6 +150,7 @@ def _report(
         header=opened.header,
         columns=opened.columns,
         preview=preview,
+        labels=opened.statements.labels,
     )
 
 

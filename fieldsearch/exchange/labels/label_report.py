@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from fieldsearch.base import wording
+from fieldsearch.exchange.labels.meanings import LabelCount
 from fieldsearch.store.imports.records import SITES, Facts
 
 PREVIEW_ROWS = 20
@@ -31,6 +32,7 @@ class LabelReport:
         header: A table's headings.
         columns: For a table, the heading that each field was read from.
         preview: A few rows as they were understood, those that matched first.
+        labels: How each label in the file was understood, the commonest first.
     """
 
     kind: str
@@ -43,6 +45,7 @@ class LabelReport:
     header: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
     preview: list[Facts] = field(default_factory=list)
+    labels: list[LabelCount] = field(default_factory=list)
 
     def preview_table(self) -> tuple[list[str], list[list[str]]]:
         """Return the preview as headings and rows of text."""

@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
+from fieldsearch.base.errors import InputError
 from fieldsearch.store import files
 from fieldsearch.store.database import Database
 from fieldsearch.store.imports.folder_contents import indexed_folders
@@ -79,6 +80,12 @@ def stem_of(name: str) -> str:
 @lru_cache(maxsize=20_000)
 def _without_suffixes(file_name: str) -> str:
     return _SUFFIXES.sub("", folded(file_name.strip()))
+
+
+def require_photos_in(db: Database, inside: Path | None) -> None:
+    """Raise InputError if an import is to keep to a folder that the collection does not have."""
+    if inside and not files.folders_under(db, [inside]):
+        raise InputError(f"The collection has no photos from {inside}. Index it first.")
 
 
 def photo_folders(db: Database, inside: Path | None) -> dict[int, PhotoFolder]:

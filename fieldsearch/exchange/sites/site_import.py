@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fieldsearch.base import wording
-from fieldsearch.base.errors import InputError
 from fieldsearch.base.jobs import Job
-from fieldsearch.exchange.labels.label_files import ImportOptions
+from fieldsearch.exchange.labels.import_options import ImportOptions
 from fieldsearch.exchange.labels.label_report import PREVIEW_ROWS, LabelReport, Unmatched
+from fieldsearch.exchange.matches.paths import require_photos_in
 from fieldsearch.exchange.sites import site_table
-from fieldsearch.store import files, photos
+from fieldsearch.store import photos
 from fieldsearch.store.database import Database
 from fieldsearch.store.imports import folder_contents, history, publication
 from fieldsearch.store.imports.ledger import Ledger
@@ -41,8 +41,7 @@ def import_sites(
         CollectionError: The collection cannot be written.
     """
     job.begin(f"Reading {path.name}")
-    if options.inside and not files.folders_under(db, [options.inside]):
-        raise InputError(f"The collection has no photos from {options.inside}. Index it first.")
+    require_photos_in(db, options.inside)
     read = site_table.read(path, options.date_order, options.table)
     table = SitesFile(path, read.rows, options.inside)
     if preview or not read.rows:

@@ -3,11 +3,12 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from fieldsearch.base.tables import BadCells, Record, TableOptions, read_table
+from fieldsearch.base.tables import BadCells, Record, TableOptions, read_table, sheets
+from fieldsearch.base.tables.input_files import InputFile
 from fieldsearch.base.times import Position, is_utc, local_time, without_offset
 from fieldsearch.exchange.labels import cells
 from fieldsearch.exchange.matches.paths import parts_of
@@ -31,6 +32,7 @@ _CORRECTION_HEADINGS = (
 )
 # A correction's heading may name its unit, as in "offset hours" or "offset (h)".
 _UNITS = {"seconds": "s", "minutes": "m", "hours": "h", "days": "d"}
+_TOTALS = ("total", "totals", "grand total", "sum")
 _MOST_OUTAGES = 30
 _OUTAGE_COLUMNS = [(f"problem{n} from", f"problem{n} to") for n in range(1, _MOST_OUTAGES + 1)]
 _OTHER_HEADINGS = {
@@ -86,10 +88,12 @@ def read(path: Path, date_order: str | None, options: TableOptions) -> SiteTable
         _aliases(),
         any_of=("folder", *_NAME_COLUMNS),
         unused=unused,
-        options=options,
+        options=_with_the_deployments_chosen(path, options),
         notes=notes,
     )
     records = [_tidied(record) for record in records]
+    if records and _is_a_total(records[-1]):
+        notes.append(f"Line {records.pop().line} was left out, as a row of totals.")
     date_columns = ["start", "end", *itertools.chain.from_iterable(_OUTAGE_COLUMNS)]
     written = (record.text(column) for record in records for column in date_columns)
     times = cells.Times(filter(None, written), date_order)
@@ -105,6 +109,20 @@ def read(path: Path, date_order: str | None, options: TableOptions) -> SiteTable
     if unused:
         notes.append(f"Columns that were not used: {', '.join(unused)}.")
     return SiteTable([row for _, row in rows], notes)
+
+
+def _with_the_deployments_chosen(path: Path, options: TableOptions) -> TableOptions:
+    """In a zip from Wildlife Insights or of Camtrap DP, the images name their deployments too."""
+    if options.sheet or path.suffix.lower() != ".zip":
+        return options
+    names = sheets.sheet_names(InputFile.at(path))
+    found = [name for name in names if PurePosixPath(name).name.lower() == "deployments.csv"]
+    return replace(options, sheet=found[0]) if len(found) == 1 else options
+
+
+def _is_a_total(record: Record) -> bool:
+    names = [name for name in map(record.optional, ("folder", *_NAME_COLUMNS)) if name]
+    return bool(names) and all(name_key(name).rstrip(":") in _TOTALS for name in names)
 
 
 def _aliases() -> dict[str, str]:

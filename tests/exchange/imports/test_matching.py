@@ -1,5 +1,7 @@
 """A row goes to its own camera's photo, or is reported."""
 
+import re
+
 import pytest
 
 from fieldsearch.store.imports import spool
@@ -61,3 +63,14 @@ def test_a_file_that_only_gained_tags_still_matches(survey):
     survey.index({"1.jpg": MAY})
     making.retag(survey.folder / "1.jpg")
     assert survey.labels("labels.csv", "file,species", "1.jpg,deer").matched == 1
+
+
+def test_the_command_line_shows_and_changes_how_labels_are_taken(cli, survey):
+    survey.index({"cam/1.jpg": MAY, "cam/2.jpg": MAY})
+    table = survey.folder / "labels.csv"
+    table.write_bytes("file,species\n1.jpg,Čáp černý\n2.jpg,Kuba\n".encode("cp1250"))
+    command = ["-c", survey.collection.folder, "import", "labels", table, "--encoding", "cp1250"]
+    assert re.search(r"Kuba +species +1", cli(*command, "--preview").output)
+    assert "Kuba=person" in cli(*command, "--meaning", "Kuba=person").output
+    assert survey.column("species") == {"cam/1.jpg": ("Čáp černý",), "cam/2.jpg": ()}
+    assert "LABEL=MEANING" in cli(*command, "--meaning", "Kuba", status=2).output

@@ -1,5 +1,7 @@
 """Sites tables over several seasons and projects."""
 
+import zipfile
+
 import pytest
 
 from fieldsearch import FieldsearchError
@@ -227,3 +229,11 @@ def test_real_station_tables(survey, data):
     deployments = data / "peers/wildlife-insights/deployments.csv"
     [row] = survey.collection.import_sites(deployments, preview=True).preview
     assert (row["site"], row["latitude"]) == ("Río Trubia 04/04/2024", 43.321849)
+
+
+def test_a_download_gives_its_deployments_and_a_total_is_no_site(survey, tmp_path):
+    with zipfile.ZipFile(tmp_path / "download.zip", "w") as download:
+        download.writestr("wi/images.csv", "deployment_id,location\nWeir,https://example.org/1\n")
+        download.writestr("wi/deployments.csv", "deployment_id,lat,lon\nWeir,1,2\nTotal,1,2\n")
+    report = survey.collection.import_sites(tmp_path / "download.zip", preview=True)
+    assert [(row["site"], row["longitude"]) for row in report.preview] == [("Weir", 2)]
