@@ -245,7 +245,8 @@ def test_studies_keep_their_settings_and_verdicts(opened):
     assert verdicts(foxes) == FOX_VERDICTS
     for given in foxes.verdicts().values():
         assert (given.reviewer, given.time) == ("first", WRITTEN_AT)
-    assert review.progress(foxes).curve == [1, 2, 3, 3, 3, 3]
+    # The yes on an event of three frames is one sighting.
+    assert review.progress(foxes).curve == [1, 1, 1, 1]
     assert foxes.search()[0].id == TAGGED
 
     herons = open_study(opened, "herons")
