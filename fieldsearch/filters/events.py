@@ -109,7 +109,7 @@ def _runs(columns: Columns, photos: Array, folders: Array, gap_seconds: float) -
     after_a_pause = (np.diff(columns.moment[photos]) > gap_seconds) & ~in_sequence
     starts = np.ones(len(photos), bool)
     starts[1:] = after_a_pause | (np.diff(streams) != 0) | (np.diff(folders) != 0)
-    return np.cumsum(starts) - 1
+    return np.asarray(np.cumsum(starts) - 1)
 
 
 def _one_run_each(photos: Array, runs: Array) -> tuple[Array, Array]:

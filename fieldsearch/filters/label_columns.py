@@ -1,7 +1,7 @@
 """The named things that photos are filtered by: site, camera, keyword, species and subject."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import xxhash
@@ -74,7 +74,7 @@ def _labels(photo: PhotoLabels) -> Iterator[Label]:
     cameras = [photo.camera]
     if photo.serial:
         cameras.append(f"{photo.camera or ''} #{photo.serial}".strip())
-    names_by_kind = {
+    names_by_kind: dict[str, Sequence[str | None]] = {
         "sites": [photo.site],
         "cameras": cameras,
         "keywords": photo.keywords,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from typing import Any
 
 from fieldsearch.base import wording
 from fieldsearch.base.disk import require_exportable
@@ -70,7 +71,7 @@ def export_csv(results: Results, path: StrPath, k: int, *, job: Job | None = Non
 
     def rows() -> Iterator[list[object]]:
         for hit in islice(results, count):
-            facts = hit.to_json() | search
+            facts: dict[str, Any] = hit.to_json() | search
             scores = facts.get("criteria") or {}
             row = [_cell(facts.get(column)) for column in columns]
             row += [scores.get(criterion) for criterion in criteria]

@@ -33,11 +33,11 @@ def test_a_photo_labelled_as_another_species_is_not_given_the_studys(collection,
         "arctic fox": "Vulpes lagopus",
         "Aves": "Aves",
     }
-    labels = [*wanted, "badger", "Fuchs", "my otters 2023!"]
+    labels = [*wanted, "badger", "human", "Fuchs", "my otters 2023!"]
     study, paths = labelled_study(collection, tmp_path, "species", labels)
     done = review.export(study, "darwin-core", tmp_path / "a.csv", scientific_name="Vulpes vulpes")
     assert by_label(rows_of(done.path), labels, "scientificName") == wanted
-    assert "Matches left out (3)" in done.describe()
+    assert "Matches left out (4)" in done.describe()
     study.change(question="Ist es ein Fuchs, or a badger?")
     study.judge(paths[0], "yes", labels=["Lutra lutra"])
     rows = table_of(study, "darwin-core", tmp_path, scientific_name="Vulpes vulpes")

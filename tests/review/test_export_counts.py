@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from fieldsearch import review
+from fieldsearch import Collection, load_model, review
 from fieldsearch.review import Study
+from tests.released import archive
 from tests.support import making
 from tests.support.exports import (
     burst,
@@ -152,3 +153,25 @@ def test_an_event_is_one_occurrence_though_several_frames_were_seen(judged_by_ev
     [row] = table_of(study, "darwin-core", tmp_path, scientific_name="Aquila")
     assert set(json.loads(row["dynamicProperties"])["labels"]) == {"adult", "cub"}
     assert review.export(study, "photos", tmp_path / "copies").count == 3
+
+
+def test_a_released_yes_on_an_event_is_one_match_and_no_frame_is_called_seen(tmp_path):
+    release = archive.unpack(tmp_path / "release")
+    load_model(release.pack)
+    with Collection(release.collection) as collection:
+        collection.relink(archive.ORIGINAL_PHOTOS, release.photos)
+        foxes = Study(collection, "foxes", reviewer="first")
+        while not all(verdict.for_event for verdict in foxes.verdicts().values()):
+            foxes.undo()
+        assert len(foxes.verdicts()) == 3
+        rows = table_of(foxes, "table", tmp_path)
+        assert [row["seen"] for row in rows if row["verdict"] == "yes"] == ["FALSE"]
+        total = counts_of(foxes, tmp_path)["all", "", ""]
+        assert (total["reviewed"], total["yes"], total["events"]) == ("0", "1", "1")
+        [occurrence] = table_of(foxes, "darwin-core", tmp_path)
+        assert occurrence["scientificName"] == "Vulpes vulpes"
+        copies = exported(foxes, "photos", tmp_path).rglob("*.jpg")
+        assert [copy.parent.name for copy in copies] == ["whole-events"] * 3
+        page = exported(foxes, "report", tmp_path).read_text("utf-8")
+        assert "judged 1 event with no record of the frame shown: 1 matched" in page
+        assert "data:image/webp" not in page

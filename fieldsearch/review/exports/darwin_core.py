@@ -10,7 +10,7 @@ from pathlib import Path
 from fieldsearch.base.errors import QueryError
 from fieldsearch.base.tables import write_table
 from fieldsearch.reports.scientific_names import ScientificName
-from fieldsearch.review.exports.occurrence_names import OccurrenceNamer
+from fieldsearch.review.exports.occurrence_names import PERSON, OccurrenceNamer
 from fieldsearch.review.exports.study_snapshot import Sighting, StudySnapshot
 from fieldsearch.search.csv_export import describe_coverage
 from fieldsearch.store import datasets, photos
@@ -90,6 +90,8 @@ def _labelled_sightings(snapshot: StudySnapshot) -> Iterator[tuple[Photo, Sighti
         if len(sighting.frame_ids) > 1 and not (labels and sighting.verdict.seen):
             frames = photos.by_id(snapshot.collection.engine.store, sighting.frame_ids).values()
             labels = list(dict.fromkeys(label for frame in frames for label in frame.species))
+        if not labels and "person" in photo.subjects and "animal" not in photo.subjects:
+            labels = [PERSON]
         yield photo, sighting, labels
 
 

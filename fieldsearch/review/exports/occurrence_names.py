@@ -7,6 +7,9 @@ from fieldsearch.reports import scientific_names
 from fieldsearch.reports.scientific_names import ScientificName, everyday_words
 from fieldsearch.review.exports.study_snapshot import StudySnapshot
 
+# Stands for the species of a photo that is labelled only as a person.
+PERSON = "person"
+
 
 class OccurrenceNamer:
     """Names the matches of one export.
@@ -88,6 +91,8 @@ class OccurrenceNamer:
         """Return whether an everyday name, such as "fox", stands for the study's subject."""
         if self.subject is None:
             return False
+        if label == PERSON:
+            return self.subject.name == "Homo sapiens"
         may_be = scientific_names.may_be_called(self.subject, label)
         if may_be and len(everyday_words(label)) == 1:
             return True

@@ -73,6 +73,8 @@ class _ExportForm:
         self._form.setRowVisible(self._species, key == "darwin-core")
         self._form.setRowVisible(self._people, KINDS[key].has_pictures)
         self._grid.setEnabled(self._hide.isChecked())
+        self._form.invalidate()
+        self._kind.window().adjustSize()
 
     def _save(self) -> None:
         work = self._work
