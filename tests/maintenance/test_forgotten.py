@@ -75,5 +75,11 @@ def test_an_edited_photo_keeps_its_verdict_and_note(collection, tmp_path, withou
     Study(collection, "s", create=True).judge(path, "yes", note="kept")
     making.photo(path, taken="2024:05:01 10:00:00", size=(128, 96))
     assert collection.refresh().encoded == 1
+    assert len(Study(collection, "s").verdicts()) == 1
     with Collection(collection.backup(tmp_path / "backup")) as backup:
         assert [verdict.note for verdict in Study(backup, "s").verdicts().values()] == ["kept"]
+    with Collection(tmp_path / "afresh") as afresh:
+        shutil.copy(collection.folder / "studies.db", afresh.folder)
+        afresh.add(path.parent)
+        afresh.forget(path.parent)
+        assert b"kept" not in (afresh.backup(tmp_path / "second") / "studies.db").read_bytes()

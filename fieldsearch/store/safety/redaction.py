@@ -11,6 +11,9 @@ from pathlib import Path
 from fieldsearch.store.database import LISTED, Database, listed
 from fieldsearch.store.safety.private_copy import address_of
 
+# A picture's digest, with the time that its file gives.
+TimedPicture = tuple[bytes, str | None]
+
 # A hidden photo that has a visible successor is an earlier version of it, and is not forgotten.
 _FORGOTTEN = """
 WITH RECURSIVE earlier (id) AS (
@@ -28,8 +31,7 @@ class ForgottenPhotos:
 
     ids: list[int]
     file_hashes: set[bytes]
-    # Each picture's digest, with the time that its file gives.
-    pictures: set[tuple[bytes, str | None]]
+    pictures: set[TimedPicture]
     dataset_paths: set[str]
 
     @classmethod
@@ -74,6 +76,7 @@ def redact_studies(copy: Database, collection: Database, forgotten: ForgottenPho
 
     `collection` is the copy of `collection.db`, already redacted.
     """
+    pictures = _with_earlier_versions(copy, forgotten.pictures)
     subjects = []
     for subject, file_hash, picture, camera_time, dataset_path in copy.rows(
         "SELECT id, file_hash, picture, camera_time, dataset_path FROM subjects"
@@ -85,7 +88,7 @@ def redact_studies(copy: Database, collection: Database, forgotten: ForgottenPho
             if collection.value("SELECT 1 FROM photos WHERE dataset_path = ?", dataset_path):
                 continue
         is_same_file = file_hash in forgotten.file_hashes
-        is_same_picture = (picture, camera_time) in forgotten.pictures
+        is_same_picture = (picture, camera_time) in pictures
         if is_same_file or (is_same_picture and not _has_file(collection, file_hash)):
             subjects.append(subject)
     chosen = listed(subjects)
@@ -106,6 +109,16 @@ def pictures_in(copy: Database) -> set[bytes]:
 def write_compacted(copy: Database, destination: Path) -> None:
     """Write a database to a new file that has no free pages, where deleted text would linger."""
     copy.run("VACUUM INTO ?", address_of(destination, "mode=rwc"))
+
+
+def _with_earlier_versions(studies: Database, pictures: set[TimedPicture]) -> set[TimedPicture]:
+    """Add the pictures that these are edits of, which a collection made afresh does not know."""
+    rows = studies.rows("SELECT picture, camera_time, later_picture, later_camera_time FROM edits")
+    edits = [((picture, time), (later, later_time)) for picture, time, later, later_time in rows]
+    found = set(pictures)
+    while earlier := {before for before, after in edits if after in found} - found:
+        found |= earlier
+    return found
 
 
 def _has_file(collection: Database, file_hash: bytes | None) -> bool:
