@@ -52,7 +52,7 @@ else:
         memory = (ctypes.c_ubyte * size).from_address(address)
         # At exit, other threads may still be reading.
         weakref.finalize(memory, _libc().munmap, address, size).atexit = False
-        data = np.frombuffer(memory, np.uint8)
+        data = np.frombuffer(memoryview(memory), np.uint8)
         data.flags.writeable = False
         return data
 

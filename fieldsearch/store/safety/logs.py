@@ -105,7 +105,7 @@ def set_aside(log: Path) -> None:
     kept = log.with_name(f"{log.name}.{time.strftime('%Y%m%d-%H%M%S')}.stale")
     with suppress(FileNotFoundError):  # Another process was quicker.
         log.replace(kept)
-        _log.info("%s belongs to a file that has since been replaced. It is now %s.", log, kept)
+        _log.warning("%s belongs to a file that has since been replaced. It is now %s.", log, kept)
 
 
 def _is_foreign(log: Path, database: Path) -> bool:
@@ -128,9 +128,10 @@ def _is_foreign(log: Path, database: Path) -> bool:
         return (current.stamp - logged.stamp + lead) % _STAMPS > reach + lead
     if not current.is_unstamped_backup:
         return False
-    if logged and logged.schema_cookie != current.schema_cookie:
-        return logged.format == current.format
-    return _arrival(database) > _arrival(log)
+    # The first release had no stamps, but its backups can be told from their originals.
+    if logged:
+        return logged.format == current.format and logged.schema_cookie != current.schema_cookie
+    return is_wal and _arrival(database) > _arrival(log)
 
 
 def _header_in_wal(file: BinaryIO) -> _Header | None:

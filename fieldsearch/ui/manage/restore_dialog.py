@@ -45,6 +45,7 @@ class RestoreDialog(QDialog):
         self._release = release
         self._reopen = reopen
         self._has_released = False
+        self._is_closing = False
         self._report: RestoreReport | None = None
         self._plan: list[Replacement] = []
         self.setWindowTitle("Restore")
@@ -62,7 +63,6 @@ class RestoreDialog(QDialog):
         self.source.edit.textChanged.connect(self._source_changed)
         self.jobs.failed.connect(self._show_error)
         self.jobs.ended.connect(self._job_ended)
-        self._is_closing = False
         self._look()
 
     def done(self, result: int) -> None:
@@ -90,7 +90,7 @@ class RestoreDialog(QDialog):
         self.findings.setAlignment(Qt.AlignmentFlag.AlignTop)
         body = column(place, (self.findings, 1), form, promise, buttons, margin=14, spacing=12)
         self.setLayout(column((body, 1), self.jobs, spacing=0))
-        self.resize(640, 260)
+        self.resize(640, 230)
 
     def _source_changed(self) -> None:
         self._offer([])
