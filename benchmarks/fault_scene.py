@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fieldsearch import Collection, install_model
+from fieldsearch.base.errors import InputError
 from fieldsearch.maintenance.restore import restore
 from fieldsearch.review import Study
 from tests.support import making, tiny_model
@@ -47,33 +48,41 @@ class Scene:
 
     @property
     def photo_drive(self) -> Path:
+        """The folder that stands for the photos' drive."""
         return self.root / "photo drive"
 
     @property
     def collection_drive(self) -> Path:
+        """The folder that stands for the drive of the collection and its backup."""
         return self.root / "collection drive"
 
     @property
     def collection(self) -> Path:
+        """The collection's folder."""
         return self.collection_drive / "collection"
 
     @property
     def backup(self) -> Path:
+        """Where the backup goes."""
         return self.collection_drive / "backup"
 
     @property
     def card(self) -> Path:
+        """The folder of photos."""
         return self.photo_drive / "card"
 
     @property
     def moved_card(self) -> Path:
+        """Where that folder is moved before a relink."""
         return self.photo_drive / "renamed card"
 
     @property
     def labels(self) -> Path:
+        """The table of labels to import."""
         return self.photo_drive / "labels.csv"
 
     def frame(self, number: int) -> Path:
+        """Return the file on the card that has this number."""
         return self.card / f"IMG_{number:04}.jpg"
 
     def make(self) -> None:
@@ -86,7 +95,7 @@ class Scene:
         with Collection(self.collection) as collection:
             collection.add(self.card, precision="fp32")
             Study(collection, STUDY, create=True)
-            _judge(collection, lambda *_: None, "first")
+            _judge(collection, lambda *_: None, sitting=1)
 
     def prepare(self, operation: str) -> None:
         """Change the photos as the user did before this work."""
@@ -103,7 +112,7 @@ class Scene:
         """Open the collection, do one of `OPERATIONS`, and close it."""
         with Collection(self.collection, create=False) as collection:
             if operation == "judging":
-                _judge(collection, witness, "second")
+                _judge(collection, witness, sitting=2)
             else:
                 _REPEATABLE[operation](collection, self)
 
@@ -111,8 +120,12 @@ class Scene:
         """Do what the messages tell a user to do, and finish the work that was cut off."""
         restore(self.collection)
         with Collection(self.collection, create=False) as collection:
-            if operation in _REPEATABLE and not self._is_done(operation, collection):
-                _REPEATABLE[operation](collection, self)
+            try:
+                if operation in _REPEATABLE:
+                    _REPEATABLE[operation](collection, self)
+            except InputError:
+                if not self._is_done(operation, collection):
+                    raise
             collection.refresh(precision="fp32")
             if problems := collection.check().problems:
                 raise AssertionError(problems)
@@ -142,11 +155,11 @@ def verdicts_in(folder: Path) -> Verdicts:
         return found
 
 
-def _judge(collection: Collection, witness: Witness, sitting: str) -> None:
+def _judge(collection: Collection, witness: Witness, sitting: int) -> None:
     study = Study(collection, STUDY)
     for number, photo in enumerate(sorted(collection.photos(), key=lambda photo: photo.path)):
-        verdict = _VERDICTS[(number + len(sitting)) % len(_VERDICTS)]
-        note = f"{sitting} look at frame {number}"
+        verdict = _VERDICTS[(number + sitting) % len(_VERDICTS)]
+        note = f"frame {number}, sitting {sitting}"
         picture = digest(photo.path)
         witness(picture, f"{verdict}: {note}", False)
         study.judge(photo.id, verdict, note=note)

@@ -169,7 +169,10 @@ class FaultBench:
         truth = dict(self._truth)
         in_flight: Verdicts = {}
         for message in messages:
-            (truth if message.get("acknowledged") else in_flight).update(message.get("verdict", {}))
+            if message.get("acknowledged"):
+                truth.update(message["verdict"])
+            elif "verdict" in message:
+                in_flight.update(message["verdict"])
         for found in self._recover(operation, outcome):
             outcome.compare(found, truth, in_flight)
         shutil.rmtree(scene.backup, ignore_errors=True)

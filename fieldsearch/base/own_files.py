@@ -27,7 +27,7 @@ _TEXT_SIGNATURES = (
     (b'"hits_in_top_50": ', b'"index_recall": '),
     (b"default-src 'none'; img-src data:;", b".quiet, figcaption { color: #565f5a; }"),
 )
-# Other programs write Darwin Core too, so ours is known by its whole header.
+# Other programs write Darwin Core too, so ours is known by these columns, in this order.
 _DARWIN_CORE_HEADER = (
     "occurrenceID,basisOfRecord,scientificName,eventDate,eventID,locationID,decimalLatitude,"
     "decimalLongitude,geodeticDatum,coordinateUncertaintyInMeters,vernacularName,kingdom,phylum,"
@@ -63,7 +63,7 @@ def is_export(path: Path, columns: Sequence[str] = ()) -> bool:
     header = _header(start)
     if columns and header == list(columns):
         return True
-    if ",".join(header) == _DARWIN_CORE_HEADER:
+    if ",".join(header).startswith(_DARWIN_CORE_HEADER):
         return True
     return any(signature <= set(header) for signature in _TABLE_SIGNATURES)
 
