@@ -1,48 +1,29 @@
-"""Find photos by plain language. `docs/api.md` describes the names below; the rest is private."""
+"""Find photos by plain language. `docs/api.md` describes the public names; the rest is private.
+
+The names are those of `api.py`. They are loaded at first use, so that a helper process that only
+decodes photos does not wait for the whole library.
+"""
 
 import os
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
 # ONNX Runtime reports to its maker unless this is set before anything loads it.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-from fieldsearch.base.errors import Cancelled, FieldsearchError
-from fieldsearch.base.jobs import Job, Progress
-from fieldsearch.collection import Collection
-from fieldsearch.filters.criteria import Box, Filters
-from fieldsearch.maintenance.restore import restore
-from fieldsearch.maintenance.restore_plan import plan_restore
-from fieldsearch.packs.archive import load_model, save_model
-from fieldsearch.packs.convert import export_model
-from fieldsearch.packs.doctor import diagnose
-from fieldsearch.packs.install import install_model, remove_model
-from fieldsearch.packs.model_list import list_models
-from fieldsearch.search.csv_export import export_csv
-from fieldsearch.search.rerank.settings import Rerank
-from fieldsearch.search.results import Hit, Results
-from fieldsearch.search.status import Status
-from fieldsearch.store.photos import Photo
+if TYPE_CHECKING:
+    from fieldsearch.api import *  # noqa: F403
+else:
 
-__all__ = [
-    "Box",
-    "Cancelled",
-    "Collection",
-    "FieldsearchError",
-    "Filters",
-    "Hit",
-    "Job",
-    "Photo",
-    "Progress",
-    "Rerank",
-    "Results",
-    "Status",
-    "diagnose",
-    "export_csv",
-    "export_model",
-    "install_model",
-    "list_models",
-    "load_model",
-    "plan_restore",
-    "remove_model",
-    "restore",
-    "save_model",
-]
+    def __getattr__(name: str) -> Any:
+        # Python asks here before it imports a sub-package, and tools ask for special names.
+        is_public = name == "__all__" or not name.startswith("_")
+        if is_public and not find_spec(f"{__name__}.{name}"):
+            api = import_module("fieldsearch.api")
+            if hasattr(api, name):
+                return getattr(api, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*globals(), *import_module("fieldsearch.api").__all__]

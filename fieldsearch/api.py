@@ -1,0 +1,43 @@
+"""The public names, gathered from the layers. Programs import them from `fieldsearch` itself."""
+
+from fieldsearch.base.errors import Cancelled, FieldsearchError
+from fieldsearch.base.jobs import Job, Progress
+from fieldsearch.collection import Collection
+from fieldsearch.filters.criteria import Box, Filters
+from fieldsearch.maintenance.restore import restore
+from fieldsearch.maintenance.restore_plan import plan_restore
+from fieldsearch.packs.archive import load_model, save_model
+from fieldsearch.packs.convert import export_model
+from fieldsearch.packs.doctor import diagnose
+from fieldsearch.packs.install import install_model, remove_model
+from fieldsearch.packs.model_list import list_models
+from fieldsearch.search.csv_export import export_csv
+from fieldsearch.search.rerank.settings import Rerank
+from fieldsearch.search.results import Hit, Results
+from fieldsearch.search.status import Status
+from fieldsearch.store.photos import Photo
+
+__all__ = [
+    "Box",
+    "Cancelled",
+    "Collection",
+    "FieldsearchError",
+    "Filters",
+    "Hit",
+    "Job",
+    "Photo",
+    "Progress",
+    "Rerank",
+    "Results",
+    "Status",
+    "diagnose",
+    "export_csv",
+    "export_model",
+    "install_model",
+    "list_models",
+    "load_model",
+    "plan_restore",
+    "remove_model",
+    "restore",
+    "save_model",
+]
