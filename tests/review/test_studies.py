@@ -1,3 +1,4 @@
+import os
 import random
 import shutil
 import sqlite3
@@ -7,13 +8,16 @@ from datetime import date, time
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from PIL import Image
 
 from fieldsearch import Box, Collection, FieldsearchError, Filters, review
 from fieldsearch.base import disk
+from fieldsearch.cli.app import program
 from fieldsearch.review import Study, second_reviewer
+from fieldsearch.search.query import Query
 from tests.support import making, scenes
-from tests.support.tiny_model import OTHER_KEY
+from tests.support.tiny_model import DIMENSION, KEY, OTHER_KEY
 
 
 @pytest.fixture
@@ -38,11 +42,11 @@ def test_a_study_keeps_its_question_and_every_verdict(study, collection, folder)
         again = Study(reopened, "  red THINGS ")
         [verdict] = again.verdicts().values()
         assert (again.name, again.question, again.filters) == ("Red things", "Is it red?", filters)
-        assert again.labels == ("seed", "Fruit") and [q.text for q in again.queries] == ["red"]
+        assert again.labels == ("seed", "Fruit")
+        assert [q.text for q in again.queries] == ["red"]
         assert (verdict.labels, verdict.note, verdict.reviewer) == (("Fruit",), "=ripe", "first")
-        assert verdict.time.startswith(str(date.today().year)) and said(again) == {
-            "red0.jpg": "yes"
-        }
+        assert verdict.time.startswith(str(date.today().year))
+        assert said(again) == {"red0.jpg": "yes"}
     with pytest.raises(FieldsearchError, match="Did you mean “Red things”"):
         Study(collection, "Red thing")
 
@@ -74,7 +78,8 @@ def test_verdicts_follow_a_photo_through_moves_tags_edits_models_and_a_new_datab
         making.photos(tmp_path / "first", 1)
         for place in ("first", "a"):
             rebuilt.add(tmp_path / place, model=OTHER_KEY)
-        assert said(again) == expected and review.progress(again).absent == 1
+        assert said(again) == expected
+        assert review.progress(again).absent == 1
         assert again.search("red").model == OTHER_KEY
     (tmp_path / "a").rename(tmp_path / "b")
     collection.relink(tmp_path / "a", tmp_path / "b")
@@ -90,7 +95,8 @@ def test_without_a_time_only_a_photo_that_looks_the_same_inherits_a_verdict(
     making.photo(folder / "red1.jpg", seed=99)
     collection.refresh()
     unseen = {hit.path.name for hit in study.search("red")}
-    assert "red1.jpg" in unseen and "red0.jpg" not in unseen
+    assert "red1.jpg" in unseen
+    assert "red0.jpg" not in unseen
 
 
 def test_undo_and_redo_agree_with_a_stack_whoever_has_the_study_open(study, collection):
@@ -119,7 +125,8 @@ def test_labels_mark_kinds_of_match(study):
     assert study.toggle_label([2, 3], "seed")[2].labels == ("seed",)
     assert study.toggle_label(2, "fruit")[2].labels == ("seed", "fruit")
     assert study.toggle_label([1, 2], "Seed")[2].labels == ("fruit",)
-    assert study.judge(2, "yes")[2].labels == ("fruit",) and study.judge(3, "no")[3].labels == ()
+    assert study.judge(2, "yes")[2].labels == ("fruit",)
+    assert study.judge(3, "no")[3].labels == ()
     assert review.progress(study).labels == {"seed": 0, "fruit": 1}
 
 
@@ -171,10 +178,8 @@ def test_the_commands_judge_all_or_nothing(cli, folder, tmp_path):
     cli("study", "set", "s", "--rename", "t", "--question", "Red?")
     shown = cli("study", "show", "t", "--json")
     assert (shown["curve"], shown["labels"], shown["queries"]) == ([1, 2, 2], {"ripe": 2}, ["red"])
-    assert (
-        shown["filters"] == {"folders": [str(folder)]}
-        and "2 yes" in cli("study", "show", "t").stdout
-    )
+    assert shown["filters"] == {"folders": [str(folder)]}
+    assert "2 yes" in cli("study", "show", "t").stdout
     assert (
         cli("overview", "--study", "t", "--map", tmp_path / "m.png", "--json")["chosen"]["photos"]
         == 2
@@ -199,18 +204,17 @@ def test_a_read_only_newer_or_damaged_file_is_left_as_it_is(study, collection, m
     path = collection.folder / "studies.db"
     with monkeypatch.context() as patch:
         patch.setattr(disk, "is_writable", lambda _: False)
-        with (
-            Collection(collection.folder) as frozen,
-            pytest.raises(FieldsearchError, match="read-only"),
-        ):
+        with Collection(collection.folder) as frozen:
             assert len(Study(frozen, "Red things").search("red")) == 11
-            Study(frozen, "Red things").judge(2, "no")
+            with pytest.raises(FieldsearchError, match="read-only"):
+                Study(frozen, "Red things").judge(2, "no")
     saved = path.read_bytes()
     for content, words in ((saved[:63] + b"\7" + saved[64:], "newer"), (b"rot" * 999, "damaged")):
         path.write_bytes(content)
-        with Collection(collection.folder) as opened, pytest.raises(FieldsearchError, match=words):
+        with Collection(collection.folder) as opened:
             assert len(opened.search("red")) == 12
-            review.studies(opened)
+            with pytest.raises(FieldsearchError, match=words):
+                review.studies(opened)
         assert path.read_bytes() == content
 
 
@@ -271,7 +275,8 @@ def test_a_second_reviewer_is_blind_and_changes_no_verdict(study, folder, tmp_pa
     assert study.verdicts() == before
     study.judge(differing.photo_id, "no")
     [after] = review.take_back(study, sent, reviewer="second")
-    assert after.kappa == found.kappa and after.disagreements[0].settled_as == "no"
+    assert after.kappa == found.kappa
+    assert after.disagreements[0].settled_as == "no"
     assert (
         "0 to settle" in cli("-c", study.collection.folder, "study", "agreement", study.name).stdout
     )
@@ -282,3 +287,176 @@ def test_a_second_reviewer_is_blind_and_changes_no_verdict(study, folder, tmp_pa
         (sent / "verdicts.csv").write_text(f"photo,verdict\n{row}\n")
         with pytest.raises(FieldsearchError, match=complaint):
             review.take_back(study, sent)
+
+
+def test_a_hand_over_leaves_out_people_and_what_the_camera_wrote(collection, tmp_path, cli):
+    paths = [making.photo(tmp_path / "Ford" / f"{n}.jpg", position=(51, 3)) for n in range(4)]
+    Image.open(paths[3]).save(paths[3], comment=b"CAM FORD", xmp=b"<x>Ford</x>")
+    collection.add(tmp_path / "Ford")
+    rows = [("0.jpg", "human"), ("1.jpg", "fox")]
+    collection.import_labels(making.table(tmp_path / "Ford" / "l.csv", ("file", "species"), rows))
+    study = Study(collection, "s", create=True)
+    study.judge(paths[0], "no")
+    with pytest.raises(FieldsearchError, match=r"nothing to hand over.*1 picture"):
+        review.hand_over(study, tmp_path / "none")
+    study.judge(paths[1:], "yes")
+    study.judge(paths[2], "yes", labels=["person"])
+
+    handed = review.hand_over(study, tmp_path / "sent")
+    assert (handed, handed.people_left_out) == (2, 2)
+    files = list((tmp_path / "sent").rglob("*.*"))
+    assert len(files) == 4
+    assert not any(
+        b"ford" in path.read_bytes().lower() or b"Exif" in path.read_bytes() for path in files
+    )
+    command = ("-c", collection.folder, "study", "hand-over", "s")
+    assert "2 pictures" in cli(*command, tmp_path / "a").stdout
+    assert "(4 photos)" in cli(*command, tmp_path / "b", "--include-people").stdout
+
+
+def test_the_rest_are_no_keeps_earlier_matches_and_a_correction_does_not(study, cli):
+    study.judge([1, 2], "yes", labels=["ripe"])
+    study.judge(3, "unsure")
+    changes = study.judge_selection(range(1, 13), "no")
+    assert sorted(changes) == list(range(4, 13))
+    assert changes.describe_kept() == "Kept 2 yes and 1 unsure given earlier."
+    assert study.verdicts()[1].labels == ("ripe",)
+    assert study.judge_selection(range(1, 13), "unsure").kept.keys() == {1, 2}
+    study.undo()
+    command = ("-c", study.collection.folder, "judge", study.name, "no", 1, 2, 3, 4)
+    assert "Kept 2 yes" in cli(*command, "--keep-matches").stderr
+    assert study.judge_selection([1], "no")[1].verdict == "no"
+    assert study.judge_selection([2, 3], "no").keys() == {2, 3}
+    study.undo()
+    assert study.judge([2, 3, 4], "no").keys() == {2, 3, 4}
+
+
+def texts(queries):
+    return [query.text for query in queries]
+
+
+def test_a_query_is_claimed_only_while_a_verdict_under_it_remains(study):
+    study.change(queries=["red"])
+    study.judge(1, "yes", among=study.search("red"))
+    study.judge(2, "yes", among=study.search("blue"))
+    assert texts(study.record.claimed_queries()) == ["red", "blue"]
+    study.undo()
+    assert texts(study.queries) == texts(study.record.claimed_queries()) == ["red"]
+    assert [shown.query for shown in study.record.log.shown()] == ["red"]
+    study.redo()
+    assert texts(study.queries) == ["red", "blue"]
+    study.judge([1, 2], "unseen")
+    assert texts(study.queries) == ["red"]
+    assert study.record.claimed_queries() == []
+
+
+def test_a_query_searched_on_the_command_line_goes_with_its_undone_verdict(study, cli):
+    def run(*arguments):
+        return cli("-c", study.collection.folder, *arguments)
+
+    for photo_id, text in enumerate(("red", "blue"), 1):
+        run("search", text, "--study", study.name)
+        run("judge", study.name, "yes", photo_id)
+    run("study", "undo", study.name)
+    assert texts(study.record.claimed_queries()) == ["red"]
+
+
+def test_a_study_can_be_read_once_its_folder_is_forgotten(study, collection, folder, tmp_path, cli):
+    making.photo(tmp_path / "other" / "a.jpg", seed=77)
+    other = making.photo(tmp_path / "second" / "b.jpg", seed=78)
+    for place in ("other", "second"):
+        collection.add(tmp_path / place)
+    study.change(filters=Filters(folders=[folder, tmp_path / "second"]), queries=["red"])
+    study.judge([folder / "red0.jpg", other], "yes")
+    review.draw_sample(study)
+
+    collection.forget(folder)
+    progress = review.progress(study)
+    assert (progress.photos, progress.yes) == (1, 1)
+    assert [hit.path for hit in study.search(show="all")] == [other]
+    collection.forget(tmp_path / "second")
+    shown = cli("-c", collection.folder, "study", "show", study.name, "--json")
+    assert (shown["photos"], shown["reviewed"], shown["outside"] + shown["absent"]) == (0, 0, 2)
+    assert shown["estimate"]["stale"]
+    assert len(cli("-c", collection.folder, "study", "list", "--json")) == 1
+
+
+def test_reading_a_study_writes_nothing(study, collection):
+    study.judge(1, "yes", among=study.search(like=2))
+    review.draw_sample(study)
+    path = collection.folder / "studies.db"
+    before = path.read_bytes()
+    writer = sqlite3.connect(path, isolation_level=None)
+    writer.execute("BEGIN IMMEDIATE")
+    with Collection(collection.folder) as reopened:
+        again = Study(reopened, study.name, create=True)
+        assert again.record.claimed_queries() == [Query(like=(2,))]
+        assert len(list(again.record.log.entries())) == review.progress(again).yes == 1
+        assert review.estimate(again).to_judge == len(review.sample_photos(again)) == 11
+    writer.close()
+    assert path.read_bytes() == before
+
+
+def test_numpy_integers_name_photos(study):
+    ids = np.arange(1, 6)
+    assert study.judge(ids[:2], "yes").keys() == {1, 2}
+    assert study.judge(ids[2], "no", event=True).keys() == {3}
+    assert study.toggle_label(np.int32(4), "seed").keys() == {4}
+    assert study.annotate(ids[0], "n")[1].note == "n"
+    for like in (ids[0], ids[:1], [ids[0]]):
+        assert study.search(like=like).asked == Query(like=(1,))
+    study.change(queries=[Query(like=(ids[1],))], filters=Filters(months=ids[:1]))
+    assert (study.queries, study.filters.months) == ([Query(like=(2,))], (1,))
+    study.change(filters=Filters())
+    assert len(review.draw_sample(study, np.int64(100), seed=ids[0])) == 8
+    for wrong in (ids > 1, 1.5, None):
+        with pytest.raises(FieldsearchError, match="photo"):
+            study.judge(wrong, "yes")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names.")
+def test_any_file_name_can_be_piped_from_a_sample_into_judge(collection, tmp_path, cli):
+    for name in (b"caf\xe9.jpg", b"two\nlines.jpg", b" spaced \x1b.jpg", "žluna.jpg".encode()):
+        making.photo(tmp_path / "p" / os.fsdecode(name))
+    collection.add(tmp_path / "p")
+    study = Study(collection, "s", create=True)
+    study.change(queries=["red"])
+    listed = cli("-c", collection.folder, "study", "sample", "s").stdout_bytes
+    arguments = ["-c", str(collection.folder), "judge", "s", "no", "-"]
+    assert CliRunner().invoke(program, arguments, input=listed).exit_code == 0
+    assert len(study.verdicts()) == 4
+
+
+def steps_of_sqlite(collection, act, monkeypatch):
+    """How many hundreds of SQLite's instructions `act` takes on a study that is freshly opened."""
+    steps = []
+    connect = sqlite3.connect
+
+    def counting(*arguments, **named):
+        connection = connect(*arguments, **named)
+        connection.set_progress_handler(lambda: steps.append(1), 100)
+        return connection
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite3, "connect", counting)
+        with Collection(collection.folder) as reopened:
+            act(Study(reopened, "s"))
+    return len(steps)
+
+
+def test_one_verdict_takes_no_more_work_in_a_long_review(collection, tmp_path, monkeypatch):
+    names = [f"{number}.jpg" for number in range(3000)]
+    vectors = np.random.default_rng(0).normal(size=(len(names), DIMENSION))
+    collection.import_embeddings(making.embeddings(tmp_path / "e", names, vectors), model=KEY)
+    study = Study(collection, "s", create=True)
+    study.change(labels=["seed"], queries=[Query(like=(1,))])
+
+    def act(opened):
+        opened.judge(2, "yes")
+        opened.toggle_label(3, "seed")
+        opened.undo()
+
+    act(study)
+    at_first = steps_of_sqlite(collection, act, monkeypatch)
+    study.judge(range(4, 3001), "no")
+    assert steps_of_sqlite(collection, act, monkeypatch) <= at_first + 10

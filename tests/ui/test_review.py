@@ -74,7 +74,8 @@ def test_typing_a_query_judges_nothing(user, reviewing):
     _, study = reviewing()
     user.page.bar.text.setFocus()
     user.search("1 young runner")
-    assert user.page.results.query == "1 young runner" and not study.verdicts()
+    assert user.page.results.query == "1 young runner"
+    assert not study.verdicts()
 
 
 def test_a_selection_hiding_undo_and_redo(user, reviewing):
@@ -86,7 +87,9 @@ def test_a_selection_hiding_undo_and_redo(user, reviewing):
     assert said(study, ranked[:5]) == "yyyn-"
     assert [p.id for p in user.shown()] == [p.id for p in ranked[4:]]
     judge(user, "zz", modifier=Modifier.ControlModifier)
-    assert not study.verdicts() and len(user.shown()) == 12 and grid.current.id == ranked[0].id
+    assert not study.verdicts()
+    assert len(user.shown()) == 12
+    assert grid.current.id == ranked[0].id
     judge(user, "z", modifier=Modifier.ControlModifier | Modifier.ShiftModifier)
     assert said(study, ranked[:5]) == "yyy--"
 
@@ -189,7 +192,8 @@ def test_estimating_what_was_missed(user, reviewing):
     judge(user, ["y" if "red" in photo.path.name else "n" for photo in user.shown()])
     user.click("Progress")
     user.wait(lambda: progress.missed.text() == review.estimate(study).describe())
-    assert review.estimate(study).to_judge == 0 and len(study.verdicts()) == 12
+    assert review.estimate(study).to_judge == 0
+    assert len(study.verdicts()) == 12
 
 
 def test_a_second_reviewers_disagreement_is_settled(user, reviewing, tmp_path, monkeypatch):
@@ -237,3 +241,46 @@ def test_dragging_on_the_map_and_histograms_sets_the_filters(user, collection, t
     month, hour = pane.months.width() / 12, pane.hours.width() / 24
     assert drag(pane.months, (11.5 * month, 30), (12.5 * month, 30)) == ["1"]
     assert drag(pane.hours, (2.5 * hour, 30), (7.5 * hour, 30)) == ["2", "7"]
+
+
+def test_select_all_and_no_keeps_the_matches_until_the_user_insists(user, reviewing):
+    ranked, study = reviewing()
+    judge(user, "yyu")
+    user.page.grid.selectAll()
+    judge(user, "n")
+    assert said(study, ranked) == "yyu" + "n" * 9
+    assert user.window.banner.message.text() == "Kept 2 yes and 1 unsure given earlier."
+    user.click("Make them no too")
+    user.wait(lambda: said(study, ranked) == "n" * 12)
+
+
+def test_a_no_on_an_event_moves_on_and_counts_one_frame(user, reviewing, folder):
+    for second in range(3):
+        making.photo(folder / "cam" / f"burst{second}.jpg", taken=f"2024:05:06 07:08:0{second}")
+    ranked, study = reviewing()
+    burst = [hit for hit in ranked if "burst" in hit.path.name]
+    judge(user, "h")
+    user.page.grid.go_to(burst[0].rank - 1)
+    judge(user, [Key.Key_N], modifier=Modifier.ShiftModifier)
+    assert len(user.shown()) == 12
+    assert user.studies.bar.count.text() == "0 yes · 1 no · 0 unsure · 2 frames skipped"
+    user.studies.reviewer.note(burst[1], "branch")
+    user.studies.reviewer.set_show("event-only")
+    user.wait(lambda: {photo.id for photo in user.shown()} == {hit.id for hit in burst[1:]})
+    assert study.verdicts()[burst[1].id].note == "branch"
+
+
+@pytest.mark.parametrize("carry", [True, False])
+def test_a_label_replaced_in_the_settings_is_renamed_unless_unticked(user, reviewing, carry):
+    ranked, study = reviewing()
+    judge(user, "1")
+    user.window.commands["change_study"].trigger()
+    user.wait(lambda: user.buttons("Save"))
+    dialog = QApplication.activeModalWidget()
+    dialog.labels.setText("nut, fruit")
+    assert "“seed” to “nut”" in dialog.rename.text()
+    dialog.rename.setChecked(carry)
+    user.click("Save", exact=True)
+    user.wait(lambda: user.studies.reviewer.labels == ("nut", "fruit"))
+    assert user.page.grid.verdicts[ranked[0].id].labels == (("nut",) if carry else ("seed",))
+    assert review.progress(study).labels["nut"] == int(carry)
