@@ -20,7 +20,7 @@ from click.testing import CliRunner
 
 from benchmarks.meters import parser
 from fieldsearch import Collection, review
-from fieldsearch.cli.main import program
+from fieldsearch.cli.app import program
 from fieldsearch.encoders.pack import find_spec
 
 STUDY = "speed"
