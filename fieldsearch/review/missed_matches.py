@@ -309,7 +309,8 @@ def estimate(study: Study, *, job: Job | None = None) -> Estimate | None:
 
 def _count_kinds(photo_ids: Iterable[int | None], seen: Mapping[int, Verdict]) -> Counter[str]:
     """Return how many of the photos are yes, no, unsure and unseen."""
-    return Counter(seen[photo_id].verdict if photo_id in seen else UNSEEN for photo_id in photo_ids)
+    verdicts = (seen.get(photo_id) if photo_id else None for photo_id in photo_ids)
+    return Counter(verdict.verdict if verdict else UNSEEN for verdict in verdicts)
 
 
 def _matches_left(

@@ -30,9 +30,11 @@ def photo_ids(collection: Collection, photos: Named | Iterable[Named]) -> list[i
         QueryError: If there are too many, or one is neither an id, a path nor a photo.
     """
     named: list[Named]
+    if isinstance(photos, bytes):  # Its bytes would be taken for ids.
+        photos = os.fsdecode(photos)
     if isinstance(photos, np.ndarray):
         named = photos.ravel().tolist()
-    elif isinstance(photos, Iterable) and not isinstance(photos, str | bytes):
+    elif isinstance(photos, Iterable) and not isinstance(photos, str):
         named = list(photos)
     else:
         named = [photos]

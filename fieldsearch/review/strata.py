@@ -46,7 +46,7 @@ class Design:
         evenly = np.round(sizes / photos_per_draw).astype(np.int64)
 
         def drawn_with(least: int) -> Ints:
-            return np.minimum(sizes, np.maximum(least, evenly))
+            return np.asarray(np.minimum(sizes, np.maximum(least, evenly)))
 
         least = 1
         while drawn_with(least + 1).sum() <= sample:

@@ -67,8 +67,8 @@ class Tally(VerdictCounts):
         ]
         if self.event_only:
             sentences.append(
-                f"{wording.count(self.events_judged, 'event')} had one verdict for the whole, "
-                f"which leaves {wording.count(self.event_only, 'frame')} not looked at."
+                f"Judging {wording.count(self.events_judged, 'event')} as a whole skipped "
+                f"{wording.count(self.event_only, 'frame')} that nobody has looked at."
             )
         recent = min(RECENT, len(self.curve))
         if recent and self.reviewed < self.photos:
