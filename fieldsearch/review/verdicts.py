@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from fieldsearch.journal.action_log import now as now
 from fieldsearch.store.studies.actions import SECOND_REVIEWER
 
 YES = "yes"

@@ -28,7 +28,6 @@ class StudiesFeature:
         self.reviewer = Reviewer(page, work.background, work.preferences, work.banner)
         self.bar = StudyBar(self.reviewer, work.commands)
         self.progress: ProgressWindow | None = None
-        work.reviewer = self.reviewer
         keys_in_viewer = VerdictKeys(self.reviewer, work.commands)
         page.viewer.add_verdict_keys(keys_in_viewer)
         keys_in_viewer.hide()
