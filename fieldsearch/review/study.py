@@ -246,8 +246,10 @@ class Study:
             keep_matches=keep_matches,
             overrule=overrule,
         )
-        via = EVENT if other_frames else _via(ids)
-        return self._record([*ids, *other_frames], partial(ruling.apply, groups), via, among)
+        frames = [*ids, *other_frames]
+        # A photo that is an event by itself is judged as any photo is.
+        via = EVENT if event and len(frames) > len(groups) else _via(ids)
+        return self._record(frames, partial(ruling.apply, groups), via, among)
 
     def judge_selection(
         self,

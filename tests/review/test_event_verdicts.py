@@ -107,6 +107,12 @@ def test_an_events_verdict_is_corrected_on_the_frame_that_gave_it_or_overruled(s
     assert marks(study, frames[:3]) == "---"
 
 
+def test_an_event_whose_frames_were_all_named_is_still_judged_as_an_event(study, frames):
+    assert study.judge(frames[:3], "yes", event=True)[frames[0]].for_event
+    assert not study.judge(frames[6], "yes", event=True)[frames[6]].for_event
+    assert marks(study, frames) == "YYY---Y"
+
+
 earlier_verdicts = st.builds(
     Verdict, st.sampled_from(VERDICTS), st.just(("old",)), seen=st.booleans()
 )
