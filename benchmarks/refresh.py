@@ -16,15 +16,19 @@ from benchmarks.meters import parser, seconds
 from fieldsearch import Collection, Job
 from fieldsearch.base.arrays import narrow, unit
 from fieldsearch.ingest import drives, scanner
+from fieldsearch.search.engine import SearchEngine
 
 
 def make(collection: Collection, root: Path, files: int, folders: int) -> None:
+    """Write stub files, and enter them in the collection as indexed."""
     for number in range(files):
         folder = root / f"site{number % folders // 10}" / f"card{number % folders}"
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"IMG_{number:06}.JPG").write_bytes(b"stub")
-    db, space = collection.engine.store.db, collection.engine.searcher().space
-    scanner.scan(db, drives.root_for(db, root), root, Job())
+    store = collection.engine.store
+    db = store.db
+    space = collection.engine.searcher().space
+    scanner.scan(db, drives.root_for(store, root), root, Job())
     vectors = narrow(unit(np.random.default_rng(0).normal(size=(files, space.dimension))))
     with space.writer() as writer, writer.appending(vectors, "fp32") as photo_ids:
         db.run("INSERT INTO photos (id) SELECT id FROM files")
@@ -33,12 +37,14 @@ def make(collection: Collection, root: Path, files: int, folders: int) -> None:
 
 
 def bare_walk(root: Path) -> None:
+    """Stat every file, which is the least that a refresh could do."""
     for folder, _, names in os.walk(root):
         for name in names:
             os.stat(os.path.join(folder, name))
 
 
 def main() -> None:
+    """Print the median times and their ratio as JSON."""
     arguments = parser(__doc__)
     arguments.add_argument("work", type=Path, help="a scratch folder")
     arguments.add_argument("--files", type=int, default=100_000)
@@ -46,7 +52,7 @@ def main() -> None:
     options = arguments.parse_args()
     root = options.work.resolve() / "photos"
     # The search indexes have nothing to do in such a refresh, once they have been built.
-    Collection._keep_up = lambda self, _, job, **__: self._selector.columns.current(job)
+    SearchEngine.update_indexes = lambda self, _, job, **__: self.selector.columns.current(job)
 
     def refresh() -> None:
         with Collection(options.work / "collection") as collection:

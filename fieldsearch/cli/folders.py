@@ -8,12 +8,12 @@ import click
 from fieldsearch.base import wording
 from fieldsearch.base.locations import absolute
 from fieldsearch.cli import options, output
-from fieldsearch.cli.models import require_model
+from fieldsearch.cli.prerequisites import make_ready
 from fieldsearch.collection import Collection
 from fieldsearch.ingest.report import IndexReport
 from fieldsearch.ingest.scanner import require_folder
 
-_scheduler = click.option(
+_scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Have a Dask cluster's workers encode."
 )
 
@@ -26,7 +26,8 @@ def add_folder(
     yes: bool,
     scheduler: str | None = None,
 ) -> IndexReport:
-    require_model(model or collection.model, yes)
+    """Index a folder with a progress bar, after asking for the model if it is not installed."""
+    make_ready(model or collection.model, yes=yes)
     with output.job() as job:
         return collection.add(
             folder, model=model, precision=precision, scheduler=scheduler, job=job
@@ -34,11 +35,14 @@ def add_folder(
 
 
 def mention_graph(collection: Collection, model: str | None) -> None:
+    """Point to `optimise`, if indexing has left a large search index unbuilt."""
     if collection.needs_optimising(model=model):
         output.note("Searching works now. `fieldsearch optimise` builds the hnswlib graph as well.")
 
 
-def _print(collection: Collection, report: IndexReport, model: str | None, as_json: bool) -> None:
+def _print_report(
+    collection: Collection, report: IndexReport, model: str | None, as_json: bool
+) -> None:
     if as_json:
         output.print_json(asdict(report) | {"photos": len(collection)})
     else:
@@ -54,7 +58,7 @@ def _print(collection: Collection, report: IndexReport, model: str | None, as_js
 @options.collection
 @options.model
 @options.precision("auto")
-@_scheduler
+@_scheduler_option
 @options.yes
 @options.as_json
 def index(
@@ -67,14 +71,14 @@ def index(
     require_folder(absolute(folder))
     collection = options.open_collection(create=True)
     report = add_folder(collection, folder, model, precision, yes, scheduler)
-    _print(collection, report, model, as_json)
+    _print_report(collection, report, model, as_json)
 
 
 @click.command()
 @options.collection
 @options.model
 @options.precision("auto")
-@_scheduler
+@_scheduler_option
 @options.yes
 @options.as_json
 def refresh(
@@ -82,10 +86,10 @@ def refresh(
 ) -> None:
     """Look for new and changed photos in every folder. Nothing is deleted."""
     collection = options.open_collection()
-    require_model(model or collection.model, yes)
+    make_ready(model or collection.model, yes=yes)
     with output.job() as job:
         report = collection.refresh(model=model, precision=precision, scheduler=scheduler, job=job)
-    _print(collection, report, model, as_json)
+    _print_report(collection, report, model, as_json)
 
 
 @click.command()
@@ -98,7 +102,7 @@ def relink(old: Path, new: Path, as_json: bool) -> None:
     collection = options.open_collection()
     with output.job() as job:
         report = collection.relink(old, new, job=job)
-    _print(collection, report, None, as_json)
+    _print_report(collection, report, None, as_json)
 
 
 @click.command()
@@ -112,7 +116,9 @@ def forget(folder: Path | None, offline: bool, yes: bool, as_json: bool) -> None
     if not (folder or offline):
         raise click.UsageError("Name a FOLDER, or add --offline.")
     collection = options.open_collection()
-    which = f"{'offline ' * offline}photos{f' of {absolute(folder)}' if folder else ''}"
+    which = "offline photos" if offline else "photos"
+    if folder:
+        which += f" of {absolute(folder)}"
     if not (yes or output.agrees(f"Take the {which} out of {collection.folder}?", default=False)):
         raise click.ClickException("Nothing was forgotten. Confirm it, or add --yes.")
     count = collection.forget(folder, offline_only=offline)
@@ -131,9 +137,13 @@ def events(gap: float | None, as_json: bool) -> None:
     collection = options.open_collection()
     if gap is not None:
         collection.event_gap = gap
-    count, gap = len(collection.browse(collapse="events")), collection.event_gap
-    text = f"{wording.count(count, 'event')}, with pauses of at most {gap:g} s within each."
-    output.print_json({"events": count, "gap": gap}) if as_json else output.say(text)
+    count = collection.count_events()
+    if as_json:
+        output.print_json(count.to_json() | {"gap": collection.event_gap})
+        return
+    output.say(f"{count.describe()}. An event has no pause over {collection.event_gap:g} s.")
+    if count.photos_without_event:
+        output.note("Photos with no time of day need their times or sequences imported.")
 
 
 @click.group()
@@ -153,5 +163,7 @@ def embeddings(folder: Path, model: str | None, relative: bool, as_json: bool) -
     with output.job() as job:
         count = collection.export_embeddings(folder, model=model, relative=relative, job=job)
     key = model or collection.model
-    text = f"Saved {wording.count(count, 'vector')} of {key} to {absolute(folder)}"
-    output.print_json({"vectors": count, "model": key}) if as_json else output.say(text)
+    if as_json:
+        output.print_json({"vectors": count, "model": key})
+    else:
+        output.say(f"Saved {wording.count(count, 'vector')} of {key} to {absolute(folder)}")

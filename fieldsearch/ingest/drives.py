@@ -1,137 +1,149 @@
-"""Telling drives apart, and following a folder to its new place.
+"""Telling drives apart, and recognising a folder at a new place.
 
 A path does not say which drive is there, and neither does a volume number: two cards in one reader
 share it, and it changes from one computer to the next. So the files themselves are asked.
 """
 
-from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
-from pathlib import Path, PurePosixPath
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from fieldsearch.base.errors import InputError
-from fieldsearch.media import decode
+from fieldsearch.ingest.file_reader import hash_of
+from fieldsearch.ingest.stages import DecodedPicture
+from fieldsearch.media import decode, edit_evidence
 from fieldsearch.media.isolation import isolated
+from fieldsearch.media.unreadable import UnreadablePhoto
 from fieldsearch.media.walk import is_hidden
-from fieldsearch.store import files, presence
+from fieldsearch.store import files, photos, presence
 from fieldsearch.store.database import Database
-from fieldsearch.store.files import Root, pack
-from fieldsearch.store.presence import Witness
+from fieldsearch.store.files import Root
+from fieldsearch.store.inventory import pictures, roots
+from fieldsearch.store.presence import FileMatch, Witness
+from fieldsearch.store.store import Store
 
-_DECODED_WITNESSES = 5
+_MOST_DECODED_WITNESSES = 5
 
 
-def present_roots(db: Database, near: Path | None = None) -> list[Root]:
-    """The roots whose own folder is at their path now. With `near`, only those that overlap it."""
-    best: dict[Path, tuple[tuple[int, bool], Root]] = {}
-    looked_at = []
-    for root in files.roots(db):
-        overlaps = not near or near.is_relative_to(root.path) or root.path.is_relative_to(near)
-        if not overlaps or (volume := presence.volume(root.path)) is None:
+@dataclass(frozen=True)
+class Votes:
+    """How many of a root's files were found to show its photos, and how many to show others."""
+
+    same: int
+    other: int
+
+
+def present_folders(store: Store) -> list[Path]:
+    """Return the paths of the added folders that are there now."""
+    return [root.path for root in roots_in_place(store)]
+
+
+def present_roots(db: Database) -> list[Root]:
+    """Return the roots that are there now. Callers are moving to `present_folders`."""
+    with closing(Store(db.path.parent)) as store:
+        return roots_in_place(store)
+
+
+def roots_in_place(store: Store, near: Path | None = None) -> list[Root]:
+    """Return the roots whose own folder is at their path now, and mark the others displaced.
+
+    Args:
+        store: The collection.
+        near: If given, only the roots that lie in this folder or hold it are looked at.
+    """
+    by_path: dict[Path, list[Root]] = {}
+    for root in files.roots(store.db):
+        if near is None or near.is_relative_to(root.path) or root.path.is_relative_to(near):
+            by_path.setdefault(root.path, []).append(root)
+    present = []
+    for path, rivals in by_path.items():
+        volume = presence.volume(path)
+        if volume is None:
             continue
-        looked_at.append(root)
-        sample = presence.witnesses_of(db, root)
-        same, other = _votes(db, sample, root.path)
-        # On the same volume, one other picture may be an edit, and all may have been renamed.
-        benefit = volume == root.volume and not root.displaced and other < 2
-        merit = (same - other, volume == root.volume)
-        is_best = root.path not in best or merit > best[root.path][0]
-        if is_best and (same > other or (same and volume == root.volume) or benefit or not sample):
-            best[root.path] = (merit, root)
-    present = [root for _, root in best.values()]
-    for root in looked_at:
-        volume = presence.volume(root.path) if root in present else root.volume
-        sql = "UPDATE roots SET displaced = ?, volume = ? WHERE id = ?"
-        if (root.displaced, root.volume) != (root not in present, volume):
-            db.run(sql, root not in present, volume, root.id)
+        winner = _root_at_its_path(store, rivals, volume)
+        for root in rivals:
+            if root is winner:
+                updated = replace(root, displaced=False, volume=volume)
+                present.append(updated)
+            else:
+                updated = replace(root, displaced=True)
+            if updated != root:
+                roots.save(store.db, updated)
     return present
 
 
-def root_for(db: Database, folder: Path) -> Root:
-    """The root that holds `folder`. A new one takes over the roots that lie inside it."""
-    present = present_roots(db, folder)
-    for root in sorted(present, key=lambda each: -len(each.path.parts)):
-        if _reaches(root.path, folder):
-            return root
-    with db.transaction():
-        volume = presence.volume(folder) or ""
-        sql = "INSERT INTO roots (path, volume) VALUES (?, ?) RETURNING id"
-        new = db.value(sql, pack(folder), volume)
+def root_for(store: Store, folder: Path) -> Root:
+    """Return the root that holds `folder`. A new one takes over the roots that lie inside it."""
+    present = roots_in_place(store, folder)
+    holders = [root for root in present if _reaches(root.path, folder)]
+    if holders:
+        return max(holders, key=lambda root: len(root.path.parts))
+    with store.db.transaction():
+        new = roots.add(store.db, folder, presence.volume(folder) or "")
         for inner in present:
             if _reaches(folder, inner.path):
-                prefix = PurePosixPath(inner.path.relative_to(folder).as_posix())
-                db.run_many(
-                    "UPDATE folders SET root_id = ?, path = ? WHERE id = ?",
-                    [(new, pack(prefix / p), n) for p, n in files.folders_of(db, inner).items()],
-                )
-                db.run("DELETE FROM roots WHERE id = ?", inner.id)
-    return Root(new, folder, volume)
+                roots.absorb(store.db, new, inner)
+    return new
 
 
-def relink(db: Database, old: Path, new: Path) -> tuple[list[Path], list[int]]:
-    """Point the roots at or below `old` to `new`, where their photos are found there.
-
-    Returns the folders to look at again, and those that could not simply be pointed elsewhere,
-    as `new` is in the collection already or `old` is only a part of a root.
-    """
-    wanted = set(files.folders_under(db, [old]))
-    if not wanted:
-        known = ", ".join(dict.fromkeys(str(root.path) for root in files.roots(db))) or "none"
-        raise InputError(f"The collection has no photos from {old}. Its folders are: {known}.")
-    places, left_behind, example = [], [], None
-    for root in files.roots(db):
-        folder_ids = [n for n in files.folders_of(db, root).values() if n in wanted]
-        is_whole = root.path.is_relative_to(old)
-        target = new / root.path.relative_to(old) if is_whole else new
-        inner = Path() if is_whole or not folder_ids else old.relative_to(root.path)
-        sample = [
-            Witness(each.place.relative_to(inner), each.size, each.mtime_ns, each.photo_id)
-            for each in presence.witnesses(db, folder_ids)
-        ]
-        same, other = _votes(db, sample, target)
-        if same <= other:
-            example = example or next((target / each.place for each in sample), None)
+def count_votes(store: Store, root: Root, sample: list[Witness], folder: Path) -> Votes:
+    """Look for some of a root's files in `folder`. A few are opened, if that could decide it."""
+    matches = {witness: witness.compare(folder) for witness in sample}
+    same = list(matches.values()).count(FileMatch.SAME)
+    doubtful = [
+        witness
+        for witness, match in matches.items()
+        if match in (FileMatch.TOUCHED, FileMatch.CHANGED)
+    ]
+    if len(doubtful) < same:
+        return Votes(same, 0)
+    findings: list[bool] = []
+    for witness in doubtful:
+        if len(findings) == _MOST_DECODED_WITNESSES:
+            break
+        try:
+            findings.append(_belongs(store, root, witness, folder / witness.place))
+        except UnreadablePhoto:
             continue
-        if is_whole and not [each for each in present_roots(db, target) if each.id != root.id]:
-            sql = "UPDATE roots SET path = ?, volume = ?, displaced = 0 WHERE id = ?"
-            db.run(sql, pack(target), presence.volume(target), root.id)
-        else:
-            left_behind += folder_ids
-        places.append(target)
-    if not places:
-        raise InputError(
-            f"{new} does not hold the photos of {old}: {example or 'each'} is missing or is "
-            "another photo. Choose the folder that matches it. Nothing was changed."
-        )
-    return places, left_behind
+    return Votes(same + findings.count(True), findings.count(False))
+
+
+def _root_at_its_path(store: Store, rivals: list[Root], volume: str) -> Root | None:
+    """Return which of the roots that share a path is there now, if any."""
+    merits = {}
+    for root in rivals:
+        sample = presence.witnesses_of(store.db, root)
+        votes = count_votes(store, root, sample, root.path)
+        same_volume = volume == root.volume
+        # On the same volume, one file may have been replaced, and all may have been renamed.
+        is_likely = same_volume and (votes.same > 0 or (not root.displaced and votes.other <= 1))
+        if not sample or votes.same > votes.other or is_likely:
+            merits[root] = (votes.same - votes.other, same_volume)
+    return max(merits, key=merits.__getitem__, default=None)
 
 
 def _reaches(outer: Path, inner: Path) -> bool:
-    """Whether a walk of the one would enter the other."""
+    """Say whether a walk of the one would enter the other."""
     return inner.is_relative_to(outer) and not any(map(is_hidden, inner.relative_to(outer).parts))
 
 
-def _votes(db: Database, sample: list[Witness], folder: Path) -> tuple[int, int]:
-    """How many of these files are in `folder` and show their photo, and how many show another."""
-    found = {each: each.compare(folder) for each in sample}
-    doubtful = [each for each, state in found.items() if state in ("touched", "changed")]
-    votes = Counter({True: [*found.values()].count("same")})
-    if len(doubtful) >= votes[True]:
-        votes.update(islice(_still_shown(db, doubtful, folder), _DECODED_WITNESSES))
-    return votes[True], votes[False]
+def _belongs(store: Store, root: Root, witness: Witness, path: Path) -> bool:
+    """Say whether a changed file is still one of the root's: copied, renumbered or edited."""
+    photo = pictures.shot(store.db, witness.photo_id)
+    data = decode.read_bytes(path)
+    file_hash = hash_of(data)
+    if roots.holds_photo(store.db, root, file_hash, None):
+        return True
+    picture, camera_time = isolated(_picture_and_time, path, data)
+    if photo.picture is None or roots.holds_photo(store.db, root, file_hash, picture.digest):
+        return True
+    if camera_time and photo.camera_time:
+        return camera_time == photo.camera_time
+    thumbnail = photos.thumbnail_of(store, witness.photo_id)
+    comparison = thumbnail and edit_evidence.compare(thumbnail, picture.thumbnail)
+    return bool(comparison and comparison.shows_the_same_moment)
 
 
-def _still_shown(db: Database, doubtful: list[Witness], folder: Path) -> Iterator[bool]:
-    """A copy has a new time, new tags change the size, and an edit keeps the time of capture."""
-    for each in doubtful:
-        try:
-            picture, time = isolated(_picture_and_time, folder / each.place)
-        except decode.UnreadablePhoto:
-            continue
-        sql = "SELECT picture IS NULL OR picture = ? OR camera_time = ? FROM photos WHERE id = ?"
-        yield bool(db.value(sql, picture, time, each.photo_id))
-
-
-def _picture_and_time(path: Path) -> tuple[bytes, str | None]:
-    decoded = decode.load(path, decode.THUMBNAIL_SIDE)
-    return decoded.digest, decoded.metadata.taken_at
+def _picture_and_time(path: Path, data: bytes) -> tuple[DecodedPicture, str | None]:
+    decoded = decode.decode(data, path, decode.THUMBNAIL_SIDE)
+    picture = DecodedPicture(decoded.digest, decoded.size, decode.thumbnail(decoded.picture))
+    return picture, decoded.metadata.taken_at

@@ -1,110 +1,114 @@
-"""One file on its way through the pipeline, and the reading of it, here or on another computer."""
+"""Hashing and decoding files, on this computer or on a cluster's worker."""
 
 import hashlib
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
-from fieldsearch.base.arrays import Array, Floats
-from fieldsearch.encoders.devices import Device
+from fieldsearch.base.arrays import Array
 from fieldsearch.encoders.image import prepare
 from fieldsearch.encoders.runtime import physical_cores
 from fieldsearch.encoders.spec import ImageRecipe
-from fieldsearch.media import decode
-from fieldsearch.media.decode import UnreadablePhoto
+from fieldsearch.ingest.stages import DecodedPicture, FileContent, FileTask, ReadPlan, Saving
+from fieldsearch.media import decode, rereads
+from fieldsearch.media.edit_evidence import compression_mark
 from fieldsearch.media.isolation import isolated
 from fieldsearch.media.metadata import Metadata
+from fieldsearch.media.unreadable import UnreadablePhoto
 
-_MAX_DECODERS = 8
+_HASH_BYTES = 16
+_FEWEST_DECODERS = 2
+_MOST_DECODERS = 8
+_FILES_AHEAD_OF_A_DECODER = 4
 
-
-@dataclass
-class Reading:
-    file_id: int
-    root: Path
-    path: Path
-    # The photo that the file showed at the last look.
-    earlier_id: int | None
-    inat_key: str | None = None
-    # The file of the same shot beside it, if one of the two is a RAW, and whether this one is.
-    partner_id: int | None = None
-    is_raw: bool = False
-    # The partner's photo, once this file is known to show it too.
-    paired_with: int | None = None
-    sidecar_name: str | None = None
-    sidecar: Metadata | None = None
-    sidecar_problem: str | None = None
-    problem: UnreadablePhoto | None = None
-    file_hash: bytes | None = None
-    metadata: Metadata | None = None
-    # These four stay None when the file is recognised without being decoded.
-    picture: bytes | None = None
-    size: tuple[int, int] | None = None
-    thumbnail: bytes | None = None
-    pixels: Array | None = None
-    vector: Floats | None = None
-    device: Device | None = None
-    # The earlier photo's picture, if that needs no new vector.
-    encoded_picture: bytes | None = None
-
-    @property
-    def identity(self) -> object:
-        """Equal for two decoded files of the same photo."""
-        return self.inat_key or (self.picture, self.metadata and self.metadata.taken_at)
+# Says, from a file's hash, how much more of it has to be read.
+Planner = Callable[[FileTask, bytes], ReadPlan]
+Outcome = FileContent | UnreadablePhoto
 
 
-def examine(
-    path: Path, data: bytes, recipe: ImageRecipe
-) -> tuple[bytes, tuple[int, int], Metadata, bytes, Array]:
-    """Runs in a helper process. Returns the digest, size, tags, thumbnail and model's pixels."""
+@dataclass(frozen=True)
+class Examination:
+    """What a helper process finds by decoding a file."""
+
+    tags: Metadata
+    saving: Saving
+    picture: DecodedPicture
+    pixels: Array
+
+
+def hash_of(data: bytes) -> bytes:
+    """Return the hash by which a file's content is known."""
+    return hashlib.sha256(data).digest()[:_HASH_BYTES]
+
+
+def examine(path: Path, data: bytes, recipe: ImageRecipe) -> Examination:
+    """Decode a file's bytes. This runs in a helper process."""
     decoded = decode.decode(data, path, at_least=2 * recipe.size)
-    small = (decode.thumbnail(decoded.picture), prepare(decoded.picture, recipe))
-    return decoded.digest, decoded.size, decoded.metadata, *small
+    return Examination(
+        tags=decoded.metadata,
+        saving=Saving(len(data), compression_mark(data)),
+        picture=DecodedPicture(decoded.digest, decoded.size, decode.thumbnail(decoded.picture)),
+        pixels=prepare(decoded.picture, recipe),
+    )
 
 
-# Whether the file's hash is enough, so that it need not be decoded.
-Recognise = Callable[[Reading], bool]
+def examine_tags(path: Path, data: bytes) -> tuple[rereads.Reread, Saving]:
+    """Read the tags in a file's bytes. This runs in a helper process."""
+    return rereads.reread(path, data), Saving(len(data), compression_mark(data))
 
 
 def read(
-    reading: Reading, recipe: ImageRecipe, recognise: Recognise, stop: threading.Event | None = None
-) -> None:
+    task: FileTask, recipe: ImageRecipe, planner: Planner, stop: threading.Event | None = None
+) -> Outcome:
+    """Read as much of a file as `planner` asks for, or return why it cannot be read."""
     try:
-        data = decode.read_bytes(reading.path)
-        reading.file_hash = hashlib.sha256(data).digest()[:16]
-        if not recognise(reading):
-            found = isolated(examine, reading.path, data, recipe, stop=stop)
-            reading.picture, reading.size, reading.metadata, reading.thumbnail, reading.pixels = (
-                found
-            )
+        data = decode.read_bytes(task.path)
+        file_hash = hash_of(data)
+        plan = planner(task, file_hash)
+        if plan.known_tags is not None:
+            return FileContent(file_hash, plan.known_tags)
+        misread = False
+        if plan.tags_only or plan.check_pixels:
+            reread, saving = isolated(examine_tags, task.path, data, stop=stop)
+            misread = reread.pixels_misread
+            if plan.tags_only and not misread:
+                return FileContent(file_hash, reread.metadata, saving)
+        found = isolated(examine, task.path, data, recipe, stop=stop)
     except UnreadablePhoto as problem:
-        reading.problem = problem.with_traceback(None)
+        return problem.with_traceback(None)  # The traceback would keep the file's bytes alive.
+    picture = replace(found.picture, misread_before=misread)
+    return FileContent(file_hash, found.tags, found.saving, picture, found.pixels)
 
 
 class Readers(Protocol):
-    """`threads` threads call `read`, each with `batch` files, and `ahead` batches are under way."""
+    """Whatever reads the files of a run. `threads` threads call `read` at once."""
 
     threads: int
 
     @property
-    def batch(self) -> int: ...
+    def batch(self) -> int:
+        """How many files to give to one call."""
 
     @property
-    def ahead(self) -> int: ...
+    def ahead(self) -> int:
+        """How many calls to keep under way."""
 
-    def read(self, readings: list[Reading], recognise: Recognise, stop: threading.Event) -> None:
-        """Leaves each with a problem, or recognised, or decoded and with pixels or a vector."""
+    def read(self, tasks: list[FileTask], planner: Planner, stop: threading.Event) -> list[Outcome]:
+        """Return an outcome for each file, in order. Gives up soon after `stop` is set."""
 
 
 class LocalReaders:
+    """Reads files on this computer, and leaves their encoding to the caller."""
+
     batch = 1
 
     def __init__(self, recipe: ImageRecipe) -> None:
-        self._recipe, self.threads = recipe, min(_MAX_DECODERS, max(2, physical_cores()))
-        self.ahead = 4 * self.threads
+        self._recipe = recipe
+        self.threads = min(_MOST_DECODERS, max(_FEWEST_DECODERS, physical_cores()))
+        self.ahead = _FILES_AHEAD_OF_A_DECODER * self.threads
 
-    def read(self, readings: list[Reading], recognise: Recognise, stop: threading.Event) -> None:
-        for reading in readings:
-            read(reading, self._recipe, recognise, stop)
+    def read(self, tasks: list[FileTask], planner: Planner, stop: threading.Event) -> list[Outcome]:
+        """Return an outcome for each file, in order."""
+        return [read(task, self._recipe, planner, stop) for task in tasks]

@@ -6,38 +6,63 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from fieldsearch.base.arrays import Ints, narrow
+from fieldsearch.base.arrays import Ints
 from fieldsearch.base.errors import Cancelled, InputError, ServerError
 from fieldsearch.base.jobs import Job
-from fieldsearch.encoders.devices import PRECISIONS
+from fieldsearch.base.wording import printable
 from fieldsearch.encoders.model import Model
-from fieldsearch.ingest import identity, raw_pairs
-from fieldsearch.ingest.encoder_pool import EncoderPool
-from fieldsearch.ingest.file_reader import LocalReaders, Readers, Reading, read
+from fieldsearch.ingest import file_reader, identity, raw_pairs
+from fieldsearch.ingest.committer import Committer
+from fieldsearch.ingest.encoder_pool import EncoderPool, PromisedEmbedding, no_vector
+from fieldsearch.ingest.file_reader import LocalReaders, Outcome, Readers
 from fieldsearch.ingest.report import IndexReport
-from fieldsearch.ingest.scanner import sidecar_name
-from fieldsearch.media.metadata import read_sidecar
-from fieldsearch.store import datasets, files, photos
-from fieldsearch.store.database import LISTED, listed
-from fieldsearch.store.knowledge import Settler
+from fieldsearch.ingest.scanner import sidecar_names
+from fieldsearch.ingest.stages import (
+    Embedding,
+    FailedFile,
+    FileTask,
+    FinishedFile,
+    ReadFile,
+    ReadPlan,
+    SidecarTags,
+)
+from fieldsearch.media.metadata import Metadata
+from fieldsearch.media.sidecars import read_sidecar
+from fieldsearch.media.unreadable import UnreadablePhoto
+from fieldsearch.store import datasets, photos
+from fieldsearch.store.inventory import backlog, pictures
 from fieldsearch.store.vectors import Writer
 
 COMMIT_SECONDS = 2.0
 _COMMIT_FILES = 2000
 _POLL_SECONDS = 0.2
-_PAGE = 5000
+_TASKS_AT_ONCE = 5000
+
+_ReadBatch = Future[list[ReadFile | FailedFile]]
 
 
 class DriveGone(InputError):
     """The folder that was being indexed has vanished."""
 
 
+@dataclass(frozen=True)
+class _EncodingFile:
+    """A file whose picture, or a copy of it, is with the encoder."""
+
+    read: ReadFile
+    promise: PromisedEmbedding
+    is_copy: bool
+
+
 class Indexer:
+    """Reads, encodes and commits files, in the order of their ids. It serves for one run."""
+
     def __init__(
         self,
         writer: Writer,
@@ -47,188 +72,219 @@ class Indexer:
         job: Job,
         readers: Readers | None = None,
     ) -> None:
+        self._model = model
+        self._precision = precision
+        self._report = report
+        self._job = job
         self._readers: Readers = readers or LocalReaders(model.spec.image)
-        self._writer, self._model, self._precision = writer, model, precision
-        self._report, self._job = report, job
-        self._store, self._db = writer.space.store, writer.space.store.db
-        at_start = writer.space.snapshot()
-        ids = np.arange(len(at_start.kept))
-        wanting = writer.space.wanting(at_start, precision)(ids)
-        self._had_vector = at_start.kept & ~(wanting & (at_start.rows_of(ids) >= 0))
-        # The photos that this run has committed a vector for.
-        self._encoded: set[int | None] = set()
+        self._store = writer.space.store
+        self._db = writer.space.store.db
+        self._committer = Committer(writer, model, precision, report)
+        self._any_outdated = pictures.any_outdated(self._db)
         # What is read and not yet committed, in order: first the finished, then the rest.
-        self._finished: list[Reading] = []
-        self._held: deque[Reading] = deque()
-        self._identities: set[object] = set()
-        self._encoding: EncoderPool | None = None
+        self._finished: list[FinishedFile | FailedFile] = []
+        self._queue: deque[FinishedFile | FailedFile | _EncodingFile] = deque()
+        # The vectors that are promised and not yet committed, by `ReadFile.identity`.
+        self._promised: dict[object, PromisedEmbedding] = {}
+        self._encoders: EncoderPool | None = None
         self._committed_at = time.monotonic()
-        self._raws, self._partners = set[int](), dict[int, int]()
         self._stop = threading.Event()
 
     def process(self, file_ids: Ints) -> None:
-        """A RAW file follows its JPEG, whose photo has to be committed by then."""
-        jpegs = raw_pairs.candidates(self._db, file_ids.tolist())
-        is_due = np.isin(list(jpegs), file_ids) | np.isin(list(jpegs.values()), file_ids)
-        raws = np.sort(np.array(list(jpegs), np.int64)[is_due])
-        self._raws, self._partners = set(jpegs), {n: raw for raw, n in jpegs.items()} | jpegs
+        """Index these files, and the RAW twins of any JPEGs among them."""
+        jpeg_of_raw = raw_pairs.jpegs_by_raw(self._db, file_ids.tolist())
+        raws = np.array(list(jpeg_of_raw), np.int64)
+        raws = np.sort(raws[np.isin(raws, file_ids) | np.isin([*jpeg_of_raw.values()], file_ids)])
         others = np.setdiff1d(file_ids, raws)
         self._job.begin("Indexing", len(others) + len(raws), "files")
-        readers = self._readers
-        pool = ThreadPoolExecutor(readers.threads, "fieldsearch-decode")
+        threads = ThreadPoolExecutor(self._readers.threads, "fieldsearch-decode")
         try:
-            for readings in (self._readings(others), self._readings(raws)):
-                ahead: deque[Future[list[Reading]]] = deque()
-                while True:
-                    while len(ahead) < readers.ahead and (
-                        batch := [*islice(readings, readers.batch)]
-                    ):
-                        ahead.append(pool.submit(self._read, batch))
-                    if not (ahead or self._held):
-                        break
-                    self._step(ahead)
-                self._commit()
+            # A RAW file follows its JPEG, whose photo has to be committed by then.
+            self._run(self._tasks(others, jpeg_of_raw), threads)
+            self._run(self._tasks(raws, jpeg_of_raw), threads)
+            left = np.array(self._committer.left_without_vector, np.int64)
+            self._run(self._tasks(left, jpeg_of_raw), threads)
         except (Cancelled, DriveGone, ServerError):
             self._commit()
             raise
         finally:
             self._stop.set()
-            if self._encoding:
-                self._encoding.close()
-            pool.shutdown(cancel_futures=True)
+            if self._encoders:
+                self._encoders.close()
+            threads.shutdown(cancel_futures=True)
 
-    def _step(self, ahead: deque[Future[list[Reading]]]) -> None:
-        encoding, done = self._encoding, bool(self._held) and self._held[0].pixels is None
-        due = time.monotonic() - self._committed_at >= COMMIT_SECONDS
-        starved = not ahead or len(self._held) >= _COMMIT_FILES
-        if encoding and (due or starved):
-            encoding.flush()
-        if done:
-            self._finished.append(self._held.popleft())
-        elif encoding and (starved or not encoding.has_room):
-            encoding.collect(_POLL_SECONDS)
+    def _tasks(self, file_ids: Ints, jpeg_of_raw: dict[int, int]) -> Iterator[FileTask]:
+        twins = {jpeg: raw for raw, jpeg in jpeg_of_raw.items()} | jpeg_of_raw
+        for first in range(0, len(file_ids), _TASKS_AT_ONCE):
+            some_ids = file_ids[first : first + _TASKS_AT_ONCE].tolist()
+            for file in backlog.waiting_files(self._db, some_ids):
+                is_inat = datasets.species_in(file.path.parent.name)
+                yield FileTask(
+                    file_id=file.id,
+                    root=file.root,
+                    path=file.path,
+                    earlier_id=file.photo_id,
+                    sidecar_names=sidecar_names(file.sidecar_stamp),
+                    inat_key=datasets.path_key(file.path.as_posix()) if is_inat else None,
+                    twin_file_id=twins.get(file.id),
+                    is_raw_twin=file.id in jpeg_of_raw,
+                    outdated=file.outdated,
+                )
+
+    def _run(self, tasks: Iterator[FileTask], threads: ThreadPoolExecutor) -> None:
+        ahead: deque[_ReadBatch] = deque()
+        while True:
+            while len(ahead) < self._readers.ahead:
+                batch = list(islice(tasks, self._readers.batch))
+                if not batch:
+                    break
+                ahead.append(threads.submit(self._read, batch))
+            if not ahead and not self._queue:
+                break
+            self._step(ahead)
+        self._commit()
+
+    def _step(self, ahead: deque[_ReadBatch]) -> None:
+        """Do one thing: finish the oldest file, wait for the encoder, or take in what was read."""
+        encoders = self._encoders
+        commit_is_due = time.monotonic() - self._committed_at >= COMMIT_SECONDS
+        can_take_more = bool(ahead) and len(self._queue) < _COMMIT_FILES
+        if encoders and (commit_is_due or not can_take_more):
+            encoders.flush()
+        finished = self._finish_oldest()
+        if finished:
+            self._finished.append(finished)
+        elif encoders and not (can_take_more and encoders.has_room):
+            encoders.collect(_POLL_SECONDS)
         elif wait([ahead[0]], _POLL_SECONDS).done:
-            for reading in ahead.popleft().result():
-                self._take(reading)
-        elif encoding:
-            encoding.collect(0)
-        if due or self._job.paused or len(self._finished) >= _COMMIT_FILES:
+            for file in ahead.popleft().result():
+                self._queue.append(self._admit(file))
+        elif encoders:
+            encoders.collect(0)
+        if commit_is_due or self._job.paused or len(self._finished) >= _COMMIT_FILES:
             self._commit()
-        self._job.advance(done)
+        self._job.advance(1 if finished else 0)
 
-    def _readings(self, file_ids: Ints) -> Iterator[Reading]:
-        for first in range(0, len(file_ids), _PAGE):
-            for file_id, photo_id, sidecar, *place in self._db.rows(
-                f"SELECT f.id, f.photo_id, f.sidecar, r.path, d.path, f.name "
-                f"FROM files f {files.PLACES} WHERE f.id IN {LISTED} ORDER BY f.id",
-                listed(file_ids[first : first + _PAGE].tolist()),
-            ):
-                path = files.full_path(*place)
-                reading = Reading(file_id, Path(files.unpack(place[0])), path, photo_id)
-                reading.partner_id, reading.is_raw = (
-                    self._partners.get(file_id),
-                    file_id in self._raws,
-                )
-                reading.sidecar_name = sidecar_name(sidecar)
-                if datasets.species_in(path.parent.name):
-                    reading.inat_key = datasets.path_key(path.as_posix())
-                yield reading
+    def _finish_oldest(self) -> FinishedFile | FailedFile | None:
+        if not self._queue:
+            return None
+        oldest = self._queue[0]
+        if isinstance(oldest, _EncodingFile) and not oldest.promise.done():
+            return None
+        self._queue.popleft()
+        if not isinstance(oldest, _EncodingFile):
+            return oldest
+        task = oldest.read.task
+        embedding = oldest.promise.result()
+        if embedding is None:
+            return FailedFile(task, no_vector(task.path, self._model.spec.key))
+        return FinishedFile(oldest.read, None if oldest.is_copy else embedding)
 
-    def _has_vector(self, photo_id: int | None) -> bool:
-        kept, number = self._had_vector, photo_id or 0
-        return number in self._encoded or (number < len(kept) and bool(kept[number]))
-
-    def _read(self, batch: list[Reading]) -> list[Reading]:
+    def _read(self, tasks: list[FileTask]) -> list[ReadFile | FailedFile]:
         """Runs in a reading thread."""
-        for reading in batch:
-            if reading.sidecar_name:
-                _read_sidecar(reading, reading.sidecar_name)
-        self._readers.read(batch, self._recognise, self._stop)
-        for reading in batch:
-            if reading.problem and reading.problem.may_pass and not _holds_anything(reading.root):
-                raise DriveGone(
-                    f"{reading.root} vanished while it was being indexed. Plug its drive in again "
-                    "and refresh. What was finished is kept."
-                )
-            if reading.picture:
-                reading.paired_with = raw_pairs.partners_photo(self._store, reading)
-        return batch
+        outcomes = self._readers.read(tasks, self._plan, self._stop)
+        return [self._as_file(task, outcome) for task, outcome in zip(tasks, outcomes, strict=True)]
 
-    def _recognise(self, reading: Reading) -> bool:
-        assert reading.file_hash
-        known = None if reading.inat_key else identity.by_hash(self._db, reading.file_hash)
-        if known and self._has_vector(known[0]) and not self._has_left_its_jpeg(reading, known[0]):
-            reading.metadata = known[1]
-            return True
-        if self._has_vector(reading.earlier_id) and not (known or reading.is_raw):
-            reading.encoded_picture = photos.picture_digest(self._db, reading.earlier_id or 0)
-        return False
+    def _as_file(self, task: FileTask, outcome: Outcome) -> ReadFile | FailedFile:
+        if not isinstance(outcome, UnreadablePhoto):
+            twin_photo_id = raw_pairs.twins_photo(self._store, task, outcome)
+            return ReadFile(task, outcome, _read_sidecars(task), twin_photo_id)
+        if outcome.may_pass and not _holds_anything(task.root):
+            raise DriveGone(
+                f"{task.root} vanished while it was being indexed. Plug its drive in again "
+                "and refresh. What was finished is kept."
+            )
+        return FailedFile(task, outcome)
 
-    def _has_left_its_jpeg(self, reading: Reading, photo_id: int) -> bool:
-        sql = "SELECT photo_id FROM files WHERE id = ?"
-        return reading.is_raw and self._db.value(sql, reading.partner_id) != photo_id
+    def _plan(self, task: FileTask, file_hash: bytes) -> ReadPlan:
+        """Runs in a reading thread."""
+        has_vector = self._committer.has_vector
+        if task.inat_key:
+            known = None
+            if task.outdated and has_vector(task.earlier_id):
+                return ReadPlan(tags_only=True)
+        else:
+            known = pictures.known_bytes(self._db, file_hash)
+        if known is None:
+            encoded_picture = None
+            if task.earlier_id and has_vector(task.earlier_id) and not task.is_raw_twin:
+                encoded_picture = photos.picture_digest(self._db, task.earlier_id)
+            return ReadPlan(check_pixels=self._any_outdated, encoded_picture=encoded_picture)
+        has_left_its_jpeg = (
+            task.is_raw_twin
+            and pictures.photo_of_file(self._db, task.twin_file_id) != known.photo_id
+        )
+        if has_left_its_jpeg or known.tags is None or not has_vector(known.photo_id):
+            return ReadPlan(check_pixels=known.outdated)
+        if known.outdated:
+            return ReadPlan(tags_only=True)
+        return ReadPlan(known_tags=Metadata.from_text(known.tags))
 
-    def _take(self, reading: Reading) -> None:
-        self._held.append(reading)
-        needed = reading.picture is not None and self._needs_vector(reading)
-        if needed and reading.vector is None and reading.pixels is None:
+    def _admit(self, file: ReadFile | FailedFile) -> FinishedFile | FailedFile | _EncodingFile:
+        """Hand a file's pixels to the encoder if its photo needs a vector, and let go of them."""
+        if isinstance(file, FailedFile):
+            return file
+        for_model = file.content.for_model
+        light = replace(file, content=replace(file.content, for_model=None))
+        if file.content.picture is None:
+            return FinishedFile(light, None)
+        if promise := self._promised.get(file.identity):
+            return _EncodingFile(light, promise, is_copy=True)
+        if not self._needs_vector(file):
+            return FinishedFile(light, None)
+        if for_model is None:
             # A worker took it for a picture that had its vector.
-            read(reading, self._model.spec.image, lambda _: False, self._stop)
-        if reading.problem or not needed:
-            reading.pixels = reading.vector = None
-            return
-        self._identities.add(reading.identity)
-        if reading.vector is None:
-            self._encoding = self._encoding or self._start_encoding()
-            self._encoding.add(reading)
+            plan = ReadPlan(check_pixels=self._any_outdated)
+            again = file_reader.read(file.task, self._model.spec.image, lambda *_: plan, self._stop)
+            return self._admit(self._as_file(file.task, again))
+        if isinstance(for_model, Embedding):
+            promise = Future()
+            promise.set_result(for_model)
+        else:
+            promise = self._started_encoders().add(for_model)
+        self._promised[file.identity] = promise
+        return _EncodingFile(light, promise, is_copy=False)
 
-    def _needs_vector(self, reading: Reading) -> bool:
-        if reading.identity in self._identities:
-            return False
-        photo_id = identity.recognise(self._db, reading)
-        # An iNat24 photo is the same photo whatever its file holds, but its vector is not.
-        picture = self._db.value("SELECT picture FROM photos WHERE id = ?", photo_id)
-        edited = reading.inat_key and picture not in (None, reading.picture)
-        return bool(edited) or not self._has_vector(photo_id)
+    def _needs_vector(self, file: ReadFile) -> bool:
+        photo_id = identity.recognise(self._db, file)
+        if photo_id is None or not self._committer.has_vector(photo_id):
+            return True
+        if file.task.inat_key and file.content.picture:
+            # An iNat24 photo is the same photo whatever its file holds, but its vector is not.
+            encoded = photos.picture_digest(self._db, photo_id)
+            return encoded not in (None, file.content.picture.digest)
+        return identity.corrects_picture(self._db, file, photo_id)
 
-    def _start_encoding(self) -> EncoderPool:
-        encoder = self._model.start_indexer(self._precision, Job())
-        self._report.device_note = self._job.device_note = encoder.device.note
-        self._job.device = str(encoder.device)
-        return EncoderPool(encoder, self._model.spec.key)
+    def _started_encoders(self) -> EncoderPool:
+        if self._encoders is None:
+            encoder = self._model.start_indexer(self._precision, Job())
+            self._report.device_note = encoder.device.note
+            self._job.device_note = encoder.device.note
+            self._job.device = str(encoder.device)
+            self._encoders = EncoderPool(encoder, self._model.spec.key)
+        return self._encoders
 
     def _commit(self) -> None:
-        held, self._finished = self._finished, []
-        self._identities -= {each.identity for each in held if each.vector is not None}
+        files = self._finished
+        self._finished = []
         self._committed_at = time.monotonic()
-        if not held:
-            return
-        self._store.thumbnails.put(
-            (r.picture, r.thumbnail) for r in held if r.picture and r.thumbnail
-        )
-        vectors = np.array([r.vector for r in held if r.vector is not None], np.float32)
-        # Workers may differ, and a batch is recorded as its coarsest.
-        used = (r.device for r in held if r.device and r.vector is not None)
-        if device := max(used, key=lambda each: PRECISIONS.index(each.precision), default=None):
-            self._report.device, self._report.precision = device.name, device.precision
-        with self._writer.appending(
-            narrow(vectors), device.precision if device else ""
-        ) as photo_ids:
-            recorded = [(n, r) for r in held if (n := identity.record(self._db, r)) is not None]
-            photo_ids += [number for number, reading in recorded if reading.vector is not None]
-            if self._db.value("SELECT 1 FROM imports"):
-                Settler(self._db).settle(number for number, _ in recorded)
-        self._encoded.update(photo_ids)
-        self._report.encoded += len(photo_ids)
-        self._report.recognised += sum(not r.problem for r in held) - len(photo_ids)
+        if files:
+            self._committer.commit(files)
+        for file in files:
+            if isinstance(file, FinishedFile) and file.embedding:
+                self._promised.pop(file.read.identity, None)
 
 
-def _read_sidecar(reading: Reading, name: str) -> None:
-    try:
-        reading.sidecar = read_sidecar(reading.path.with_name(name))
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        reading.sidecar_problem = f"The sidecar cannot be read ({cause}). Save it again."
+def _read_sidecars(task: FileTask) -> SidecarTags:
+    tags = []
+    problems = {}
+    for name in task.sidecar_names:
+        try:
+            tags.append(read_sidecar(task.path.with_name(name)))
+        except Exception as error:  # No sidecar may cost its photo, let alone the run.
+            cause = printable(str(getattr(error, "strerror", None) or error))
+            problems[name] = f"The sidecar cannot be read ({cause}). Save it again."
+    return SidecarTags(tuple(tags), problems)
 
 
 def _holds_anything(folder: Path) -> bool:

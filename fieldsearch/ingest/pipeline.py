@@ -10,15 +10,16 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.base.keep_awake import awake
 from fieldsearch.encoders.devices import require_precision
 from fieldsearch.encoders.model import Model
-from fieldsearch.ingest import drives, scanner
+from fieldsearch.ingest import drives, edits, folder_changes, scanner
 from fieldsearch.ingest.file_reader import Readers
 from fieldsearch.ingest.indexer import Indexer
 from fieldsearch.ingest.report import IndexReport
-from fieldsearch.store import datasets, files
-from fieldsearch.store.database import LISTED, listed
+from fieldsearch.store import datasets, files, inat24
+from fieldsearch.store.files import FileState
+from fieldsearch.store.inventory import backlog, removal
 from fieldsearch.store.vectors import Space
 
-_LINKS_AT_ONCE = 50_000
+_ATTACHED_AT_ONCE = 50_000
 
 
 def index_folders(
@@ -31,26 +32,44 @@ def index_folders(
     encode: bool = True,
     readers: Readers | None = None,
 ) -> IndexReport:
-    """Bring these folders up to date. Without `encode`, only attach files to iNat24's photos."""
-    db, report = space.store.db, IndexReport()
+    """Bring these folders up to date, and finish whatever an earlier run left undone in them.
+
+    Args:
+        space: Where the vectors go.
+        model: The model that makes them.
+        folders: Folders that are there now.
+        precision: The least precision that their photos' vectors are to have.
+        job: For progress and cancelling.
+        encode: If False, files are only listed, and attached to iNat24's photos by their paths.
+        readers: What decodes the files, if not this computer.
+
+    Raises:
+        CollectionBusy: Another job is adding photos with the same model.
+    """
+    store = space.store
+    report = IndexReport()
     require_precision(model.spec, precision)
     with space.writer() as writer:
+        folder_changes.move_studies(store)
+        edits.check_old_edits(store, job)
+        inat24.localise_old_times(store.db, job)
         for folder in folders:
-            root = drives.root_for(db, folder)
-            folder_ids = scanner.scan(db, root, folder, job)
+            root = drives.root_for(store, folder)
+            folder_ids = scanner.scan(store.db, root, folder, job)
             _attach_by_path(space, folder_ids, report, job)
-            if encode and len(work := _work(space, folder_ids, precision)):
+            file_ids = _files_to_read(space, folder_ids if encode else [], precision)
+            if len(file_ids):
                 with awake():
-                    Indexer(writer, model, precision, report, job, readers).process(work)
-            files.drop_old_names(db, root)
-            states = db.mapping(
-                f"SELECT state, count(*) FROM files WHERE folder_id IN {LISTED} GROUP BY 1",
-                listed(folder_ids),
-            )
+                    Indexer(writer, model, precision, report, job, readers).process(file_ids)
+            removal.drop_old_names(store.db, root)
+            states = files.count_states(store.db, folder_ids)
             if not states:  # An empty mount point is no folder of photos.
-                files.drop_empty_folders(db, folder_ids)
-            report.skipped += states.get("skipped", 0)
-            report.unchanged += states.get("indexed", 0)
+                removal.drop_empty_folders(store.db, folder_ids)
+            report.skipped += states.get(FileState.SKIPPED, 0)
+            report.unchanged += states.get(FileState.INDEXED, 0)
+        if encode:
+            folder_changes.finish_relinks(store, folders)
+            edits.decide_replacements(store, report, job)
     report.unchanged = max(0, report.unchanged - report.encoded - report.recognised)
     return report
 
@@ -58,6 +77,7 @@ def index_folders(
 def index_on_cluster(
     space: Space, model: Model, folders: list[Path], precision: str, job: Job, scheduler: str
 ) -> IndexReport:
+    """Do as `index_folders` does, with the workers of the Dask `scheduler` at this address."""
     from fieldsearch.ingest.cluster.client import Cluster
 
     require_precision(model.spec, precision)
@@ -69,35 +89,36 @@ def index_on_cluster(
 
 def _attach_by_path(space: Space, folder_ids: list[int], report: IndexReport, job: Job) -> None:
     """A file at an iNat24 path is that photo, so it is not read if the photo has its vector."""
-    db, paths, snapshot = space.store.db, files.folder_paths(space.store.db), space.snapshot()
-    named = {number: Path(paths[number]).name for number in folder_ids}
-    named = {number: name for number, name in named.items() if datasets.species_in(name)}
-    if not named or not snapshot.count:
+    db = space.store.db
+    paths = files.folder_paths(db)
+    names = {folder_id: Path(paths[folder_id]).name for folder_id in folder_ids}
+    species_folders = [folder for folder, name in names.items() if datasets.species_in(name)]
+    snapshot = space.snapshot()
+    if not species_folders or not snapshot.count:
         return
-    job.begin("Attaching photos", len(named), "folders")
-    links: list[tuple[int, int]] = []
-    for place, (number, folder) in enumerate(named.items(), 1):
-        sql = "SELECT id, name FROM files WHERE folder_id = ? AND photo_id IS NULL AND size > 0"
-        rows = db.rows(f"{sql} AND state = 'pending'", number)
-        keys = {datasets.path_key(f"{folder}/{files.unpack(name)}"): file for file, name in rows}
-        ids = datasets.ids_of(db, list(keys))
-        held = snapshot.rows_of(list(ids.values())) >= 0
-        links += [(ids[key], keys[key]) for key, has in zip(ids, held, strict=True) if has]
-        if len(links) >= _LINKS_AT_ONCE or place == len(named):
-            db.run_many("UPDATE files SET photo_id = ?, state = 'indexed' WHERE id = ?", links)
-            report.recognised += len(links)
-            links.clear()
+    job.begin("Attaching photos", len(species_folders), "folders")
+    photo_of_file: dict[int, int] = {}
+    for folder_id in species_folders:
+        file_of_key = {
+            datasets.path_key(f"{names[folder_id]}/{name}"): file_id
+            for file_id, name in backlog.new_file_names(db, folder_id).items()
+        }
+        photo_of_key = datasets.ids_of(db, file_of_key)
+        have_vectors = snapshot.has(list(photo_of_key.values()))
+        for (key, photo_id), has_vector in zip(photo_of_key.items(), have_vectors, strict=True):
+            if has_vector:
+                photo_of_file[file_of_key[key]] = photo_id
+        if len(photo_of_file) >= _ATTACHED_AT_ONCE or folder_id == species_folders[-1]:
+            backlog.attach_unread(db, photo_of_file)
+            report.recognised += len(photo_of_file)
+            photo_of_file.clear()
         job.advance()
 
 
-def _work(space: Space, folder_ids: list[int], precision: str) -> Ints:
-    """The files that are new or changed, or whose photo has no vector of this precision."""
-    wanting, wanted = space.wanting(space.snapshot(), precision), [np.empty(0, np.int64)]
-    for rows in space.store.db.stream(
-        "SELECT id, iif(state = 'pending', 0, photo_id) FROM files "
-        f"WHERE folder_id IN {LISTED} AND state IN ('pending', 'indexed')",
-        listed(folder_ids),
-    ):
-        file_ids, photo_ids = np.array(rows, np.int64).T
-        wanted.append(file_ids[wanting(photo_ids)])
+def _files_to_read(space: Space, folder_ids: list[int], precision: str) -> Ints:
+    """Return the files that are new, changed or outdated, or whose photo wants a vector."""
+    wants_vector = space.wanting(space.snapshot(), precision)
+    wanted = [np.empty(0, np.int64)]
+    for block in backlog.file_blocks(space.store.db, folder_ids):
+        wanted.append(block.file_ids[block.outdated | wants_vector(block.photo_ids)])
     return np.sort(np.concatenate(wanted))

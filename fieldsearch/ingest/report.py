@@ -7,28 +7,66 @@ from fieldsearch.base import wording
 
 @dataclass
 class IndexReport:
-    """What one run did. `recognised` counts copies, renames and photos that had vectors."""
+    """What one run of `add`, `refresh` or `relink` did.
+
+    Attributes:
+        encoded: Photos that were given a vector.
+        recognised: Copies, renamed and retagged files, and files whose vectors were imported.
+        unchanged: Files that are as they were.
+        skipped: Files and folders that gave no photo. `status` says why.
+        offline: Photos of the whole collection whose files are not there.
+        device: What encoded the photos, if any were.
+        precision: The precision in which it did so.
+        device_note: Why a faster device was not used.
+        reread: Those of the unchanged files whose tags were read again, after an upgrade.
+        compared: Those of the recognised files that were encoded to check an imported vector.
+        edited: Photos whose verdicts and labels passed to an edit of their file.
+        replaced: Photos that went offline because another picture took their file's name.
+    """
 
     encoded: int = 0
     recognised: int = 0
     unchanged: int = 0
     skipped: int = 0
-    # The collection's photos whose files are not there.
     offline: int = 0
     device: str | None = None
     precision: str | None = None
     device_note: str | None = None
+    reread: int = 0
+    compared: int = 0
+    edited: int = 0
+    replaced: int = 0
 
     def describe(self) -> str:
-        parts = [
-            f"Indexed {wording.count(self.encoded, 'new photo')}",
-            self.recognised and f"{self.recognised:,} recognised without encoding",
-            self.unchanged and f"{self.unchanged:,} unchanged",
-            self.skipped and f"{wording.count(self.skipped, 'file')} skipped",
-        ]
-        if not (self.encoded or self.recognised or self.unchanged):
-            parts[0] = "No photos were found"
-        offline = f" {wording.count(self.offline, 'photo')} offline, and still searchable."
-        return (
-            ", ".join(p for p in parts if isinstance(p, str)) + "." + offline * bool(self.offline)
-        )
+        """Return the report in a few sentences."""
+        sentences = [", ".join(self._counts()) + "."]
+        if self.reread:
+            files = wording.count(self.reread, "file")
+            sentences.append(f"Read the time, position and keywords of {files} again.")
+        if self.edited:
+            sentences.append(f"{wording.count(self.edited, 'edited photo')} kept any verdicts.")
+        if self.replaced:
+            files = wording.count(self.replaced, "file")
+            sentences.append(
+                f"Another picture has taken the name of {files}. Verdicts and labels stay with "
+                "the earlier picture."
+            )
+        if self.offline:
+            photos = wording.count(self.offline, "photo")
+            sentences.append(f"{photos} offline, and still searchable.")
+        return " ".join(sentences)
+
+    def _counts(self) -> list[str]:
+        if self.encoded or self.recognised or self.unchanged:
+            counts = [f"Indexed {wording.count(self.encoded, 'new photo')}"]
+        else:
+            counts = ["No photos were found"]
+        if self.recognised > self.compared:
+            counts.append(f"{self.recognised - self.compared:,} recognised without encoding")
+        if self.compared:
+            counts.append(f"{self.compared:,} matched to imported vectors")
+        if self.unchanged:
+            counts.append(f"{self.unchanged:,} unchanged")
+        if self.skipped:
+            counts.append(f"{wording.count(self.skipped, 'file')} skipped")
+        return counts

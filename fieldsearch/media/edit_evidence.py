@@ -6,13 +6,14 @@ either the noise of compression, or something that moved, such as an animal.
 """
 
 import io
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image, ImageFilter
 
 from fieldsearch.base.arrays import Array, Floats
-from fieldsearch.media import alignment
+from fieldsearch.media import alignment, file_types
 
 _WHITE = 255.0
 _LUMA_WEIGHTS = np.array([0.299, 0.587, 0.114], np.float32)
@@ -80,6 +81,15 @@ def compare(earlier: bytes, later: bytes, *, crops: bool = True) -> PictureCompa
         if best and best.shows_the_same_moment:
             break
     return best
+
+
+def compression_mark(data: bytes) -> int:
+    """Return a checksum of a file's format and JPEG tables, which saving it again changes."""
+    try:
+        image = file_types.open_picture(data)
+    except Exception:  # Such as a RAW file, which nobody saves again.
+        return 0
+    return zlib.crc32(repr((image.format, getattr(image, "quantization", None))).encode())
 
 
 def _compare_aligned(aligned: alignment.AlignedPair) -> PictureComparison | None:

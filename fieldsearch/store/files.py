@@ -7,21 +7,42 @@ A file's state is one of:
   sidecar   it holds the tags of a photo beside it
   offline   it was not there at the last look
   replaced  another photo has since been saved under its name
+
+This module answers questions about them. `store.inventory` changes them.
 """
 
 import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path, PurePosixPath
 
+from fieldsearch.base.skip_reasons import SkipCode
 from fieldsearch.store.database import LISTED, Database, listed
 
 # Joins each file `f` to its folder `d` and root `r`.
 PLACES = "JOIN folders d ON d.id = f.folder_id JOIN roots r ON r.id = d.root_id"
+# SQLite uses the index of files that are not indexed only for a query that repeats its condition.
+NOT_INDEXED = "state != 'indexed'"
+# Raise this whenever files would now be read differently. Each is then read again, once.
+READER_VERSION = 1
+
+
+class FileState(StrEnum):
+    """What became of a file. The values are stored."""
+
+    PENDING = "pending"
+    INDEXED = "indexed"
+    SKIPPED = "skipped"
+    SIDECAR = "sidecar"
+    OFFLINE = "offline"
+    REPLACED = "replaced"
 
 
 @dataclass(frozen=True)
 class Root:
+    """A folder that the user added, on one particular drive."""
+
     id: int
     path: Path
     # Tells apart two drives that take turns at one path.
@@ -32,12 +53,21 @@ class Root:
 
 @dataclass(frozen=True)
 class Skipped:
+    """A file or folder that gave no photo.
+
+    Attributes:
+        path: Where it is.
+        reason: The cause and the remedy, in words that may change between versions.
+        code: The kind of cause, for programs.
+    """
+
     path: Path
     reason: str
+    code: SkipCode = SkipCode.OTHER
 
 
 def pack(path: str | os.PathLike[str]) -> bytes:
-    """A name as bytes, the same on every system and without loss."""
+    """Return a name as bytes, the same on every system and without loss."""
     text = os.fspath(path)
     try:
         return text.encode("utf-8", "surrogateescape")
@@ -46,6 +76,7 @@ def pack(path: str | os.PathLike[str]) -> bytes:
 
 
 def unpack(stored: bytes) -> str:
+    """Return the name that `pack` stored."""
     try:
         return stored.decode("utf-8", "surrogatepass" if os.name == "nt" else "surrogateescape")
     except UnicodeDecodeError:
@@ -53,143 +84,106 @@ def unpack(stored: bytes) -> str:
 
 
 def full_path(root: bytes, folder: bytes, name: bytes = b"") -> Path:
+    """Join a stored root, a folder within it, and a file's name."""
     return Path(unpack(root), unpack(folder), unpack(name))
 
 
 def roots(db: Database) -> list[Root]:
+    """Return every root, the first added first."""
     rows = db.rows("SELECT id, path, volume, displaced FROM roots ORDER BY id")
-    return [Root(n, Path(unpack(path)), volume, bool(flag)) for n, path, volume, flag in rows]
+    return [
+        Root(root_id, Path(unpack(path)), volume, bool(displaced))
+        for root_id, path, volume, displaced in rows
+    ]
 
 
 def folders_of(db: Database, root: Root) -> dict[PurePosixPath, int]:
+    """Return the ids of a root's folders, by their paths within it."""
     rows = db.rows("SELECT path, id FROM folders WHERE root_id = ?", root.id)
-    return {PurePosixPath(unpack(path)): number for path, number in rows}
+    return {PurePosixPath(unpack(path)): folder_id for path, folder_id in rows}
 
 
 def folder_paths(db: Database) -> dict[int, str]:
-    """Every folder's full path, as text because there may be a great many."""
+    """Return every folder's full path by its id, as text because there may be a great many."""
     rows = db.rows("SELECT d.id, r.path, d.path FROM folders d JOIN roots r ON r.id = d.root_id")
-    return {n: os.path.normpath(os.path.join(unpack(r), unpack(d))) for n, r, d in rows}
+    return {
+        folder_id: os.path.normpath(os.path.join(unpack(root), unpack(folder)))
+        for folder_id, root, folder in rows
+    }
 
 
 def folders_under(db: Database, places: Iterable[Path]) -> list[int]:
+    """Return the ids of the folders at or below any of these places."""
     prefixes = tuple(os.path.normcase(os.path.join(place, "")) for place in places)
     return [
-        number
-        for number, path in folder_paths(db).items()
+        folder_id
+        for folder_id, path in folder_paths(db).items()
         if os.path.normcase(os.path.join(path, "")).startswith(prefixes)
     ]
 
 
-def mark_missing(db: Database, column: str, ids: Iterable[int]) -> None:
-    """Files that were not found go offline. Those that never gave a photo are dropped."""
-    which, chosen = f"{column} IN {LISTED}", listed(ids)
-    with db.transaction():
-        db.run(f"DELETE FROM files WHERE {which} AND photo_id IS NULL", chosen)
-        db.run(
-            # A changed file that was not read yet has to look changed when it is back.
-            "UPDATE files SET size = iif(state = 'indexed', size, -1), state = 'offline' "
-            f"WHERE {which} AND state NOT IN ('offline', 'replaced')",
-            chosen,
-        )
-
-
-def drop_old_names(db: Database, root: Root) -> None:
-    """A missing file whose photo is elsewhere in the same root was moved or renamed."""
-    db.run(
-        "DELETE FROM files WHERE state != 'indexed' AND state IN ('offline', 'replaced') "
-        "AND folder_id IN (SELECT id FROM folders WHERE root_id = ?1) AND EXISTS ("
-        "SELECT 1 FROM files AS other JOIN folders d ON d.id = other.folder_id "
-        "WHERE other.photo_id = files.photo_id AND other.state = 'indexed' AND d.root_id = ?1)",
-        root.id,
-    )
-
-
-def forget(db: Database, folder_ids: list[int], away: Iterable[int] | None = None) -> int:
-    """Drop these folders' files, and hide the photos that then have none. Returns their number.
-
-    With `away`, which lists the roots that are not there, only offline files are dropped.
-    """
-    inside = "folder_id IN (SELECT value FROM json_each(?1))"
-    given = [listed(folder_ids)]
-    if away is not None:
-        inside += f" AND (state IN ('offline', 'replaced') OR {_in_roots('?2')})"
-        given.append(listed(away))
-    with db.transaction():
-        hidden = db.run(
-            f"UPDATE photos SET hidden = 1 WHERE id IN (SELECT photo_id FROM files WHERE {inside}) "
-            f"AND NOT EXISTS (SELECT 1 FROM files WHERE photo_id = photos.id AND NOT ({inside}))",
-            *given,
-        )
-        db.run(f"DELETE FROM files WHERE {inside}", *given)
-        drop_empty_folders(db, folder_ids)
-    return hidden
-
-
-def drop_moved(db: Database, old_ids: list[int], new_ids: list[int]) -> None:
-    """Drop the files of the old folders whose photos are in the new ones."""
-    old_ids = sorted({*old_ids} - {*new_ids})
-    with db.transaction():
-        db.run(
-            f"DELETE FROM files WHERE folder_id IN {LISTED} AND (photo_id IS NULL OR photo_id IN ("
-            f"SELECT photo_id FROM files WHERE +state = 'indexed' AND folder_id IN {LISTED}))",
-            *(listed(old_ids), listed(new_ids)),
-        )
-        drop_empty_folders(db, old_ids)
-
-
-def drop_empty_folders(db: Database, folder_ids: list[int]) -> None:
-    empty = "NOT EXISTS (SELECT 1 FROM files WHERE folder_id = folders.id)"
-    db.run(f"DELETE FROM folders WHERE id IN {LISTED} AND {empty}", listed(folder_ids))
-    db.run("DELETE FROM roots WHERE id NOT IN (SELECT root_id FROM folders)")
-
-
 def skipped(db: Database) -> list[Skipped]:
+    """Return the files and folders that gave no photo, in the order of their paths."""
     rows = db.rows(
-        f"SELECT r.path, d.path, f.name, f.reason FROM files f {PLACES} "
-        "WHERE f.state != 'indexed' AND f.state = 'skipped' ORDER BY 1, 2, 3"
+        f"SELECT r.path, d.path, f.name, f.reason, f.skip_code FROM files f {PLACES} "
+        f"WHERE {NOT_INDEXED} AND state = 'skipped' ORDER BY r.path, d.path, f.name"
     )
-    return [Skipped(full_path(*row[:3]), row[3]) for row in rows]
+    return [
+        Skipped(full_path(root, folder, name), reason, SkipCode(code or SkipCode.OTHER))
+        for root, folder, name, reason, code in rows
+    ]
 
 
 def count_unread(db: Database, folder_ids: Collection[int] = ()) -> int:
-    """New files that await indexing, in these folders or else in all."""
+    """Count the new files that await indexing, in these folders or else in all."""
+    in_all_folders = len(folder_ids) == 0
     return int(
         db.value(
-            "SELECT count(*) FROM files WHERE state != 'indexed' AND state = 'pending' "
+            f"SELECT count(*) FROM files WHERE {NOT_INDEXED} AND state = 'pending' "
             f"AND +photo_id IS NULL AND (? OR +folder_id IN {LISTED})",
-            *(not folder_ids, listed(folder_ids)),
+            in_all_folders,
+            listed(folder_ids),
         )
     )
 
 
 def count_offline_photos(db: Database, away: Collection[int]) -> int:
-    """Those none of whose files is there. `away` lists the roots that are not."""
+    """Count the photos none of whose files is there. `away` lists the roots that are not."""
     return int(
         db.value(
-            "SELECT count(*) FROM (SELECT photo_id FROM files WHERE state != 'indexed' AND state "
-            f"IN ('offline', 'replaced') UNION SELECT photo_id FROM files WHERE {_in_roots('?1')}"
-            ") AS lost WHERE photo_id NOT NULL AND NOT EXISTS (SELECT 1 FROM files WHERE photo_id "
-            f"= lost.photo_id AND state IN ('indexed', 'pending') AND NOT +{_in_roots('?1')})",
+            """
+            WITH away AS (
+                SELECT id FROM folders WHERE root_id IN (SELECT value FROM json_each(?))
+            ), lost AS (
+                SELECT photo_id FROM files
+                WHERE state != 'indexed' AND state IN ('offline', 'replaced')
+                UNION SELECT photo_id FROM files WHERE folder_id IN away
+            )
+            SELECT count(*) FROM lost WHERE photo_id NOT NULL AND NOT EXISTS (
+                SELECT 1 FROM files WHERE photo_id = lost.photo_id
+                AND state IN ('indexed', 'pending') AND +folder_id NOT IN away
+            )
+            """,
             listed(away),
         )
     )
 
 
+def count_states(db: Database, folder_ids: Iterable[int]) -> dict[str, int]:
+    """Count these folders' files by `FileState`, leaving out the states that none has."""
+    sql = f"SELECT state, count(*) FROM files WHERE folder_id IN {LISTED} GROUP BY state"
+    return db.mapping(sql, listed(folder_ids))
+
+
 def accounts(db: Database) -> dict[str, int]:
-    """What became of every file. A duplicate shows a photo that another file shows too."""
-    states = db.mapping("SELECT state, count(*) FROM files GROUP BY 1")
+    """Count what became of every file. A duplicate shows a photo that another file shows too."""
+    states = db.mapping("SELECT state, count(*) FROM files GROUP BY state")
     photos = db.value("SELECT count(DISTINCT photo_id) FROM files WHERE state = 'indexed'")
     return {
         "indexed": photos,
-        "duplicates": states.get("indexed", 0) - photos,
-        "sidecars": states.get("sidecar", 0),
-        "skipped": states.get("skipped", 0),
-        "waiting": states.get("pending", 0),
-        "missing": states.get("offline", 0) + states.get("replaced", 0),
+        "duplicates": states.get(FileState.INDEXED, 0) - photos,
+        "sidecars": states.get(FileState.SIDECAR, 0),
+        "skipped": states.get(FileState.SKIPPED, 0),
+        "waiting": states.get(FileState.PENDING, 0),
+        "missing": states.get(FileState.OFFLINE, 0) + states.get(FileState.REPLACED, 0),
     }
-
-
-def _in_roots(ids: str) -> str:
-    roots = f"SELECT value FROM json_each({ids})"
-    return f"folder_id IN (SELECT id FROM folders WHERE root_id IN ({roots}))"

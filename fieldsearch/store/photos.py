@@ -1,19 +1,21 @@
 """Reading what the collection knows about its photos."""
 
 import json
-from collections.abc import Container, Iterator, Sequence
+import operator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, SupportsIndex
 
 import numpy as np
 
 from fieldsearch.base.arrays import Mask
-from fieldsearch.store.database import LISTED, Database, Row, listed
-from fieldsearch.store.files import full_path
+from fieldsearch.store.database import LISTED, Database, listed
+from fieldsearch.store.files import FileState, full_path
 from fieldsearch.store.store import Store
 
-_PAGE = 2000
+_PHOTOS_AT_ONCE = 2000
+_LONGEST_SUFFIX = len(".jpeg")
 _SELECT = """
     SELECT p.id, p.width, p.height, p.taken_at, p.latitude, p.longitude, p.uncertainty, p.camera,
         t.name, t.common_name, l.name, p.rights_holder, p.inat_id, p.keywords, p.dataset_path,
@@ -26,6 +28,37 @@ _SELECT = """
     LEFT JOIN folders d ON d.id = f.folder_id
     LEFT JOIN roots r ON r.id = d.root_id
 """
+
+
+class _PhotoRow(NamedTuple):
+    """The columns of `_SELECT`. From `root` on, they are all None for a photo without a file."""
+
+    id: int
+    width: int | None
+    height: int | None
+    taken_at: str | None
+    latitude: float | None
+    longitude: float | None
+    uncertainty: int | None
+    camera: str | None
+    taxon: str | None
+    common_name: str | None
+    licence: str | None
+    rights_holder: str | None
+    inat_id: int | None
+    keywords: str | None
+    dataset_path: str | None
+    serial: str | None
+    site: str | None
+    species: str | None
+    subjects: str | None
+    time_source: str | None
+    root: bytes
+    folder: bytes
+    name: bytes
+    root_id: int | None
+    folder_id: int | None
+    state: str | None
 
 
 @dataclass(frozen=True)
@@ -63,15 +96,20 @@ class Photo:
 
     @property
     def can_be_opened(self) -> bool:
+        """Whether its file was there at the last look."""
         return self.has_file and not self.offline
 
     def to_json(self) -> dict[str, Any]:
+        """Return the object that `list --json` prints for it."""
         path = str(self.path) if self.has_file else self.path.as_posix()
-        lists = {name: [*value] for name, value in vars(self).items() if isinstance(value, tuple)}
-        return {"id": self.id, "path": path, **vars(self)} | lists | {"path": path}
+        record: dict[str, Any] = {"id": self.id, "path": path}
+        for name, value in vars(self).items():
+            record.setdefault(name, list(value) if isinstance(value, tuple) else value)
+        return record
 
 
 def count(db: Database) -> int:
+    """Count the photos in the collection, offline ones included."""
     # No photo is ever deleted, and counting five million rows takes seconds.
     return int(
         db.value(
@@ -81,60 +119,106 @@ def count(db: Database) -> int:
     )
 
 
-def by_id(store: Store, ids: Sequence[int], folders: Container[int] = ()) -> dict[int, Photo]:
-    """Each photo through its best file: one in `folders` if it has one, and one that is there."""
+def by_id(
+    store: Store, ids: Iterable[SupportsIndex], folders: Container[int] = ()
+) -> dict[int, Photo]:
+    """Return each photo through its best file. Unknown ids are left out.
+
+    Args:
+        store: The collection.
+        ids: The photos.
+        folders: The ids of folders whose files are preferred. Next come files that are there.
+    """
     away = store.presence.away()
-    rows = store.db.rows(f"{_SELECT} WHERE p.id IN {LISTED} ORDER BY f.id DESC", listed(ids))
 
-    def merit(row: Row) -> tuple[bool, ...]:
-        name, root, folder, state = row[-4:]
-        is_jpeg = bool(name) and name.lower().endswith((b".jpg", b".jpeg"))  # Quicker than its RAW.
-        return folder in folders, state == "indexed" and root not in away, is_jpeg
+    def merit(row: _PhotoRow) -> tuple[bool, bool, bool]:
+        is_there = row.state == FileState.INDEXED and row.root_id not in away
+        # A JPEG opens more quickly than its RAW.
+        is_jpeg = bool(row.name) and row.name.lower().endswith((b".jpg", b".jpeg"))
+        return row.folder_id in folders, is_there, is_jpeg
 
-    rows.sort(key=merit)
-    return {number: _photo(row, away) for number, row in {row[0]: row for row in rows}.items()}
+    rows = _rows(store.db, f"WHERE p.id IN {LISTED} ORDER BY f.id DESC", ids)
+    best = {row.id: row for row in sorted(rows, key=merit)}
+    return {photo_id: _photo(row, away) for photo_id, row in best.items()}
 
 
 def each_file(store: Store, passing: Mask | None = None) -> Iterator[Photo]:
-    """One entry for each file, and one for each photo that has none."""
-    db, away = store.db, store.presence.away()
-    last = db.value("SELECT max(id) FROM photos") or 0
-    ids = np.arange(1, last + 1) if passing is None else np.flatnonzero(passing)
-    sql = f"{_SELECT} WHERE p.id IN {LISTED} AND NOT p.hidden ORDER BY p.id, f.id"
-    for first in range(0, len(ids), _PAGE):
-        rows = db.rows(sql, listed(ids[first : first + _PAGE].tolist()))
-        yield from (_photo(row, away) for row in rows)
+    """Yield one entry for each file, and one for each photo that has none.
+
+    Args:
+        store: The collection.
+        passing: By photo id, whether the photo is wanted. By default all are.
+    """
+    away = store.presence.away()
+    if passing is None:
+        ids = np.arange(1, 1 + (store.db.value("SELECT max(id) FROM photos") or 0))
+    else:
+        ids = np.flatnonzero(passing)
+    condition = f"WHERE p.id IN {LISTED} AND NOT p.hidden ORDER BY p.id, f.id"
+    for first in range(0, len(ids), _PHOTOS_AT_ONCE):
+        for row in _rows(store.db, condition, ids[first : first + _PHOTOS_AT_ONCE].tolist()):
+            yield _photo(row, away)
 
 
-def visible_among(db: Database, ids: list[int]) -> list[int]:
+def visible_among(db: Database, ids: Iterable[SupportsIndex]) -> list[int]:
+    """Return those of these photos that have been neither forgotten nor superseded by an edit."""
     return db.column(f"SELECT id FROM photos WHERE id IN {LISTED} AND NOT hidden", listed(ids))
 
 
-def picture_digest(db: Database, photo_id: int) -> bytes | None:
-    digest: bytes | None = db.value("SELECT picture FROM photos WHERE id = ?", photo_id)
+def picture_digest(db: Database, photo_id: SupportsIndex) -> bytes | None:
+    """Return the digest of a photo's picture, or None if no file of it has been decoded."""
+    sql = "SELECT picture FROM photos WHERE id = ?"
+    digest: bytes | None = db.value(sql, operator.index(photo_id))
     return digest
 
 
-def _photo(row: Row, away: Container[int]) -> Photo:
-    keywords, dataset_path, serial, site, species, subjects, time_source = row[13:20]
-    *place, root_id, _, state = row[20:]
-    has_file = root_id is not None
-    path = full_path(*place) if has_file else Path(_with_suffix(dataset_path or ""))
-    offline = state in ("offline", "replaced") or root_id in away
-    values: Row = (*row[:13], _listed(keywords), path, has_file, offline)
+def thumbnail_of(store: Store, photo_id: SupportsIndex) -> bytes | None:
+    """Return a photo's stored thumbnail, if it has one."""
+    digest = picture_digest(store.db, photo_id)
+    return store.thumbnails.get(digest) if digest else None
+
+
+def _rows(db: Database, condition: str, ids: Iterable[SupportsIndex]) -> Iterator[_PhotoRow]:
+    return map(_PhotoRow._make, db.rows(f"{_SELECT} {condition}", listed(ids)))
+
+
+def _photo(row: _PhotoRow, away: Container[int]) -> Photo:
+    has_file = row.root_id is not None
+    if has_file:
+        path = full_path(row.root, row.folder, row.name)
+    else:
+        path = Path(_with_suffix(row.dataset_path or ""))
     return Photo(
-        *values,
-        camera_serial=serial,
-        site=site,
-        time_source=time_source,
-        species=_listed(species),
-        subjects=_listed(subjects),
+        id=row.id,
+        width=row.width,
+        height=row.height,
+        taken_at=row.taken_at,
+        latitude=row.latitude,
+        longitude=row.longitude,
+        uncertainty_m=row.uncertainty,
+        camera=row.camera,
+        taxon=row.taxon,
+        common_name=row.common_name,
+        licence=row.licence,
+        rights_holder=row.rights_holder,
+        inat_id=row.inat_id,
+        keywords=_words(row.keywords),
+        path=path,
+        has_file=has_file,
+        offline=row.state in (FileState.OFFLINE, FileState.REPLACED) or row.root_id in away,
+        camera_serial=row.serial,
+        site=row.site,
+        time_source=row.time_source,
+        species=_words(row.species),
+        subjects=_words(row.subjects),
     )
 
 
-def _listed(stored: str | None) -> tuple[str, ...]:
+def _words(stored: str | None) -> tuple[str, ...]:
     return tuple(json.loads(stored)) if stored else ()
 
 
 def _with_suffix(dataset_path: str) -> str:
-    return dataset_path if "." in dataset_path[-5:] else f"{dataset_path}.jpg"
+    """Put back the suffix that a data set's key has lost, which is always a JPEG's."""
+    has_suffix = "." in dataset_path[-_LONGEST_SUFFIX:]
+    return dataset_path if has_suffix else f"{dataset_path}.jpg"

@@ -17,6 +17,7 @@ from hypothesis.stateful import (
 )
 
 from fieldsearch import Collection, Job
+from fieldsearch.search.engine import SearchEngine
 from tests.support import making
 
 PLACES = st.sampled_from([f"{folder}{name}.jpg" for folder in ("", "a/", "a/b/") for name in "xyz"])
@@ -128,7 +129,9 @@ class Archive(RuleBasedStateMachine):
 def test_an_archives_life(monkeypatch):
     monkeypatch.setattr("fieldsearch.ingest.indexer.COMMIT_SECONDS", 0)
     monkeypatch.setattr("fieldsearch.base.jobs._REPORT_SECONDS", 0)
-    monkeypatch.setattr(Collection, "_keep_up", lambda *_, **__: None)  # It starts a process.
+    monkeypatch.setattr(
+        SearchEngine, "update_indexes", lambda *_, **__: None
+    )  # It starts a process.
     quick = settings(
         max_examples=40, stateful_step_count=25, suppress_health_check=list(HealthCheck)
     )

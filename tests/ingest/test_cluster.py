@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -21,9 +22,11 @@ from tests.support.tiny_model import KEY
 
 INDEXER = """
 import sys
-from fieldsearch import Collection, Job, jobs
-from fieldsearch.ingest import run
-run.COMMIT_SECONDS, jobs._REPORT_SECONDS = 0.002, 0
+from fieldsearch import Collection, Job
+from fieldsearch.base import jobs
+from fieldsearch.ingest import indexer
+indexer.COMMIT_SECONDS = 0.002
+jobs._REPORT_SECONDS = 0
 job = Job(lambda p: p.stage == "Indexing" and p.done >= 60 and print(flush=True))
 Collection(sys.argv[1]).add(sys.argv[2], scheduler=sys.argv[3], job=job)
 """
@@ -102,7 +105,7 @@ def test_both_workers_work_and_each_loads_the_model_once(shared, remote, many):
     def loaded():
         from fieldsearch.ingest.cluster import tasks
 
-        return [id(encoder) for encoder, _ in tasks._loaded.values()]
+        return [id(model.encoder) for model in tasks._loaded.values()]
 
     job, _ = once(100, lambda: seen.append(shared.client.run(loaded)))
     seen = []
@@ -129,13 +132,13 @@ def test_a_file_that_is_lost_before_its_second_reading_costs_only_itself(remote,
     class Mistaken(LocalReaders):
         """As a worker that takes a picture for one that has its vector."""
 
-        def read(self, readings, recognise, stop):
-            super().read(readings, recognise, stop)
-            for reading in readings:
-                if reading.path.stem in ("red0", "red1"):
-                    reading.pixels = None
-                if reading.path.stem == "red0":
-                    reading.path.unlink()
+        def read(self, tasks, planner, stop):
+            [task] = tasks
+            [content] = super().read(tasks, planner, stop)
+            if task.path.stem == "red0":
+                task.path.unlink()
+            is_mistaken = task.path.stem in ("red0", "red1")
+            return [replace(content, for_model=None) if is_mistaken else content]
 
     readers = Mistaken(searcher.model.spec.image)
     report = index_folders(searcher.space, searcher.model, [folder], "auto", Job(), readers=readers)

@@ -9,7 +9,7 @@ import pytest
 
 from fieldsearch import Cancelled, Collection, Job
 from fieldsearch.base.errors import CollectionBusy, CollectionError, InputError, QueryError
-from tests.support import making
+from tests.support import making, scenes
 
 
 def names(photos):
@@ -56,10 +56,17 @@ def test_renames_copies_and_new_tags_cost_no_encoding(collection, folder):
 
 def test_an_edited_picture_is_encoded_again(collection, folder):
     collection.add(folder)
+    scenes.brighten(folder / "red0.jpg")
+    assert collection.refresh().encoded == 1
+    assert len(collection) == 12
+
+
+def test_another_picture_under_an_old_name_is_encoded_and_the_old_one_is_kept(collection, folder):
+    collection.add(folder)
     making.photo(folder / "red0.jpg", "blue")
     assert collection.refresh().encoded == 1
     assert "red0.jpg" in names(collection.search("blue")[:5])
-    assert len(collection) == 12
+    assert (len(collection), collection.status().offline) == (13, 1)
 
 
 def test_the_same_frame_on_two_nights_is_two_photos(collection, tmp_path):

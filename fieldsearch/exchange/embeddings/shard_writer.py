@@ -1,6 +1,7 @@
-"""Writing a space's vectors in the clip-retrieval layout, which `shards` reads."""
+"""Writing a space's vectors in the clip-retrieval layout, which `shard_reader` reads."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -8,65 +9,92 @@ from fieldsearch.base.arrays import Array
 from fieldsearch.base.disk import building, require_space
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.wording import printable
-from fieldsearch.exchange.embeddings.shard_reader import BLOCK_ROWS
-from fieldsearch.store import files
-from fieldsearch.store.database import LISTED, Database, listed
+from fieldsearch.exchange.embeddings.shard_reader import BLOCK_ROWS, PICTURE_COLUMN
+from fieldsearch.store.database import Database
+from fieldsearch.store.inventory import named_photos, pictures
 from fieldsearch.store.vectors import Snapshot, Space
 
 SHARD_ROWS = 1_000_000
+_BYTES_A_VALUE = 2
+_METADATA_BYTES_A_ROW = 140
 
 
 def write(space: Space, snapshot: Snapshot, folder: Path, relative: bool, job: Job) -> int:
-    """One row a photo. One whose file's name another photo has taken has no path, and no row."""
+    """Write one row for each photo to a new folder, and return their number.
+
+    A photo whose file's name another photo has taken has no path, and so no row.
+
+    Args:
+        space: The model's vectors.
+        snapshot: Those of them to write.
+        folder: A new or empty folder.
+        relative: Whether paths begin with the name of the added folder.
+        job: For progress and cancelling.
+    """
+    db = space.store.db
+    ids = snapshot.ids()
+    ids = ids[~np.isin(ids, named_photos.photos_that_lost_their_name(db))]
+    row_bytes = _BYTES_A_VALUE * space.dimension + _METADATA_BYTES_A_ROW
+    require_space(folder, len(ids) * row_bytes, "Exporting the embeddings")
+    shards = [ids[first : first + SHARD_ROWS] for first in range(0, len(ids), SHARD_ROWS)]
+    digits = len(str(len(shards)))
+    with building(folder) as scratch:
+        job.begin("Exporting the embeddings", len(ids))
+        (scratch / "img_emb").mkdir()
+        (scratch / "metadata").mkdir()
+        for number, shard in enumerate(shards):
+            name = str(number).zfill(digits)
+            _write_metadata(
+                scratch / "metadata" / f"metadata_{name}.parquet", db, shard, relative, job
+            )
+            _write_vectors(scratch / "img_emb" / f"img_emb_{name}.npy", snapshot, shard, job)
+    return len(ids)
+
+
+def _write_vectors(path: Path, snapshot: Snapshot, ids: Array, job: Job) -> None:
+    header = {"descr": "<f2", "fortran_order": False, "shape": (len(ids), snapshot.dimension)}
+    with open(path, "wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for first in range(0, len(ids), BLOCK_ROWS):
+            file.write(snapshot.vectors_of(ids[first : first + BLOCK_ROWS]).tobytes())
+            job.check()
+
+
+def _write_metadata(path: Path, db: Database, ids: Array, relative: bool, job: Job) -> None:
     import pyarrow.parquet
 
-    db = space.store.db
-    nameless = db.column(  # The first condition lets SQLite use its partial index.
-        "SELECT photo_id FROM files WHERE state != 'indexed' AND state = 'replaced' AND NOT EXISTS "
-        "(SELECT 1 FROM files o WHERE o.photo_id = files.photo_id AND o.state != 'replaced')"
+    schema = pyarrow.schema(
+        [
+            ("image_path", pyarrow.string()),
+            ("photo_id", pyarrow.int64()),
+            (PICTURE_COLUMN, pyarrow.string()),
+        ]
     )
-    rows = np.flatnonzero(snapshot.live & ~np.isin(snapshot.photo_ids, nameless))
-    require_space(folder, len(rows) * (2 * space.dimension + 100), "Exporting the embeddings")
-    starts = range(0, len(rows), SHARD_ROWS)
-    schema = pyarrow.schema([("image_path", pyarrow.string()), ("photo_id", pyarrow.int64())])
-    with building(folder) as scratch:
-        job.begin("Exporting the embeddings", len(rows))
-        for part in ("img_emb", "metadata"):
-            (scratch / part).mkdir()
-        for number, start in enumerate(starts):
-            shard, name = rows[start : start + SHARD_ROWS], f"{number:0{len(str(len(starts)))}}"
-            header = {
-                "descr": "<f2",
-                "fortran_order": False,
-                "shape": (len(shard), space.dimension),
+    with open(path, "wb") as file, pyarrow.parquet.ParquetWriter(file, schema) as parquet:
+        for first in range(0, len(ids), BLOCK_ROWS):
+            records = _records(db, ids[first : first + BLOCK_ROWS].tolist(), relative)
+            parquet.write_table(pyarrow.Table.from_pylist(records, schema))
+            job.advance(len(records))
+
+
+def _records(db: Database, ids: list[int], relative: bool) -> list[dict[str, Any]]:
+    """A photo goes by its data set's own path if it has one, and otherwise by its file's."""
+    shots = pictures.shots(db, ids)
+    unnamed = [photo_id for photo_id in ids if shots[photo_id].dataset_path is None]
+    file_paths = named_photos.paths_of(db, unnamed, relative=relative)
+    records = []
+    for photo_id in ids:
+        shot = shots[photo_id]
+        if photo_id in file_paths:
+            path = printable(file_paths[photo_id].as_posix())
+        else:
+            path = shot.dataset_path or f"photo {photo_id}"
+        digest = shot.picture or shot.expected_picture
+        records.append(
+            {
+                "image_path": path,
+                "photo_id": photo_id,
+                PICTURE_COLUMN: digest.hex() if digest else None,
             }
-            with (
-                open(scratch / "img_emb" / f"img_emb_{name}.npy", "wb") as vectors,
-                open(scratch / "metadata" / f"metadata_{name}.parquet", "wb") as file,
-                pyarrow.parquet.ParquetWriter(file, schema) as metadata,
-            ):
-                np.lib.format.write_array_header_1_0(vectors, header)
-                for first in range(0, len(shard), BLOCK_ROWS):
-                    ids = snapshot.photo_ids[block := shard[first : first + BLOCK_ROWS]]
-                    vectors.write(snapshot.take(block).tobytes())
-                    metadata.write_table(
-                        pyarrow.table([_paths(db, ids, relative), ids.tolist()], schema=schema)
-                    )
-                    job.advance(len(block))
-    return len(rows)
-
-
-def _paths(db: Database, photo_ids: Array, relative: bool) -> list[str]:
-    """A data set's own path, if it has one. A relative one begins with the added folder."""
-    ids = photo_ids.tolist()
-    paths = db.mapping(f"SELECT id, dataset_path FROM photos WHERE id IN {LISTED}", listed(ids))
-    for number, root, *rest in db.rows(
-        f"SELECT f.photo_id, r.path, d.path, f.name FROM files f {files.PLACES} "
-        f"WHERE f.photo_id IN {LISTED} AND f.state != 'replaced' "
-        "ORDER BY f.state = 'indexed', f.id DESC",
-        listed(number for number, path in paths.items() if path is None),
-    ):
-        path = files.full_path(root, *rest)
-        above = Path(files.unpack(root)).parent
-        paths[number] = printable((path.relative_to(above) if relative else path).as_posix())
-    return [paths[number] or f"photo {number}" for number in ids]
+        )
+    return records

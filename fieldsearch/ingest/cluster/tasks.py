@@ -2,23 +2,29 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
+
+from fieldsearch.base.arrays import Array
 from fieldsearch.base.errors import FieldsearchError, explain
 from fieldsearch.base.jobs import Job
 from fieldsearch.encoders import runtime
 from fieldsearch.encoders.image import ImageEncoder
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import read_pack
-from fieldsearch.ingest import file_reader as readings
-from fieldsearch.ingest.encoder_pool import encode
-from fieldsearch.ingest.file_reader import Reading
+from fieldsearch.ingest import file_reader
+from fieldsearch.ingest.encoder_pool import encode, no_vector
+from fieldsearch.ingest.file_reader import Outcome
+from fieldsearch.ingest.stages import FileContent, FileTask, ReadPlan
+from fieldsearch.media import decode
+from fieldsearch.media.unreadable import UnreadablePhoto
 
 
 @dataclass(frozen=True)
-class Order:
+class WorkOrder:
     """What a worker has to agree with. `space_id` stands for the weights and the image recipe."""
 
     version: str
@@ -27,60 +33,114 @@ class Order:
     precision: str
 
 
-class Refused(FieldsearchError):
+@dataclass(frozen=True)
+class Admission:
+    """A worker's answer to whether it can serve."""
+
+    # Why it cannot, with the remedy.
+    problem: str | None = None
+    has_gpu: bool = False
+
+
+@dataclass(frozen=True)
+class PlannedFile:
+    """A file that its hash does not explain, and how much of it to read."""
+
+    task: FileTask
+    plan: ReadPlan
+
+
+@dataclass(frozen=True)
+class _LoadedModel:
+    encoder: ImageEncoder
+    # A turn for each batch that it should encode at once.
+    turns: threading.Semaphore
+
+
+class WorkerRefused(FieldsearchError):
     """This worker must be given no more."""
 
 
 _lock = threading.Lock()
-# The one model of this process, and a turn for each photo that it should encode at once.
-_loaded: dict[Order, tuple[ImageEncoder, threading.Semaphore]] = {}
+# The one model of this process.
+_loaded: dict[WorkOrder, _LoadedModel] = {}
 
 
-def admit(order: Order, folders: Sequence[Path] = ()) -> tuple[str | None, bool]:
-    """Why this worker cannot serve, if it cannot, and whether it has a GPU."""
+def admit(order: WorkOrder, folders: Sequence[Path] = ()) -> Admission:
+    """Check that this worker has the same program and model, and sees these folders."""
+    own_version = version("fieldsearch")
+    if own_version != order.version:
+        return Admission(
+            f"It has fieldsearch {own_version}, and not {order.version}. Install the same."
+        )
     try:
-        if (own := version("fieldsearch")) != order.version:
-            raise Refused(f"It has fieldsearch {own}, and not {order.version}. Install the same.")
-        if read_pack(order.model).spec.space_id != order.space_id:
-            raise Refused(
-                f"Its {order.model} has other weights or another recipe. Copy this computer's to "
-                "it, with `models save` and `models load`."
-            )
-        if unseen := [folder for folder in folders if not folder.is_dir()]:
-            raise Refused(f"It does not see {unseen[0]}. Mount it there under the same path.")
+        space_id = read_pack(order.model).spec.space_id
     except FieldsearchError as error:
-        return str(error), False
-    return None, bool(runtime.accelerators())
+        return Admission(str(error))
+    if space_id != order.space_id:
+        return Admission(
+            f"Its {order.model} has other weights or another recipe. Copy this computer's to "
+            "it, with `models save` and `models load`."
+        )
+    for folder in folders:
+        if not folder.is_dir():
+            return Admission(f"It does not see {folder}. Mount it there under the same path.")
+    return Admission(has_gpu=bool(runtime.accelerators()))
 
 
-def hash_files(order: Order, batch: list[Reading]) -> list[Reading]:
-    recipe = Model(order.model).spec.image
-    for reading in batch:
-        readings.read(reading, recipe, lambda _: True)
-    return batch
+def hash_files(order: WorkOrder, tasks: list[FileTask]) -> list[bytes | UnreadablePhoto]:
+    """Return each file's hash, or why it cannot be read."""
+    hashes: list[bytes | UnreadablePhoto] = []
+    for task in tasks:
+        try:
+            hashes.append(file_reader.hash_of(decode.read_bytes(task.path)))
+        except UnreadablePhoto as problem:
+            hashes.append(problem.with_traceback(None))
+    return hashes
 
 
-def encode_files(order: Order, batch: list[Reading]) -> list[Reading]:
+def encode_files(order: WorkOrder, files: list[PlannedFile]) -> list[Outcome]:
+    """Read each file as its plan says, and encode the pictures that may need a vector.
+
+    Raises:
+        WorkerRefused: The model cannot run here.
+    """
     try:
-        encoder, turns = _encoder(order)
-        for reading in batch:
-            readings.read(reading, encoder.recipe, lambda _: False)
-            if reading.picture == reading.encoded_picture:
-                reading.pixels = None
-        if wanted := [reading for reading in batch if reading.pixels is not None]:
-            with turns:
-                encode(encoder, wanted, order.model)
+        model = _model(order)
+        outcomes = [_read(file, model.encoder) for file in files]
+        pixels: dict[int, Array] = {
+            place: outcome.for_model
+            for place, outcome in enumerate(outcomes)
+            if isinstance(outcome, FileContent) and isinstance(outcome.for_model, np.ndarray)
+        }
+        with model.turns:
+            embeddings = encode(model.encoder, list(pixels.values()), order.model)
     except (FieldsearchError, MemoryError, OSError) as error:
-        raise Refused(explain(error)) from None
-    return batch
+        raise WorkerRefused(explain(error)) from None
+    for place, embedding in zip(pixels, embeddings, strict=True):
+        content = outcomes[place]
+        if embedding and isinstance(content, FileContent):
+            outcomes[place] = replace(content, for_model=embedding)
+        else:
+            outcomes[place] = no_vector(files[place].task.path, order.model)
+    return outcomes
 
 
-def _encoder(order: Order) -> tuple[ImageEncoder, threading.Semaphore]:
+def _read(file: PlannedFile, encoder: ImageEncoder) -> Outcome:
+    outcome = file_reader.read(file.task, encoder.recipe, lambda *_: file.plan)
+    if isinstance(outcome, UnreadablePhoto) or outcome.picture is None:
+        return outcome
+    if outcome.picture.digest == file.plan.encoded_picture:
+        return replace(outcome, for_model=None)
+    return outcome
+
+
+def _model(order: WorkOrder) -> _LoadedModel:
     with _lock:
         if order not in _loaded:
-            if problem := admit(order)[0]:
-                raise Refused(problem)
+            if problem := admit(order).problem:
+                raise WorkerRefused(problem)
             _loaded.clear()
             encoder = Model(order.model).start_indexer(order.precision, Job())
-            _loaded[order] = (encoder, threading.Semaphore(encoder.streams))
+            _loaded[order] = _LoadedModel(encoder, threading.Semaphore(encoder.streams))
         return _loaded[order]

@@ -1,0 +1,1 @@
+"""The SQL by which indexing keeps the record of roots, files and the photos that they show."""
