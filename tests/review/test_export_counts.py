@@ -167,11 +167,13 @@ def test_a_released_yes_on_an_event_is_one_match_and_no_frame_is_called_seen(tmp
         rows = table_of(foxes, "table", tmp_path)
         assert [row["seen"] for row in rows if row["verdict"] == "yes"] == ["FALSE"]
         total = counts_of(foxes, tmp_path)["all", "", ""]
-        assert (total["reviewed"], total["yes"], total["events"]) == ("0", "1", "1")
+        assert (total["reviewed"], total["yes"], total["events"]) == ("1", "1", "1")
+        assert total["event_only"] == str(review.progress(foxes).event_only) == "2"
         [occurrence] = table_of(foxes, "darwin-core", tmp_path)
         assert occurrence["scientificName"] == "Vulpes vulpes"
         copies = exported(foxes, "photos", tmp_path).rglob("*.jpg")
         assert [copy.parent.name for copy in copies] == ["whole-events"] * 3
         page = exported(foxes, "report", tmp_path).read_text("utf-8")
-        assert "judged 1 event with no record of the frame shown: 1 matched" in page
+        assert "judged 1 photo: 1 matched" in page
+        assert "with no record of which was seen" in page
         assert "data:image/webp" not in page

@@ -110,11 +110,11 @@ class _VerdictCounter:
             lacks_the_label = verdict.verdict == YES and label and label not in verdict.labels
             self._codes[photo_id] = _CODES[NO if lacks_the_label else verdict.verdict]
         self._is_seen = np.zeros(size, bool)
+        self._is_seen[snapshot.reviewed_ids] = True
         is_decided = np.zeros(size, bool)
         self._is_event_only = np.zeros(size, bool)
         for photo_id, verdict in snapshot.verdicts.items():
-            self._is_seen[photo_id] = verdict.seen
-            self._is_event_only[photo_id] = not verdict.seen
+            self._is_event_only[photo_id] = not self._is_seen[photo_id]
             is_decided[photo_id] = verdict.verdict != UNSURE
         # The photos that could still turn out to add an event.
         in_a_match = np.isin(snapshot.events, snapshot.events[snapshot.match_ids])

@@ -60,9 +60,9 @@ def _review(snapshot: StudySnapshot) -> Iterator[str]:
     when = f"On {days[0]}" if len(days) == 1 else f"From {days[0]} to {days[-1]}"
     reviewers = wording.count(len({verdict.reviewer for verdict in verdicts}), "reviewer")
     judged = [wording.count(tally.reviewed, "photo")] if tally.reviewed else []
-    unrecorded = sum(not verdict.seen for verdict in verdicts)
-    if unrecorded:
-        judged.append(f"{wording.count(unrecorded, 'event')} with no record of the frame shown")
+    if len(verdicts) > tally.reviewed:
+        events = wording.count(len(verdicts) - tally.reviewed, "event")
+        judged.append(f"{events} by a frame that is not counted here")
     yield (
         f"{when}, {reviewers} judged {_listed(judged)}: {tally.yes:,} matched, {tally.no:,} did "
         f"not and {tally.unsure:,} could not be decided. {tally.photos - tally.reviewed:,} were "
@@ -76,7 +76,7 @@ def _review(snapshot: StudySnapshot) -> Iterator[str]:
         )
     in_selections = sum(verdict.via == SELECTION for verdict in verdicts)
     if in_selections:
-        yield f"{in_selections:,} were judged several at once."
+        yield f"Of the photos judged, {in_selections:,} were in selections of several at once."
     yield from _events_of_matches(snapshot)
     labels = [f"{snapshot.public_text(name)} ({count:,})" for name, count in tally.labels.items()]
     if labels:

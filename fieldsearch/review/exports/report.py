@@ -70,7 +70,7 @@ def write(snapshot: StudySnapshot, path: Path) -> int:
 
 def _headline(snapshot: StudySnapshot) -> str:
     tally = snapshot.tally
-    if all(verdict.seen for verdict in snapshot.counted.values()):
+    if len(snapshot.counted) == tally.reviewed:
         return (
             f"{tally.yes:,} of the {tally.reviewed:,} photos reviewed matched, out of "
             f"{tally.photos:,} in all."

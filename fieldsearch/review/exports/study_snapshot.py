@@ -135,6 +135,19 @@ class StudySnapshot:
         return [photo_id for photo_id, verdict in self.counted.items() if verdict.verdict == YES]
 
     @cached_property
+    def reviewed_ids(self) -> list[int]:
+        """The photos that count as looked at.
+
+        Of an event judged under the first format, one frame was seen, and its stand-in is listed.
+        """
+        frames_shown = self.study.record.log.frames_shown()
+        return [
+            photo_id
+            for photo_id, verdict in self.counted.items()
+            if verdict.seen or verdict.action not in frames_shown
+        ]
+
+    @cached_property
     def sightings(self) -> list[Sighting]:
         """The matches, best ranked first. An event that was judged yes as a whole is one."""
         frames_by_event = defaultdict(list)
