@@ -34,7 +34,7 @@ NATIONAL_NAMES = [
     ("windows-1250", "tetřev hlušec", "Černé jezero"),
     ("windows-1250", "żubr", "Białowieża"),
     ("windows-1250", "őz", "Fertő"),
-    ("windows-1254", "kızıl tilki", "Sarıkamış"),
+    ("windows-1254", "kızıl tilki", "Sarıkamış"),  # noqa: RUF001
     ("windows-1251", "бурый медведь", "Поляна"),
     ("windows-1253", "αλεπού", "Πίνδος"),
     ("gb18030", "野猪", "北坡"),
@@ -67,14 +67,14 @@ def test_western_names_saved_by_excel_need_no_option(tmp_path, species, site):
 @pytest.mark.parametrize(("encoding", "species", "site"), NATIONAL_NAMES)
 def test_another_code_page_is_asked_for_and_never_garbled(tmp_path, encoding, species, site):
     path = one_row(tmp_path, species, site, encoding)
-    with pytest.raises(InputError, match="encoding cannot be told.*--encoding"):
+    with pytest.raises(InputError, match=r"encoding cannot be told.*--encoding"):
         rows_of(path)
     assert rows_of(path, encoding=encoding) == [["1.jpg", species, site]]
 
 
 def test_the_question_shows_the_names_and_fits_the_command(tmp_path):
     path = one_row(tmp_path, "tetřev hlušec", "Černé jezero", "cp1250")
-    with pytest.raises(InputError, match="windows-1250 .* “tetřev hlušec Černé jezero”") as asked:
+    with pytest.raises(InputError, match=r"windows-1250 .* “tetřev hlušec Černé jezero”") as asked:
         read_table(path, ["file"])
     assert "CSV UTF-8" in str(asked.value)
     assert "--encoding" not in str(asked.value)

@@ -22,7 +22,7 @@ from fieldsearch.exchange.labels.formats import (
     wildlife_insights,
 )
 from fieldsearch.exchange.labels.formats.table import TableReader
-from fieldsearch.exchange.labels.import_options import ImportOptions as ImportOptions
+from fieldsearch.exchange.labels.import_options import ImportOptions
 from fieldsearch.exchange.labels.meanings import Vocabulary
 from fieldsearch.exchange.labels.statements import Statement, Statements
 from fieldsearch.exchange.labels.table_layout import Layout, guess_layout, heading_counter
@@ -126,11 +126,6 @@ def file_choices(path: Path, options: ImportOptions, *, of_sites: bool = False) 
     )
 
 
-def is_table(path: Path) -> bool:
-    """Say whether a path is a file that is not JSON."""
-    return path.is_file() and not is_json(InputFile.at(path))
-
-
 def _contents(path: Path, options: ImportOptions) -> _Contents:
     if path.is_dir():
         return _contents_of_folder(path)
@@ -196,6 +191,8 @@ def _layouts(files: Sequence[InputFile], options: ImportOptions, notes: list[str
         except InputError as error:  # The chosen columns may be another sheet's.
             errors.append(error)
     fitting = [layout for layout in layouts if "file" in layout.places]
+    # Another sheet may have a cell that reads "Image", or a column of counts headed "Photo".
+    fitting = [layout for layout in fitting if layout.holds_file_names()] or fitting
     if not fitting and errors:
         raise errors[0]
     if not fitting:

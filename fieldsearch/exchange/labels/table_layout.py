@@ -109,6 +109,10 @@ class Layout:
         unit = self.table.units[place] if self.table.units else ""
         return f"{self.header[place]} {unit}".strip()
 
+    def holds_file_names(self) -> bool:
+        """Say whether the first rows of the file column have names of photos, with endings."""
+        return "file" in self.places and _holds(self.table, self.places["file"], _FILE_NAME)
+
     def unused(self) -> list[str]:
         """List the headings of the columns that are not read."""
         used = {*self.places.values(), *self.more_species, *(tally.place for tally in self.tallies)}

@@ -272,9 +272,8 @@ class ImportDialog(QDialog):
         self.go.setEnabled(bool(report.matched or (self._of_sites and report.unmatched)))
 
     def _show_labels(self, report: LabelReport) -> None:
-        labels = getattr(report, "labels", [])
-        self.labels.show_labels(labels)
-        title = f"Labels ({len(labels):,})" if labels else "Labels"
+        self.labels.show_labels(report.labels)
+        title = f"Labels ({len(report.labels):,})" if report.labels else "Labels"
         self._tabs.setTabText(self._tabs.indexOf(self.labels), title)
 
     def _show_progress(self, progress: Progress) -> None:

@@ -10,7 +10,7 @@ LABELS = {
     "person": "Researcher; hikers; Human-Camera Trapper; Human - Biker; human_non_staff; "
     "Homo sapiens; person (on bike); dog walker; Park ranger; Setup/Pickup; people with dog; "
     "Mensch; horseback rider; HUNTER",
-    "blank": "none; None.; Empty; false trigger; False_Positive; no animal; nothinghere; vide; Leer",
+    "blank": "none; None.; Empty; false trigger; False_Positive; no animal; nothinghere; vide",
     "vehicle": "car; ATV; Official Vehicle; truck; véhicule",
     "animal": "Animal; unidentified animal; animal (unknown)",
     "ignore": "unknown; undefined; No CV Result; ?; -; indéfini; Unknown species",
