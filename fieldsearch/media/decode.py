@@ -22,7 +22,6 @@ from fieldsearch.media.unreadable import NOT_A_PHOTO, failures_explained, unfini
 from fieldsearch.media.unreadable import UnreadablePhoto as UnreadablePhoto
 
 THUMBNAIL_SIDE = 256
-CANNOT_BE_READ = "The file cannot be read"
 _THUMBNAIL_QUALITY = 72
 # Two thumbnails are compared as small grey grids, by their correlation.
 _COMPARED_SIZE = (16, 16)
@@ -63,7 +62,7 @@ def read_bytes(path: Path, at_most: int = -1) -> bytes:
             data = file.read(at_most)
             after = os.fstat(file.fileno())
     except OSError as error:
-        reason = f"{CANNOT_BE_READ}: {error.strerror}. Check its drive and permissions."
+        reason = f"The file cannot be read: {error.strerror}. Check its drive and permissions."
         raise UnreadablePhoto(path, reason, may_pass=True, code=SkipCode.UNREADABLE) from None
     if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
         raise unfinished(path)

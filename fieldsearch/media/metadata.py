@@ -10,10 +10,10 @@ from fieldsearch.base.times import (
     Position,
     TimeClues,
     is_utc,
+    iso_time,
     settle_time,
     without_offset,
 )
-from fieldsearch.base.times import iso_time as iso_time
 from fieldsearch.media.tags.name_times import time_in_name
 
 _MAX_KEYWORDS = 1000
@@ -119,10 +119,3 @@ def valid_position(latitude: Any, longitude: Any) -> Position | None:
 
 def _known_facts(metadata: Metadata) -> dict[str, Any]:
     return {name: value for name, value in vars(metadata).items() if value}
-
-
-def read_sidecar(path: Any) -> Metadata:
-    """Call `sidecars.read_sidecar`, which is to be imported from there."""
-    from fieldsearch.media import sidecars
-
-    return sidecars.read_sidecar(path)

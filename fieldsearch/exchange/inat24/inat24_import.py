@@ -11,8 +11,8 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import known_specs
 from fieldsearch.exchange.embeddings import embeddings_import as embeddings
-from fieldsearch.exchange.embeddings import shard_reader
-from fieldsearch.exchange.embeddings.embeddings_import import ImportReport
+from fieldsearch.exchange.embeddings import shard_checks, shard_reader
+from fieldsearch.exchange.embeddings.import_report import ImportReport
 from fieldsearch.exchange.inat24 import train_json
 from fieldsearch.exchange.inat24.photo_archive import save_photos
 from fieldsearch.ingest import pipeline
@@ -109,7 +109,7 @@ def find_parts(folder: Path) -> Parts:
     return Parts(
         folder=folder,
         metadata=next((children[name] for name in _METADATA_NAMES if name in children), None),
-        embeddings={path: embeddings.model_named_by(path) for path in embedding_sets},
+        embeddings={path: shard_checks.model_named_by(path) for path in embedding_sets},
         photos=folder if is_train else children.get("train"),
         photo_archive=children.get("train.tar.gz") or children.get("train.tar"),
     )
@@ -186,4 +186,4 @@ def _compare_attached(space: Space, model: Model, report: ImportReport, job: Job
             [vector] = snapshot.vectors_of([file.photo_id])
             pairs.append((file.path, vector))
     if pairs:
-        embeddings.compare_with_photos(model, pairs, str(space.store.folder), report, job)
+        shard_checks.compare_with_photos(model, pairs, str(space.store.folder), report, job)

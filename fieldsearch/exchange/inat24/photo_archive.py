@@ -12,7 +12,7 @@ from fieldsearch.base.errors import InputError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.keep_awake import awake
 from fieldsearch.exchange import tar_stream
-from fieldsearch.exchange.embeddings.embeddings_import import ImportReport
+from fieldsearch.exchange.embeddings.import_report import ImportReport
 from fieldsearch.store import datasets, inat24
 from fieldsearch.store.store import Store
 from fieldsearch.store.taxonomy import Taxonomy

@@ -16,7 +16,7 @@ from fieldsearch.base.errors import CollectionBusy, InputError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.keep_awake import awake
 from fieldsearch.exchange import tar_stream
-from fieldsearch.exchange.embeddings.embeddings_import import ImportReport
+from fieldsearch.exchange.embeddings.import_report import ImportReport
 from fieldsearch.exchange.json_records import records
 from fieldsearch.media.metadata import valid_position
 from fieldsearch.store import datasets, inat24
