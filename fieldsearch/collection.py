@@ -13,10 +13,10 @@ from fieldsearch.base.locations import StrPath, absolute, default_collection
 from fieldsearch.encoders.devices import preferred_device
 from fieldsearch.encoders.pack import find_spec
 from fieldsearch.exchange.embeddings import embeddings_import, shard_writer
-from fieldsearch.exchange.embeddings.embeddings_import import ImportReport
+from fieldsearch.exchange.embeddings.import_report import ImportReport
 from fieldsearch.exchange.inat24 import inat24_import
 from fieldsearch.exchange.labels import label_import
-from fieldsearch.exchange.labels.label_files import ImportOptions
+from fieldsearch.exchange.labels.import_options import ImportOptions
 from fieldsearch.exchange.labels.label_report import LabelReport
 from fieldsearch.exchange.sites import site_import
 from fieldsearch.filters.counts import Counts
@@ -149,7 +149,7 @@ class Collection:
         Photos on a drive that is away go offline, and are kept.
         """
         self._store.db.require_writable()
-        present = [root.path for root in drives.present_roots(self._store.db)]
+        present = drives.present_folders(self._store)
         return self._index(present, model, precision, job or Job(), scheduler)
 
     def relink(self, old: StrPath, new: StrPath, *, job: Job | None = None) -> IndexReport:
@@ -528,9 +528,7 @@ class Collection:
 
     def thumbnail(self, photo: Photo) -> bytes | None:
         """Return a small WebP picture, or None if none is stored and the file cannot be read."""
-        digest = photos.picture_digest(self._store.db, photo.id)
-        stored = self._store.thumbnails.get(digest) if digest else None
-        if stored:
+        if stored := photos.thumbnail_of(self._store, photo.id):
             return stored
         if not photo.can_be_opened:
             return None

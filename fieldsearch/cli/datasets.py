@@ -12,7 +12,7 @@ from fieldsearch.cli.folders import mention_graph
 from fieldsearch.cli.prerequisites import make_ready
 from fieldsearch.collection import Collection
 from fieldsearch.encoders.pack import find_spec, is_installed
-from fieldsearch.exchange.embeddings.embeddings_import import ImportReport
+from fieldsearch.exchange.embeddings.import_report import ImportReport
 from fieldsearch.exchange.inat24 import inat24_import
 
 
