@@ -106,15 +106,6 @@ def site_names(db: Database) -> set[str]:
     return set(map(ledger.spelled, names))
 
 
-def trap_nights(
-    db: Database, filters: Filters, with_photos: set[str]
-) -> dict[str, Mapping[str, float]]:
-    """Return the nights by site and month, for the sites whose dates are known."""
-    usable = (None, EffortProblem.NO_PHOTOS)
-    efforts = by_site(db, filters, with_photos).values()
-    return {site.name: site.nights_by_month for site in efforts if site.problem in usable}
-
-
 def _deployments_by_site(
     db: Database, ledger: Ledger, days: Mapping[str, list[str]]
 ) -> dict[str, list[_Deployment]]:

@@ -2,6 +2,8 @@
 
 import re
 
+import utm
+
 from fieldsearch.base.tables import Record
 from fieldsearch.base.times import Position
 from fieldsearch.exchange.labels import cells
@@ -22,6 +24,7 @@ _BAND_S_NORTHINGS = (3_530_000, 4_440_000)
 # South of the equator, those northings lie from 50° to 58° S, where only these zones have land.
 _ZONES_WITH_FAR_SOUTHERN_LAND = (18, 19, 20, 21, 24, 25, 26, 31, 43, 57, 58, 59)
 _DECIMALS = 6
+_LONGEST_SHOWN = 80
 _METRES = re.compile(
     r"(?P<whole>\d{1,3}(?P<group>[,. ])\d{3}(?:(?P=group)\d{3})?|\d+)"
     r"(?:[.,](?P<fraction>\d+))? ?(?:m ?)?[en]?"
@@ -39,8 +42,6 @@ def position(record: Record) -> Position | None:
     Raises:
         InputError: A cell is missing or impossible, or the zone could be in either hemisphere.
     """
-    import utm  # It loads numpy, which most tables never need.
-
     given = [name for name in ("easting", "northing") if record.optional(name)]
     if not given:
         return None
@@ -72,7 +73,8 @@ def _metres(record: Record, column: str) -> float:
         return float(text.replace(",", "."))
     match = _METRES.fullmatch(text)
     if not match:
-        raise record.error(f"the {column} is “{text[:80]}”", "Write it in metres, such as 389000.")
+        written = record.text(column)[:_LONGEST_SHOWN]
+        raise record.error(f"the {column} is “{written}”", "Write it in metres, such as 389000.")
     whole = re.sub(r"\D", "", match["whole"])
     return float(f"{whole}.{match['fraction'] or 0}")
 
@@ -84,7 +86,7 @@ def _zone(record: Record) -> tuple[int, str]:
     code = _EPSG_CODE.fullmatch(text)
     zone = code or _ZONE.fullmatch(text)
     if not zone or not 1 <= int(zone["number"]) <= _LAST_ZONE:
-        raise record.error(f"the UTM zone is “{written[:80]}”", _ZONE_REMEDY)
+        raise record.error(f"the UTM zone is “{written[:_LONGEST_SHOWN]}”", _ZONE_REMEDY)
     if code:
         return int(code["number"]), "south" if code["system"] == _SOUTHERN_SYSTEM else "north"
     hemisphere = (record.optional("hemisphere") or "").lower()
@@ -95,7 +97,7 @@ def _zone(record: Record) -> tuple[int, str]:
 
 def _band(record: Record, number: int, side: str, northing: float) -> str | None:
     """Return the latitude band that `side` names, or None if it names a hemisphere."""
-    written = record.text("utm zone")[:80]
+    written = record.text("utm zone")[:_LONGEST_SHOWN]
     lowest, highest = _BAND_S_NORTHINGS
     if side == "s" and lowest <= northing <= highest:
         if number in _ZONES_WITH_FAR_SOUTHERN_LAND:
