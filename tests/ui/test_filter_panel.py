@@ -39,8 +39,8 @@ def test_filters_combine_and_the_counts_follow(user, panel):
     panel.trees["licences"].tree.topLevelItem(0).setCheckState(0, Qt.CheckState.Checked)
     user.wait_for_photos(2)
     assert sorted(photo.inat_id for photo in user.shown()) == [1001, 1009]
-    user.qtbot.keyClicks(panel.edges[1], "50,5")
-    user.press(panel.edges[1], Qt.Key.Key_Return)
+    user.qtbot.keyClicks(panel.edges["south"], "50,5")
+    user.press(panel.edges["south"], Qt.Key.Key_Return)
     user.click("Clear the filters")
     user.wait_for_photos(12)
 

@@ -14,72 +14,88 @@ from fieldsearch.ui.photos import tiles
 from fieldsearch.ui.photos.grid import Grid
 from fieldsearch.ui.photos.thumbnails import ThumbnailLoader
 
-_TILE = 116
+_TILE_WIDTH = 116
+_TOP_MARGIN = 4
+_LEAST_FRAMES = 3
+_CACHE_BYTES = 10_000_000
+_NO_PHOTO = 0
 
 
 class BurstStrip(QWidget):
+    """As many frames around the one in view as fit. It hides for a photo that stands alone."""
+
     chosen = Signal(Photo)
 
     def __init__(self, collection: Collection, grid: Grid, background: Background) -> None:
         super().__init__()
         self.setAccessibleName("The other frames of the event")
         self.setToolTip("Click a frame to see it, or press , and .")
-        self._collection, self._grid, self._reading = (
-            collection,
-            grid,
-            Latest(background, message_for),
-        )
-        self.thumbnails = ThumbnailLoader(collection, background, self, cache_bytes=10_000_000)
+        self._collection = collection
+        self._grid = grid
+        self._reading = Latest(background, message_for)
+        self.thumbnails = ThumbnailLoader(collection, background, self, _CACHE_BYTES)
         self.thumbnails.loaded.connect(self.update)
         self.frames: Sequence[Photo] = ()
-        self.total = self._current = 0
-        self.setFixedHeight(self._cell().height() + 4)
+        self._current_id = _NO_PHOTO
+        self.setFixedHeight(self._cell_size().height() + _TOP_MARGIN)
         self.hide()
 
     def follow(self, photo: Photo | None) -> None:
-        def show(found: tuple[list[Photo], int]) -> None:
-            self.frames, self.total = found
-            self.setVisible(self.total > 1)
-            self.update()
-
-        self._current = number = photo.id if photo else 0
-        if number not in {frame.id for frame in self.frames}:
+        """Mark this photo as the one in view, and read the frames around it."""
+        photo_id = photo.id if photo else _NO_PHOTO
+        self._current_id = photo_id
+        if photo_id not in self._frame_ids():
             self.frames = ()
         self.update()
-        most = max(3, self.window().width() // _TILE)
+        most = max(_LEAST_FRAMES, self.window().width() // _TILE_WIDTH)
         self._reading.request(
-            lambda _: photo_lookup.frames_around(self._collection, number, most), show
+            lambda _job: photo_lookup.frames_around(self._collection, photo_id, most), self._show
         )
 
     def step(self, by: int) -> None:
-        ids = [frame.id for frame in self.frames]
-        if self._current in ids and 0 <= (at := ids.index(self._current) + by) < len(ids):
-            self.chosen.emit(self.frames[at])
-
-    def _cell(self) -> QSize:
-        return tiles.cell_size(_TILE, self.fontMetrics().height())
-
-    def _rect(self, at: int) -> QRect:
-        return QRect(
-            QPoint((self.width() - len(self.frames) * _TILE) // 2 + at * _TILE, 4), self._cell()
-        )
+        """Choose the frame this many after the one in view, if there is one."""
+        ids = self._frame_ids()
+        if self._current_id not in ids:
+            return
+        position = ids.index(self._current_id) + by
+        if 0 <= position < len(ids):
+            self.chosen.emit(self.frames[position])
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        for at, frame in enumerate(self.frames):
-            if self._rect(at).contains(event.position().toPoint()):
+        """Choose the frame under the pointer."""
+        for position, frame in enumerate(self.frames):
+            if self._cell(position).contains(event.position().toPoint()):
                 self.chosen.emit(frame)
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        """Paint the frames as the grid would, and ask for their thumbnails."""
         with QPainter(self) as painter:
-            painter.setRenderHints(
-                QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
-            )
-            for at, frame in enumerate(self.frames):
+            painter.setRenderHints(tiles.RENDER_HINTS)
+            for position, frame in enumerate(self.frames):
                 tiles.paint(
-                    *(painter, self.palette(), self._rect(at), frame, self.thumbnails.get(frame)),
-                    selected=frame.id == self._current,
-                    focused=False,
+                    painter,
+                    self.palette(),
+                    self._cell(position),
+                    frame,
+                    thumbnail=self.thumbnails.get(frame),
                     verdict=self._grid.verdicts.get(frame.id),
+                    selected=frame.id == self._current_id,
+                    focused=False,
                 )
-        box = tiles.picture_size(_TILE) * self.devicePixelRatioF()
-        self.thumbnails.want(self.frames, (box.width(), box.height()))
+        box = tiles.picture_size(_TILE_WIDTH) * self.devicePixelRatioF()
+        self.thumbnails.want(self.frames, box)
+
+    def _show(self, found: tuple[list[Photo], int]) -> None:
+        self.frames, frames_in_event = found
+        self.setVisible(frames_in_event > 1)
+        self.update()
+
+    def _frame_ids(self) -> list[int]:
+        return [frame.id for frame in self.frames]
+
+    def _cell_size(self) -> QSize:
+        return tiles.cell_size(_TILE_WIDTH, self.fontMetrics().height())
+
+    def _cell(self, position: int) -> QRect:
+        left_margin = (self.width() - len(self.frames) * _TILE_WIDTH) // 2
+        return QRect(QPoint(left_margin + position * _TILE_WIDTH, _TOP_MARGIN), self._cell_size())

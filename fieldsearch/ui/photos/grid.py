@@ -1,9 +1,10 @@
 """The thumbnail grid. Its cost depends on the size of the window, and not on that of the list.
 
-QListView lays out every row, which takes seconds for five million. Here a place is arithmetic.
+QListView lays out every row, which takes seconds for five million, so this is a view of its own.
 """
 
 from collections.abc import Callable, Container
+from typing import NamedTuple
 
 from PySide6.QtCore import (
     QItemSelection,
@@ -30,24 +31,41 @@ from fieldsearch.collection import Collection
 from fieldsearch.review import Verdict
 from fieldsearch.store.photos import Photo
 from fieldsearch.ui.common.background import Background
+from fieldsearch.ui.common.table import AnyIndex
 from fieldsearch.ui.photos import descriptions, tiles
-from fieldsearch.ui.photos.photo_model import PAGE, Index, PhotoModel
+from fieldsearch.ui.photos.grid_layout import HIGHEST_PIXEL, MARGIN, GridLayout
+from fieldsearch.ui.photos.photo_model import PAGE, PhotoModel
 from fieldsearch.ui.photos.thumbnails import ThumbnailLoader
 
-SMALLEST, USUAL, LARGEST = 100, 190, 480
-_MARGIN = 8
-_HIGHEST_PIXEL = 2**31 - 2**16
+# The widths of a tile, in pixels.
+SMALLEST = 100
+USUAL = 190
+LARGEST = 480
+# The page that holds the row this far past the current one is read in advance.
+_ROWS_AHEAD = PAGE // 4
+_OPENING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
 _Move = QAbstractItemView.CursorAction
 
 
+class ChosenPhotos(NamedTuple):
+    """The photos that a verdict would go to."""
+
+    size: int
+    # It may have to read them, so call it on another thread.
+    read_ids: Callable[[], list[int]]
+
+
 class Grid(QAbstractItemView):
+    """Tiles of photos, in the order of reading. Show a list in it with `photos.show`."""
+
     # With the photo, or None.
     current_changed = Signal(object)
     open_requested = Signal()
 
     def __init__(self, collection: Collection, background: Background) -> None:
         super().__init__()
-        self._tile, self._columns, self._cell = USUAL, 1, QSize(USUAL, USUAL)
+        self._tile_width = USUAL
+        self._layout = GridLayout(columns=1, cell=QSize(USUAL, USUAL))
         self._announced: Photo | None = None
         self.photos = PhotoModel(background, self)
         self.thumbnails = ThumbnailLoader(collection, background, self)
@@ -67,12 +85,18 @@ class Grid(QAbstractItemView):
         self.doubleClicked.connect(self.open_requested)
 
     @property
+    def current_row(self) -> int:
+        """The row of the current photo, or -1 if there is none."""
+        return self.currentIndex().row()
+
+    @property
     def current(self) -> Photo | None:
-        return self.photos.photo(self.currentIndex().row())
+        """The current photo, or None if there is none or it has not been read yet."""
+        return self.photos.photo(self.current_row)
 
     @property
     def verdicts(self) -> dict[int, Verdict]:
-        """Those of the open study that are on disk."""
+        """The open study's verdicts that are on disk, by photo id."""
         return self.photos.verdicts
 
     @verdicts.setter
@@ -82,177 +106,214 @@ class Grid(QAbstractItemView):
     @property
     def reached(self) -> int:
         """How many of the source's first places the user has scrolled to, chosen or hidden."""
-        rows = [self.currentIndex().row(), *(span[-1] for span in self._selected_spans())]
-        rows += self.visible_rows()[-1:] if self.verticalOffset() else []
-        return 1 + max(self.photos.last_gap, self.photos.place(max(rows)))
+        last_row = self._last_chosen_row()
+        visible = self.visible_rows()
+        if self.verticalOffset() and visible:
+            last_row = max(last_row, visible[-1])
+        return 1 + max(self.photos.last_gap, self.photos.place(last_row))
 
-    def chosen(self) -> tuple[int, Callable[[], list[int]]]:
-        """How many photos are selected, and a function for another thread that gives their ids."""
-        model, row = self.photos, self.currentIndex().row()
-        spans = self._selected_spans() or [range(row, row + 1)] * (row >= 0)
-        count, source = sum(map(len, spans)), model.source
-        if count <= PAGE and all(photos := [model.photo(n) for span in spans for n in span]):
-            return count, lambda: [photo.id for photo in photos if photo]
-        places = [slice(model.place(span[0]), model.place(span[-1]) + 1) for span in spans]
-        out = model.taken_out()
-        # A photo that is not on the screen yet has not been seen.
-        return count * (count > 1), lambda: [
-            p.id for at in places for p in source[at] if p.id not in out
-        ]
+    def chosen(self) -> ChosenPhotos:
+        """Return the selected photos, or the current one if none is selected."""
+        spans = self._selected_spans()
+        if not spans and self.current_row >= 0:
+            spans = [range(self.current_row, self.current_row + 1)]
+        size = sum(len(span) for span in spans)
+        if size <= PAGE:
+            ids = [photo.id for span in spans for photo in self.photos.photos_at(span)]
+            if len(ids) == size:
+                return ChosenPhotos(size, lambda: ids)
+        if size == 1:  # It is not on the screen yet, so the user has not seen it.
+            return ChosenPhotos(0, lambda: [])
+        return ChosenPhotos(size, self.photos.id_reader(spans))
+
+    def selected(self, most: int) -> list[Photo]:
+        """Return up to `most` of the selected photos, leaving out those not read yet."""
+        photos = []
+        for span in self._selected_spans():
+            photos += self.photos.photos_at(span[:most])
+        return photos[:most]
+
+    def visible_rows(self) -> range:
+        """Return the rows of which any part can be seen."""
+        height = self.viewport().height()
+        return self._layout.rows_in_view(self.verticalOffset(), height, self.photos.rowCount())
+
+    def go_to(self, row: int) -> None:
+        """Make a row the current one and the only one selected, if there is such a row."""
+        if 0 <= row < self.photos.rowCount():
+            self.photos.want([row, row + _ROWS_AHEAD])
+            flag = QItemSelectionModel.SelectionFlag.ClearAndSelect
+            self.selectionModel().setCurrentIndex(self.photos.index(row), flag)
 
     def go_past_chosen(self) -> None:
-        self.go_to(1 + max([self.currentIndex().row(), *(s[-1] for s in self._selected_spans())]))
+        """Go to the photo that follows the current one and all the selected ones."""
+        self.go_to(self._last_chosen_row() + 1)
 
     def go_past(self, photo_ids: Container[int]) -> None:
-        row = start = self.currentIndex().row()
+        """Go on from the current photo for as long as it is one of these."""
+        row = self.current_row
         while (photo := self.photos.photo(row)) and photo.id in photo_ids:
             row += 1
-        if row != start:
+        if row != self.current_row:
             self.go_to(row)
 
     def go_to_any(self, photo_ids: Container[int]) -> bool:
-        if rows := self.photos.rows_of(photo_ids):
+        """Go to the first of these photos that has been read, and return whether there was one."""
+        rows = self.photos.rows_of(photo_ids)
+        if rows:
             self.go_to(rows[0])
         return bool(rows)
 
     def start_reviewing(self) -> None:
-        self.go_to(max(0, self.currentIndex().row()))
+        """Take the focus, at the current photo or else at the first."""
+        self.go_to(max(0, self.current_row))
         self.setFocus()
 
-    def selected(self, most: int) -> list[Photo]:
-        rows = (row for span in self._selected_spans() for row in span[:most])
-        return [photo for row in rows if (photo := self.photos.photo(row))][:most]
-
-    def go_to(self, row: int) -> None:
-        if 0 <= row < self.photos.rowCount():
-            self.photos.want([row, row + PAGE // 4])
-            flag = QItemSelectionModel.SelectionFlag.ClearAndSelect
-            self.selectionModel().setCurrentIndex(self.photos.index(row), flag)
-
     def set_tile_width(self, width: int) -> None:
-        self._tile = max(SMALLEST, min(LARGEST, width))
+        """Make the tiles about this many pixels wide."""
+        self._tile_width = max(SMALLEST, min(LARGEST, width))
         self.updateGeometries()
 
-    def visible_rows(self) -> range:
-        top, height = self.verticalOffset() - _MARGIN, self._cell.height()
-        first, last = max(0, top // height), (top + self.viewport().height()) // height
-        return range(first * self._columns, min(self.photos.rowCount(), (last + 1) * self._columns))
-
     def updateGeometries(self) -> None:
-        room, bar = self.viewport().size(), self.verticalScrollBar()
-        first, was = self.verticalOffset() // self._cell.height() * self._columns, self._cell
-        columns = max(1, round((room.width() - 2 * _MARGIN) / self._tile))
-        width = (room.width() - 2 * _MARGIN) // columns
-        self._cell = tiles.cell_size(width, self.fontMetrics().height())
-        changed, self._columns = (was, self._columns) != (self._cell, columns), columns
-        height = -(-self.photos.rowCount() // columns) * self._cell.height() + 2 * _MARGIN
-        bar.setRange(0, max(0, min(_HIGHEST_PIXEL, height - room.height())))
+        """Lay the tiles out again, keeping the same photo at the top."""
+        room = self.viewport().size()
+        earlier = self._layout
+        top_row = earlier.first_row_at(self.verticalOffset())
+        layout = GridLayout.fitting(room.width(), self._tile_width, self.fontMetrics().height())
+        self._layout = layout
+        out_of_view = layout.height_of(self.photos.rowCount()) - room.height()
+        bar = self.verticalScrollBar()
+        bar.setRange(0, max(0, min(HIGHEST_PIXEL, out_of_view)))
         bar.setPageStep(room.height())
-        bar.setSingleStep(self._cell.height() // 4)
-        if changed:
-            bar.setValue(min(_HIGHEST_PIXEL, first // columns * self._cell.height()))
+        bar.setSingleStep(layout.cell.height() // 4)
+        if layout != earlier:
+            bar.setValue(layout.offset_of(top_row))
         self.viewport().update()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        """Keep the current photo in view, since the next key would judge it."""
         top = self.visualRect(self.currentIndex()).top()
         was_in_view = 0 <= top < event.oldSize().height()
         self.updateGeometries()
-        if was_in_view:  # The next key would judge it.
+        if was_in_view:
             self.scrollTo(self.currentIndex())
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        rows, palette, model = self.visible_rows(), self.palette(), self.photos
+        """Paint the tiles in view, and ask for what they and the next screenful lack."""
+        rows = self.visible_rows()
+        palette = self.palette()
+        offset = self.verticalOffset()
         spans = self._selected_spans()
-        focus = self.currentIndex().row() if self.hasFocus() else -1
+        focused_row = self.current_row if self.hasFocus() else None
         with QPainter(self.viewport()) as painter:
-            painter.setRenderHints(
-                QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
-            )
+            painter.setRenderHints(tiles.RENDER_HINTS)
             for row in rows:
-                photo = model.photo(row)
+                photo = self.photos.photo(row)
                 tiles.paint(
-                    *(painter, palette, self._rect(row), photo),
-                    self.thumbnails.get(photo) if photo else None,
-                    selected=any(row in span for span in spans),
-                    focused=row == focus,
+                    painter,
+                    palette,
+                    self._layout.rect_of(row, offset),
+                    photo,
+                    thumbnail=self.thumbnails.get(photo) if photo else None,
                     verdict=self.verdicts.get(photo.id) if photo else None,
+                    selected=any(row in span for span in spans),
+                    focused=row == focused_row,
                 )
-        ahead = [*rows, *range(rows.stop, rows.stop + len(rows))]
-        model.want([self.currentIndex().row(), *ahead])
-        box = tiles.picture_size(self._cell.width()) * self.devicePixelRatioF()
-        self.thumbnails.want(
-            [p for row in ahead if (p := model.photo(row))], (box.width(), box.height())
-        )
+        two_screens = range(rows.start, rows.stop + len(rows))
+        self.photos.want([self.current_row, *two_screens])
+        box = tiles.picture_size(self._layout.cell.width()) * self.devicePixelRatioF()
+        self.thumbnails.want(self.photos.photos_at(two_screens), box)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        opens = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
-        if opens and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+        """Ask for the viewer on Enter or Space. With Ctrl, they keep their usual meaning."""
+        with_control = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        if event.key() in _OPENING_KEYS and not with_control:
             self.open_requested.emit()
         else:
             super().keyPressEvent(event)
 
     def keyboardSearch(self, search: str) -> None:
-        """Qt would read every row to find the typed letters."""
+        """Do nothing, where Qt would read every row to find the typed letters."""
 
-    def visualRect(self, index: Index) -> QRect:
-        return self._rect(index.row()) if index.isValid() else QRect()
+    def visualRect(self, index: AnyIndex) -> QRect:
+        """Tell Qt where a photo's cell is."""
+        if not index.isValid():
+            return QRect()
+        return self._layout.rect_of(index.row(), self.verticalOffset())
 
     def indexAt(self, point: QPoint) -> QModelIndex:
-        column = (point.x() - _MARGIN) // self._cell.width()
-        line = (point.y() + self.verticalOffset() - _MARGIN) // self._cell.height()
-        inside = 0 <= column < self._columns and line >= 0
-        return self.photos.index(line * self._columns + column) if inside else QModelIndex()
+        """Tell Qt which photo is at a point."""
+        row = self._layout.row_at(point, self.verticalOffset())
+        return QModelIndex() if row is None else self.photos.index(row)
 
     def scrollTo(
         self,
-        index: Index,
+        index: AnyIndex,
         hint: QAbstractItemView.ScrollHint = QAbstractItemView.ScrollHint.EnsureVisible,
     ) -> None:
-        if index.isValid():
-            cell, bar = self._rect(index.row()), self.verticalScrollBar()
-            below = max(0, cell.bottom() + _MARGIN - self.viewport().height())
-            bar.setValue(min(_HIGHEST_PIXEL, bar.value() + min(cell.top() - _MARGIN, below)))
+        """Scroll as little as shows a photo's whole cell, or else its top."""
+        if not index.isValid():
+            return
+        cell = self.visualRect(index)
+        to_show_top = cell.top() - MARGIN
+        to_show_bottom = max(0, cell.bottom() + MARGIN - self.viewport().height())
+        offset = self.verticalOffset() + min(to_show_top, to_show_bottom)
+        self.verticalScrollBar().setValue(min(HIGHEST_PIXEL, offset))
 
     def moveCursor(self, action: _Move, modifiers: Qt.KeyboardModifier) -> QModelIndex:
-        row, last, line = self.currentIndex().row(), self.photos.rowCount() - 1, self._columns
-        page = line * max(1, self.viewport().height() // self._cell.height())
-        steps = {_Move.MoveLeft: -1, _Move.MoveRight: 1, _Move.MoveHome: -last, _Move.MoveEnd: last}
-        steps |= {_Move.MoveUp: -line if row >= line else 0, _Move.MoveDown: line}
-        steps |= {_Move.MovePageUp: -page, _Move.MovePageDown: page}
-        if row < 0 and action != _Move.MoveEnd:
+        """Tell Qt which photo an arrow or a paging key leads to."""
+        row = self.current_row
+        last_row = self.photos.rowCount() - 1
+        if action == _Move.MoveEnd:
+            return self.photos.index(last_row)
+        if row < 0:
             return self.photos.index(self.visible_rows().start)
-        return self.photos.index(max(0, min(last, max(0, row) + steps.get(action, 0))))
+        per_line = self._layout.columns
+        per_screen = per_line * max(1, self.viewport().height() // self._layout.cell.height())
+        targets = {
+            _Move.MoveLeft: row - 1,
+            _Move.MoveRight: row + 1,
+            _Move.MoveUp: row - per_line if row >= per_line else row,
+            _Move.MoveDown: row + per_line,
+            _Move.MovePageUp: row - per_screen,
+            _Move.MovePageDown: row + per_screen,
+            _Move.MoveHome: 0,
+        }
+        return self.photos.index(max(0, min(last_row, targets.get(action, row))))
 
     def setSelection(self, rect: QRect, command: QItemSelectionModel.SelectionFlag) -> None:
-        """Everything between two corners, in the order of reading."""
-        corners = (QPoint(rect.left(), rect.top()), QPoint(rect.right(), rect.bottom()))
-        rows = [row for corner in corners if (row := self.indexAt(corner).row()) >= 0]
-        chosen = QItemSelection()
+        """Select everything between a rectangle's two corners, in the order of reading."""
+        corners = [self.indexAt(rect.topLeft()), self.indexAt(rect.bottomRight())]
+        rows = [corner.row() for corner in corners if corner.isValid()]
+        selection = QItemSelection()
         if rows:
-            chosen.select(self.photos.index(min(rows)), self.photos.index(max(rows)))
-        self.selectionModel().select(chosen, command)
+            selection.select(self.photos.index(min(rows)), self.photos.index(max(rows)))
+        self.selectionModel().select(selection, command)
 
     def visualRegionForSelection(self, selection: QItemSelection) -> QRegion:
+        """Have Qt repaint the whole view when the selection changes."""
         return QRegion(self.viewport().rect())
 
     def horizontalOffset(self) -> int:
+        """Tell Qt that the grid never scrolls sideways."""
         return 0
 
     def verticalOffset(self) -> int:
+        """Return how many pixels are scrolled off the top."""
         return self.verticalScrollBar().value()
 
-    def isIndexHidden(self, index: Index) -> bool:
+    def isIndexHidden(self, index: AnyIndex) -> bool:
+        """Tell Qt that no row is hidden. The model takes rows out itself."""
         return False
 
     def _selected_spans(self) -> list[range]:
         selection = self.selectionModel().selection()
-        spans = map(selection.at, range(selection.count()))
+        spans = [selection.at(number) for number in range(selection.count())]
         return [range(span.top(), span.bottom() + 1) for span in spans]
 
-    def _rect(self, row: int) -> QRect:
-        line, column = divmod(row, self._columns)
-        top = min(_HIGHEST_PIXEL, _MARGIN + line * self._cell.height()) - self.verticalOffset()
-        return QRect(QPoint(_MARGIN + column * self._cell.width(), top), self._cell)
+    def _last_chosen_row(self) -> int:
+        last_selected = max((span[-1] for span in self._selected_spans()), default=-1)
+        return max(self.current_row, last_selected)
 
     def _start_over(self) -> None:
         self.updateGeometries()
@@ -261,11 +322,11 @@ class Grid(QAbstractItemView):
 
     def _refresh(self) -> None:
         self.viewport().update()
-        if (photo := self.current) != self._announced:
-            self._announced = photo
-            self.current_changed.emit(photo)
-            if photo and QAccessible.isActive():
-                spoken = QAccessibleAnnouncementEvent(
-                    self, descriptions.spoken(photo, self.verdicts.get(photo.id))
-                )
-                QAccessible.updateAccessibility(spoken)
+        photo = self.current
+        if photo == self._announced:
+            return
+        self._announced = photo
+        self.current_changed.emit(photo)
+        if photo and QAccessible.isActive():
+            words = descriptions.spoken(photo, self.verdicts.get(photo.id))
+            QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, words))

@@ -1,48 +1,55 @@
-"""A list of photos of any length, read a page at a time where the user is looking."""
+"""A list of photos of any length, read a page at a time where the user is looking.
+
+A place is a position in the source. A row is a position in the grid. They differ once photos have
+been taken out of view, each of which leaves a gap.
+"""
 
 from bisect import bisect_left, bisect_right, insort
 from collections import OrderedDict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import partial
 from typing import Any, Protocol
 
-from PySide6.QtCore import (
-    QAbstractListModel,
-    QModelIndex,
-    QObject,
-    QPersistentModelIndex,
-    Qt,
-    QTimer,
-    Signal,
-)
+from PySide6.QtCore import QAbstractListModel, QObject, Qt, QTimer, Signal
 
 from fieldsearch.review import Verdict
 from fieldsearch.store.photos import Photo
 from fieldsearch.ui.common.background import Background, message_for
+from fieldsearch.ui.common.table import ROOT, AnyIndex
 from fieldsearch.ui.common.widgets import tip
 from fieldsearch.ui.photos import descriptions
 
-Index = QModelIndex | QPersistentModelIndex
+# The photos of each page, by its number.
 Pages = dict[int, Sequence[Photo]]
 PAGE = 100
 _PAGES_KEPT = 40
-_TOP = QModelIndex()
+# A page that takes longer than this is announced as slow.
+_PATIENCE_MS = 400
+_Role = Qt.ItemDataRole
 
 
 class PhotoSource(Protocol):
+    """Results, or any other list of photos. Taking a slice may be slow."""
+
     def __len__(self) -> int: ...
-    def __getitem__(self, place: slice, /) -> Sequence[Photo]: ...
+    def __getitem__(self, places: slice, /) -> Sequence[Photo]: ...
 
 
-def read_pages(source: PhotoSource, rows: range) -> Pages:
-    """The pages that hold these rows. This may be slow, so it is for a background thread."""
-    numbers = range(rows.start // PAGE, max(rows.start, rows.stop - 1) // PAGE + 1)
-    return {number: source[number * PAGE : (number + 1) * PAGE] for number in numbers}
+def read_pages(source: PhotoSource, places: range) -> Pages:
+    """Read the pages that hold these places, and at least one. Call it on a background thread."""
+    first = places.start // PAGE
+    last = max(places.start, places.stop - 1) // PAGE
+    return {number: source[_places_of(number)] for number in range(first, last + 1)}
+
+
+def _places_of(page_number: int) -> slice:
+    return slice(page_number * PAGE, (page_number + 1) * PAGE)
 
 
 class PhotoModel(QAbstractListModel):
-    """Never touches the disk on the window's thread. A row that is not read yet has no photo."""
+    """The grid's rows. It never reads on the window's thread, so a row may have no photo yet."""
 
+    # What the rows hold has changed.
     page_arrived = Signal()
     failed = Signal(str)
     # Whether a page is taking long enough to need explaining.
@@ -53,129 +60,183 @@ class PhotoModel(QAbstractListModel):
         self._background = background
         self.source: PhotoSource = []
         self.verdicts: dict[int, Verdict] = {}
-        self._count = 0
+        self._row_count = 0
+        # The page that was wanted longest ago comes first.
         self._pages: OrderedDict[int, Sequence[Photo]] = OrderedDict()
-        # The places in the source that are taken out of view, in order, and the photos' own.
+        self._wanted_pages: list[int] = []
+        # The places of the photos that are taken out, in order.
         self._gaps: list[int] = []
-        self._out: dict[int, int | None] = {}
-        self._wanted: list[int] = []
+        # The same by photo id, with None for a photo whose page has not been read.
+        self._gap_of: dict[int, int | None] = {}
+        # The source of which a page is being read.
         self._reading: PhotoSource | None = None
-        self._patience = QTimer(self, singleShot=True, interval=400)
+        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._patience.timeout.connect(lambda: self.slow.emit(self._reading is not None))
 
+    @property
+    def last_gap(self) -> int:
+        """The last place that is taken out, or -1 if none is."""
+        return self._gaps[-1] if self._gaps else -1
+
     def show(self, source: PhotoSource, pages: Pages | None = None) -> None:
+        """Replace the list. `pages` are those of it that have been read already."""
         self.beginResetModel()
-        self.source, self._count, self._pages = source, len(source), OrderedDict(pages or {})
-        self._wanted, self._reading, self._gaps, self._out = [], None, [], {}
+        self.source = source
+        self._row_count = len(source)
+        self._pages = OrderedDict(pages or {})
+        self._wanted_pages = []
+        self._gaps = []
+        self._gap_of = {}
+        self._reading = None
         self.endResetModel()
         self.slow.emit(False)
 
     def reorder(self, source: PhotoSource, head: Sequence[Photo]) -> None:
-        """The same photos, the first of them in another order. Selection and scrolling stay."""
+        """Show the same photos with the first in the order of `head`, keeping the selection."""
         for number, page in self._pages.items():
-            new = head[number * PAGE : (number + 1) * PAGE]
-            self._pages[number] = [*new, *page[len(new) :]]
-        self.source, self._reading = source, None
-        self._read_more()
+            reordered = head[_places_of(number)]
+            self._pages[number] = [*reordered, *page[len(reordered) :]]
+        self.source = source
+        self._reading = None
+        self._read_next_page()
         self.page_arrived.emit()
 
     def photo(self, row: int) -> Photo | None:
-        number, within = divmod(self.place(row), PAGE)
-        page = self._pages.get(number, ())
-        return page[within] if within < len(page) else None
+        """Return a row's photo, or None if there is no such row or it has not been read."""
+        page_number, within_page = divmod(self.place(row), PAGE)
+        page = self._pages.get(page_number, ())
+        return page[within_page] if within_page < len(page) else None
+
+    def photos_at(self, rows: Iterable[int]) -> list[Photo]:
+        """Return the photos of these rows, leaving out those that have not been read."""
+        return [photo for photo in map(self.photo, rows) if photo]
+
+    def id_reader(self, spans: Sequence[range]) -> Callable[[], list[int]]:
+        """Return a function for another thread, which reads the ids that these rows hold now."""
+        source = self.source
+        taken_out = self.taken_out()
+        slices = [slice(self.place(span[0]), self.place(span[-1]) + 1) for span in spans]
+
+        def read_ids() -> list[int]:
+            ids = [photo.id for places in slices for photo in source[places]]
+            return [photo_id for photo_id in ids if photo_id not in taken_out]
+
+        return read_ids
 
     def place(self, row: int) -> int:
-        """In the source."""
+        """Return the place in the source that a row shows."""
         gaps = self._gaps
-        return row + bisect_right(range(len(gaps)), row, key=lambda at: gaps[at] - at)
 
-    @property
-    def last_gap(self) -> int:
-        return self._gaps[-1] if self._gaps else -1
+        def rows_before_gap(gap_number: int) -> int:
+            return gaps[gap_number] - gap_number
 
-    def taken_out(self) -> set[int]:
-        return set(self._out)
+        gaps_passed = bisect_right(range(len(gaps)), row, key=rows_before_gap)
+        return row + gaps_passed
 
     def rows_of(self, photo_ids: Container[int]) -> list[int]:
-        """Of those that are in view and have been read."""
-        places = (at for at, number in self._places(photo_ids) if self._out.get(number) is None)
-        return [place - bisect_left(self._gaps, place) for place in places]
+        """Return the rows of these photos, leaving out those not read or taken out."""
+        return [
+            self._row_of(place)
+            for place, photo_id in self._places_and_ids(photo_ids)
+            if self._gap_of.get(photo_id) is None
+        ]
+
+    def taken_out(self) -> set[int]:
+        """Return the ids of the photos that are hidden."""
+        return set(self._gap_of)
 
     def take_out(self, photo_ids: Iterable[int]) -> None:
         """Hide these photos, now or when their page is read."""
-        self._out |= {number: None for number in photo_ids if number not in self._out}
-        for place, number in self._places({n for n, at in self._out.items() if at is None}):
-            row = place - bisect_left(self._gaps, place)
-            self.beginRemoveRows(_TOP, row, row)
-            insort(self._gaps, place)
-            self._out[number], self._count = place, self._count - 1
-            self.endRemoveRows()
+        for photo_id in photo_ids:
+            self._gap_of.setdefault(photo_id, None)
+        self._make_gaps()
         self.page_arrived.emit()
 
     def put_back(self, photo_ids: Iterable[int]) -> None:
-        for number in photo_ids:
-            if (place := self._out.pop(number, None)) is not None:
-                row = place - bisect_left(self._gaps, place)
-                self.beginInsertRows(_TOP, row, row)
+        """Show again those of these photos that were taken out."""
+        for photo_id in photo_ids:
+            place = self._gap_of.pop(photo_id, None)
+            if place is not None:
+                row = self._row_of(place)
+                self.beginInsertRows(ROOT, row, row)
                 self._gaps.remove(place)
-                self._count += 1
+                self._row_count += 1
                 self.endInsertRows()
         self.page_arrived.emit()
 
-    def _places(self, photo_ids: Container[int]) -> list[tuple[int, int]]:
-        return sorted(
-            (place, photo.id)
-            for number, page in self._pages.items()
-            for place, photo in enumerate(page, number * PAGE)
-            if photo.id in photo_ids
-        )
-
     def want(self, rows: Sequence[int]) -> None:
-        """These, most urgent first, replace whatever was wanted before."""
-        self._wanted = list(
-            dict.fromkeys(self.place(row) // PAGE for row in rows if 0 <= row < self._count)
-        )
-        for number in self._pages.keys() & self._wanted:
+        """Have these rows read, the most urgent first, in place of those wanted before."""
+        numbers = [self.place(row) // PAGE for row in rows if 0 <= row < self._row_count]
+        self._wanted_pages = list(dict.fromkeys(numbers))
+        for number in self._pages.keys() & self._wanted_pages:
             self._pages.move_to_end(number)
-        self._read_more()
+        self._read_next_page()
 
-    def rowCount(self, parent: Index = _TOP) -> int:
-        return 0 if parent.isValid() else self._count
+    def rowCount(self, parent: AnyIndex = ROOT) -> int:
+        """Return how many photos the grid shows."""
+        return 0 if parent.isValid() else self._row_count
 
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if photo := self.photo(index.row()):
-            if role in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.AccessibleTextRole):
-                return descriptions.spoken(photo, self.verdicts.get(photo.id))
-            if role == Qt.ItemDataRole.ToolTipRole:
-                return tip(
-                    f"{descriptions.spoken(photo, self.verdicts.get(photo.id))}\n{photo.path}"
-                )
+    def data(self, index: AnyIndex, role: int = _Role.DisplayRole) -> Any:
+        """Give Qt a photo in words, for a screen reader or a tool tip."""
+        photo = self.photo(index.row())
+        if photo is None:
+            return None
+        verdict = self.verdicts.get(photo.id)
+        if role in (_Role.DisplayRole, _Role.AccessibleTextRole):
+            return descriptions.spoken(photo, verdict)
+        if role == _Role.ToolTipRole:
+            return tip(f"{descriptions.spoken(photo, verdict)}\n{photo.path}")
         return None
 
-    def _read_more(self) -> None:
-        number = next((n for n in self._wanted[:_PAGES_KEPT] if n not in self._pages), None)
-        if number is None or self._reading is not None:
+    def _row_of(self, place: int) -> int:
+        return place - bisect_left(self._gaps, place)
+
+    def _places_and_ids(self, photo_ids: Container[int]) -> list[tuple[int, int]]:
+        found = []
+        for number, page in self._pages.items():
+            for place, photo in enumerate(page, start=number * PAGE):
+                if photo.id in photo_ids:
+                    found.append((place, photo.id))
+        return sorted(found)
+
+    def _make_gaps(self) -> None:
+        """Remove the rows of the photos that are to be taken out, where their page is read."""
+        unplaced = {photo_id for photo_id, place in self._gap_of.items() if place is None}
+        for place, photo_id in self._places_and_ids(unplaced):
+            row = self._row_of(place)
+            self.beginRemoveRows(ROOT, row, row)
+            insort(self._gaps, place)
+            self._gap_of[photo_id] = place
+            self._row_count -= 1
+            self.endRemoveRows()
+
+    def _read_next_page(self) -> None:
+        unread = [page for page in self._wanted_pages[:_PAGES_KEPT] if page not in self._pages]
+        if not unread or self._reading is not None:
             return
-        source = self._reading = self.source
+        number = unread[0]
+        source = self.source
+        self._reading = source
         self._patience.start()
         self._background.run(
-            partial(read_pages, source, range(number * PAGE, (number + 1) * PAGE)),
-            partial(self._store, source),
-            partial(self._give_up, source, number),
+            lambda: source[_places_of(number)],
+            on_done=partial(self._keep_page, source, number),
+            on_error=partial(self._give_up, source, number),
         )
 
-    def _store(self, source: PhotoSource, pages: Pages) -> None:
+    def _keep_page(self, source: PhotoSource, number: int, page: Sequence[Photo]) -> None:
         if source is not self._reading:
-            return
+            return  # Another list is shown by now.
         self._reading = None
         self.slow.emit(False)
-        self._pages.update(pages)
+        self._pages[number] = page
         while len(self._pages) > _PAGES_KEPT:
             self._pages.popitem(last=False)
-        self._read_more()
-        self.take_out(())
+        self._read_next_page()
+        self._make_gaps()
+        self.page_arrived.emit()
 
     def _give_up(self, source: PhotoSource, number: int, error: Exception) -> None:
         if source is self._reading:
-            self._store(source, {number: ()})
+            self._keep_page(source, number, ())  # So that it is not asked for again.
             self.failed.emit(message_for(error))

@@ -1,7 +1,9 @@
-"""Painting one photo of the grid."""
+"""Painting one photo's tile: its picture, the caption below it, and badges over it."""
+
+from dataclasses import dataclass
 
 from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QPainter, QPalette, QPen
+from PySide6.QtGui import QColor, QFont, QPainter, QPalette, QPen, QPixmap
 
 from fieldsearch.base.wording import printable
 from fieldsearch.review.verdicts import NO, UNSURE, YES, Verdict
@@ -10,17 +12,39 @@ from fieldsearch.store.photos import Photo
 from fieldsearch.ui.photos import descriptions
 from fieldsearch.ui.photos.thumbnails import Thumbnail
 
-_PADDING = 7
+RENDER_HINTS = QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+
 _Align = Qt.AlignmentFlag
-_HIT, _OFFLINE, _UNSURE = QColor("#1f7a5a"), QColor("#4a4f4c"), QColor("#8a6100")
-_VERDICTS = {YES: ("✓", _HIT), NO: ("✕", QColor("#a63a26")), UNSURE: ("?", _UNSURE)}
+# These sizes are in pixels.
+_PADDING = 7
+_GAP_IN_CAPTION = 8
+_BADGE_MARGIN = 4
+_LEAST_WIDTH_FOR_SCORE = 150
+_REJECTED_OPACITY = 0.45
+_SELECTED_ALPHA = 70
+_GREEN = QColor("#1f7a5a")
+_RED = QColor("#a63a26")
+_AMBER = QColor("#8a6100")
+_GREY = QColor("#4a4f4c")
+_WHITE = QColor("white")
+_VERDICT_MARKS = {YES: "✓", NO: "✕", UNSURE: "?"}
+_VERDICT_COLOURS = {YES: _GREEN, NO: _RED, UNSURE: _AMBER}
 
 
-def cell_size(width: int, line_height: int) -> QSize:
-    return QSize(width, picture_size(width).height() + line_height + 2 * _PADDING + 2)
+@dataclass(frozen=True)
+class _Badge:
+    text: str
+    colour: QColor
+    is_hollow: bool = False
+
+
+def cell_size(width: int, text_height: int) -> QSize:
+    """Return the size of a whole tile of this width."""
+    return QSize(width, picture_size(width).height() + text_height + 2 * _PADDING + 2)
 
 
 def picture_size(cell_width: int) -> QSize:
+    """Return the size of the frame, of 4 by 3, that holds a tile's picture."""
     width = max(8, cell_width - 2 * _PADDING)
     return QSize(width, width * 3 // 4)
 
@@ -30,104 +54,137 @@ def paint(
     palette: QPalette,
     cell: QRect,
     photo: Photo | None,
-    thumbnail: Thumbnail | None,
     *,
+    thumbnail: Thumbnail | None,
+    verdict: Verdict | None,
     selected: bool,
     focused: bool,
-    verdict: Verdict | None = None,
 ) -> None:
-    frame = QRect(cell.topLeft(), picture_size(cell.width())).translated(_PADDING, _PADDING)
+    """Paint a tile in `cell`. A photo or a thumbnail that is None has not been read yet."""
     if selected or focused:
-        tint = QColor(palette.highlight().color())
-        painter.setPen(QPen(tint, 2 if focused else 1))
-        tint.setAlpha(70 if selected else 0)
-        painter.setBrush(tint)
-        painter.drawRoundedRect(cell.adjusted(1, 1, -1, -1), 6, 6)
+        _paint_highlight(painter, palette, cell, selected=selected, focused=focused)
+    frame = QRect(cell.topLeft(), picture_size(cell.width())).translated(_PADDING, _PADDING)
     painter.fillRect(frame, palette.alternateBase())
     if photo is None:
         return
     painter.setPen(palette.placeholderText().color())
     if thumbnail and thumbnail.pixmap:
-        # Never cropped: the animal is often at the edge.
-        target = QRect(frame)
-        target.setSize(
-            thumbnail.pixmap.size().scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio)
-        )
-        target.moveCenter(frame.center())
-        painter.setOpacity(0.45 if verdict and verdict.verdict == NO else 1)
-        painter.drawPixmap(target, thumbnail.pixmap)
+        if verdict and verdict.verdict == NO and verdict.seen:
+            painter.setOpacity(_REJECTED_OPACITY)
+        paint_uncropped(painter, frame, thumbnail.pixmap)
         painter.setOpacity(1)
     elif thumbnail or not photo.has_file:
         _paint_stand_in(painter, frame, photo)
     _paint_caption(painter, palette, cell, frame, photo)
-    above = [("✓ Relevant", _HIT)] * descriptions.is_relevant(photo)
+    for line, badge in enumerate(_upper_badges(photo, verdict)):
+        _paint_badge(painter, frame, badge, line, from_top=True)
+    for line, badge in enumerate(_lower_badges(photo)):
+        _paint_badge(painter, frame, badge, line, from_top=False)
+
+
+def paint_uncropped(painter: QPainter, frame: QRect, pixmap: QPixmap) -> None:
+    """Paint the whole picture in the middle of a frame, since the animal is often at its edge."""
+    target = QRect(frame)
+    target.setSize(pixmap.size().scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio))
+    target.moveCenter(frame.center())
+    painter.drawPixmap(target, pixmap)
+
+
+def _upper_badges(photo: Photo, verdict: Verdict | None) -> list[_Badge]:
+    badges = []
+    if descriptions.is_relevant(photo):
+        badges.append(_Badge("✓ Relevant", _GREEN))
     if verdict:
-        mark, colour = _VERDICTS[verdict.verdict]
-        above.append(
-            (f"{mark} {', '.join(verdict.labels) or verdict.verdict.capitalize()}", colour)
-        )
-    above += [(f"+{photo.group_size - 1:,} more", _OFFLINE)] * (photo.group_size > 1)
-    below = [("Offline", _OFFLINE)] * photo.offline
-    if isinstance(photo, RefinedHit) and photo.rerank_score is None:
-        below.append(("Not refined", _UNSURE) if photo.rerank_problem else ("…", _OFFLINE))
-    for question, score in descriptions.criteria(photo).items():
-        if score is not None:
-            below.append(
-                (f"{score:.0%} {descriptions.gist(question)}", _HIT if score > 0.5 else _OFFLINE)
-            )
-    for badges, top in ((above, True), (below, False)):
-        for line, (text, colour) in enumerate(badges):
-            _paint_badge(painter, frame, printable(text), colour, line, top=top)
+        words = ", ".join(verdict.labels) or verdict.verdict.capitalize()
+        if not verdict.seen:
+            words = f"Event: {words}"
+        text = f"{_VERDICT_MARKS[verdict.verdict]} {words}"
+        badges.append(_Badge(text, _VERDICT_COLOURS[verdict.verdict], is_hollow=not verdict.seen))
+    if photo.group_size > 1:
+        badges.append(_Badge(f"+{photo.group_size - 1:,} more", _GREY))
+    return badges
+
+
+def _lower_badges(photo: Photo) -> list[_Badge]:
+    badges = []
+    if photo.offline:
+        badges.append(_Badge("Offline", _GREY))
+    if not isinstance(photo, RefinedHit):
+        return badges
+    if photo.rerank_score is None:
+        badges.append(_Badge("Not refined", _AMBER) if photo.rerank_problem else _Badge("…", _GREY))
+    for question, chance_of_yes in photo.criteria.items():
+        if chance_of_yes is not None:
+            text = f"{chance_of_yes:.0%} {descriptions.gist(question)}"
+            badges.append(_Badge(text, _GREEN if chance_of_yes > 0.5 else _GREY))
+    return badges
+
+
+def _paint_highlight(
+    painter: QPainter, palette: QPalette, cell: QRect, *, selected: bool, focused: bool
+) -> None:
+    tint = QColor(palette.highlight().color())
+    painter.setPen(QPen(tint, 2 if focused else 1))
+    tint.setAlpha(_SELECTED_ALPHA if selected else 0)
+    painter.setBrush(tint)
+    painter.drawRoundedRect(cell.adjusted(1, 1, -1, -1), 6, 6)
 
 
 def _paint_stand_in(painter: QPainter, frame: QRect, photo: Photo) -> None:
-    usual, slanted = QFont(painter.font()), QFont(painter.font())
-    slanted.setItalic(bool(photo.taxon))
-    painter.setFont(slanted)
-    text = photo.taxon or ("Cannot be read" if photo.can_be_opened else "No picture")
+    usual_font = QFont(painter.font())
+    font = QFont(usual_font)
+    font.setItalic(bool(photo.taxon))
+    painter.setFont(font)
+    excuse = "Cannot be read" if photo.can_be_opened else "No picture"
     flags = _Align.AlignCenter | Qt.TextFlag.TextWordWrap
-    painter.drawText(frame.adjusted(6, 6, -6, -6), flags, printable(text))
-    painter.setFont(usual)
+    painter.drawText(frame.adjusted(6, 6, -6, -6), flags, printable(photo.taxon or excuse))
+    painter.setFont(usual_font)
 
 
 def _paint_caption(
     painter: QPainter, palette: QPalette, cell: QRect, frame: QRect, photo: Photo
 ) -> None:
-    line = QRect(
-        frame.left(), frame.bottom() + 1, frame.width(), cell.bottom() - frame.bottom() - 2
-    )
-    metrics, rank, score = (
-        painter.fontMetrics(),
-        descriptions.rank(photo),
-        descriptions.score(photo),
-    )
-    if score is not None and frame.width() > 150:
-        painter.drawText(line, _Align.AlignRight | _Align.AlignVCenter, figure := f"{score:.3f}")
-        line.setRight(line.right() - metrics.horizontalAdvance(figure) - 8)
-    if rank:
-        painter.drawText(line, _Align.AlignVCenter, number := f"{rank:,}")
-        line.setLeft(line.left() + metrics.horizontalAdvance(number) + 8)
-    painter.setPen(palette.text().color())
+    """Paint the score on the right and the rank on the left, and the name in the room between."""
+    metrics = painter.fontMetrics()
+    height = cell.bottom() - frame.bottom() - 2
+    room = QRect(frame.left(), frame.bottom() + 1, frame.width(), height)
+    score = descriptions.score(photo)
+    if score is not None and frame.width() > _LEAST_WIDTH_FOR_SCORE:
+        text = f"{score:.3f}"
+        painter.drawText(room, _Align.AlignRight | _Align.AlignVCenter, text)
+        room.setRight(room.right() - metrics.horizontalAdvance(text) - _GAP_IN_CAPTION)
+    if rank := descriptions.rank(photo):
+        text = f"{rank:,}"
+        painter.drawText(room, _Align.AlignVCenter, text)
+        room.setLeft(room.left() + metrics.horizontalAdvance(text) + _GAP_IN_CAPTION)
+    # Files' names tend to differ at their ends.
     cut = Qt.TextElideMode.ElideRight if photo.taxon else Qt.TextElideMode.ElideMiddle
-    name = metrics.elidedText(descriptions.title(photo), cut, line.width())
-    painter.drawText(line, _Align.AlignVCenter | Qt.TextFlag.TextSingleLine, name)
+    name = metrics.elidedText(descriptions.title(photo), cut, room.width())
+    painter.setPen(palette.text().color())
+    painter.drawText(room, _Align.AlignVCenter | Qt.TextFlag.TextSingleLine, name)
 
 
 def _paint_badge(
-    painter: QPainter, frame: QRect, text: str, colour: QColor, line: int, *, top: bool
+    painter: QPainter, frame: QRect, badge: _Badge, line: int, *, from_top: bool
 ) -> None:
     metrics = painter.fontMetrics()
-    text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, frame.width() - 20)
-    badge = QRect(0, 0, metrics.horizontalAdvance(text) + 12, metrics.height() + 2)
-    inset = 4 + line * (badge.height() + 2)
+    widest = frame.width() - 20
+    text = metrics.elidedText(printable(badge.text), Qt.TextElideMode.ElideRight, widest)
+    rect = QRect(0, 0, metrics.horizontalAdvance(text) + 12, metrics.height() + 2)
+    inset = _BADGE_MARGIN + line * (rect.height() + 2)
     if inset > frame.height() // 2:
         return  # The details have the rest.
-    badge.moveTo(
-        frame.left() + 4,
-        frame.top() + inset if top else frame.bottom() - badge.height() - inset + 1,
-    )
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(colour)
-    painter.drawRoundedRect(badge, 4, 4)
-    painter.setPen(QColor("white"))
-    painter.drawText(badge, _Align.AlignCenter, text)
+    rect.moveLeft(frame.left() + _BADGE_MARGIN)
+    if from_top:
+        rect.moveTop(frame.top() + inset)
+    else:
+        rect.moveBottom(frame.bottom() - inset)
+    if badge.is_hollow:
+        painter.setPen(badge.colour)
+        painter.setBrush(_WHITE)
+    else:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(badge.colour)
+    painter.drawRoundedRect(rect, 4, 4)
+    painter.setPen(badge.colour if badge.is_hollow else _WHITE)
+    painter.drawText(rect, _Align.AlignCenter, text)

@@ -21,8 +21,9 @@ from fieldsearch.ui.photos.details import Details
 from fieldsearch.ui.photos.photo_model import PAGE, PhotoSource
 from fieldsearch.ui.photos.viewer import Viewer
 from fieldsearch.ui.search import search_request
-from fieldsearch.ui.search.filter_chips import FilterChips
-from fieldsearch.ui.search.filter_panel import FilterPanel, Offer
+from fieldsearch.ui.search.filters.filter_chips import FilterChips
+from fieldsearch.ui.search.filters.filter_offer import FilterOffer, arrange
+from fieldsearch.ui.search.filters.filter_panel import FilterPanel
 from fieldsearch.ui.search.results_pane import ResultsPane
 from fieldsearch.ui.search.search_bar import SearchBar
 from fieldsearch.ui.search.search_request import Lens, SearchAnswer, SearchRequest, TypedQuery
@@ -264,8 +265,8 @@ class SearchPage(QWidget):
         except QueryError:
             return  # The search reports it.
 
-        def count(job: Job) -> Offer:
-            return Offer.of(self.collection.counts(filters, job=job))
+        def count(job: Job) -> FilterOffer:
+            return arrange(self.collection.counts(filters, job=job))
 
         self._counts.request(count, self.filters.offer)
 

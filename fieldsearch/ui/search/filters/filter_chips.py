@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from fieldsearch.store.taxonomy import Taxon
 from fieldsearch.ui.common.widgets import button, caption, clear, row, tip
-from fieldsearch.ui.search.filter_panel import FilterPanel
+from fieldsearch.ui.search.filters.filter_panel import FilterPanel
 
 _MOST_SUGGESTIONS = 3
 
