@@ -1,6 +1,7 @@
-"""Which collection the main window has open: opening one, and putting the last one away."""
+"""Which collection the main window has open: opening, restoring and putting one away."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -9,11 +10,14 @@ from PySide6.QtWidgets import QWidget
 
 from fieldsearch.collection import Collection, Status
 from fieldsearch.encoders.pack import find_spec
+from fieldsearch.maintenance.restore import RestoreReport
+from fieldsearch.store.database import DamagedDatabase
 from fieldsearch.ui.common.background import Background, message_for
 from fieldsearch.ui.common.commands import Commands
 from fieldsearch.ui.common.preferences import Preferences
 from fieldsearch.ui.common.widgets import Banner, ask
 from fieldsearch.ui.features import Features
+from fieldsearch.ui.manage.restore_dialog import RestoreDialog
 from fieldsearch.ui.workspace import Workspace
 
 AfterOpening = Callable[[Features], object]
@@ -21,11 +25,20 @@ _RECENT_PREFERENCE = "collections"
 _MOST_RECENT = 10
 
 
+@dataclass(frozen=True)
+class _OpenedCollection:
+    collection: Collection
+    status: Status
+    # What is wrong with its studies, which does not keep it from opening.
+    studies_problem: str | None
+
+
 class CollectionOpener(QObject):
     """Opens collections off the window's thread, and gives each a workspace with its features.
 
     Attributes:
         features: Those of the open collection, or None while there is none.
+        damaged_folder: The collection that was last asked for, if damage kept it from opening.
     """
 
     opened = Signal(Workspace)
@@ -47,6 +60,7 @@ class CollectionOpener(QObject):
         self._commands = commands
         self._banner = banner
         self.features: Features | None = None
+        self.damaged_folder: Path | None = None
 
     def recent(self) -> list[Path]:
         """Return the folders of the collections that were opened last, the latest first."""
@@ -61,14 +75,14 @@ class CollectionOpener(QObject):
             then: Called once it is open, or at once if it is open already.
             create: Whether to make a collection if the folder has none.
         """
-        if self.features and self.features.work.collection.folder == folder:
+        if self.features and self._is_open(folder):
             if then:
                 then(self.features)
             return
 
         def start() -> None:
             read = partial(_read, folder, create=create)
-            self._background.run(read, partial(self._show, then), self._fail)
+            self._background.run(read, partial(self._show, then), partial(self._fail, folder))
 
         task = self.features.work.jobs.task if self.features else None
         if task and not task.is_upkeep:
@@ -87,30 +101,67 @@ class CollectionOpener(QObject):
         self.closed.emit(work)
         return work
 
-    def _show(self, then: AfterOpening | None, opened: tuple[Collection, Status]) -> None:
-        collection, status = opened
+    def restore(self, folder: Path) -> None:
+        """Offer to replace a collection's damaged databases by good copies, and then open it."""
+
+        def release() -> Callable[[], object]:
+            work = self.put_away() if self._is_open(folder) else None
+            if work is None:
+                return lambda: None
+
+            def close() -> None:
+                work.close_collection()
+                self._background.post(work.deleteLater)
+
+            return close
+
+        def reopen(report: RestoreReport | None) -> None:
+            if report:
+                self.open(folder, lambda _features: self._banner.tell(report.describe()))
+            else:
+                self.open(folder)
+
+        RestoreDialog(self._window, self._background, folder, release, reopen).open()
+
+    def _is_open(self, folder: Path) -> bool:
+        return self.features is not None and self.features.work.collection.folder == folder
+
+    def _show(self, then: AfterOpening | None, opened: _OpenedCollection) -> None:
         if earlier := self.put_away():
             self._background.run(
                 earlier.close_collection, lambda _: earlier.deleteLater(), message_for
             )
+        self.damaged_folder = None
         self._banner.hide()
-        work = Workspace(collection, status, self._preferences, self._commands, self._banner)
+        folder = opened.collection.folder
+        work = Workspace(
+            opened.collection, opened.status, self._preferences, self._commands, self._banner
+        )
+        work.restore_wanted.connect(partial(self.restore, folder))
         self.features = Features(work)
-        self._preferences.add_recent(_RECENT_PREFERENCE, str(collection.folder), _MOST_RECENT)
+        self._preferences.add_recent(_RECENT_PREFERENCE, str(folder), _MOST_RECENT)
         self.opened.emit(work)
         if then:
             then(self.features)
+        if opened.studies_problem:
+            work.warn_of_damage(opened.studies_problem)
 
-    def _fail(self, error: Exception) -> None:
-        self._banner.warn(message_for(error))
+    def _fail(self, folder: Path, error: Exception) -> None:
+        if isinstance(error, DamagedDatabase):
+            self.damaged_folder = folder
+            self._banner.warn(str(error), ("Restore…", partial(self.restore, folder)))
+        else:
+            self.damaged_folder = None
+            self._banner.warn(message_for(error))
         self.failed.emit()
 
 
-def _read(folder: Path, *, create: bool) -> tuple[Collection, Status]:
+def _read(folder: Path, *, create: bool) -> _OpenedCollection:
     collection = Collection(folder, create=create)
     try:
         find_spec(collection.model)  # It may come from a computer with other models.
-        return collection, collection.status()
+        studies_problem = collection.engine.store.studies.problem()
+        return _OpenedCollection(collection, collection.status(), studies_problem)
     except BaseException:
         collection.close()
         raise

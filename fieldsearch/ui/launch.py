@@ -1,4 +1,4 @@
-"""Starting the window."""
+"""Starting the window. Qt is imported only once it is known that there is a display."""
 
 import gc
 import os
@@ -9,11 +9,25 @@ from pathlib import Path
 from fieldsearch.base import logs
 from fieldsearch.base.errors import FieldsearchError
 
+_DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+# Painting gives up the GIL at many Qt calls, and waits this long each time to get it back.
+_GIL_SWITCH_SECONDS = 0.0002
+
 
 def launch(collection: Path | None, folder: Path | None) -> int:
-    if sys.platform == "linux" and not any(
-        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
-    ):
+    """Open the main window, and wait until it is closed.
+
+    Args:
+        collection: The collection to open, or None for the latest.
+        folder: A folder of photos to add to it.
+
+    Returns:
+        The program's exit status.
+
+    Raises:
+        FieldsearchError: There is no display, or Qt lacks a system library.
+    """
+    if sys.platform == "linux" and not any(os.environ.get(name) for name in _DISPLAY_VARIABLES):
         raise FieldsearchError(
             "There is no display to open the window on. `fieldsearch --help` lists the commands "
             "that work without one."
@@ -47,6 +61,5 @@ def launch(collection: Path | None, folder: Path | None) -> int:
 
 def prefer_the_window() -> None:
     """Keep Python's own housekeeping from making the window stutter."""
-    # Painting gives up the GIL at many Qt calls, and waits this long each time to get it back.
-    sys.setswitchinterval(0.0002)
-    gc.freeze()
+    sys.setswitchinterval(_GIL_SWITCH_SECONDS)
+    gc.freeze()  # The collector need not look through the imported modules again and again.

@@ -55,6 +55,7 @@ _COLLECTION = Menu(
         ],
         [
             Command("backup", "&Back up…"),
+            Command("restore", "Rest&ore…"),
             Command("check", "&Check and repair"),
             Command("optimise", "Check the search &indexes"),
         ],

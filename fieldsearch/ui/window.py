@@ -137,6 +137,7 @@ class MainWindow(QMainWindow):
         commands.bind_submenu("recent", self._recent_items)
         commands.bind("inat24", self._show_inat24_wizard)
         commands.bind("quit", self.close)
+        commands.bind("restore", self._restore, when=self._folder_to_restore)
         commands.bind("models", self._show_models)
         commands.bind_submenu("theme", self._theme_items)
         commands.bind("keys", partial(help_dialogs.show_shortcuts, self))
@@ -185,6 +186,15 @@ class MainWindow(QMainWindow):
     def _recent_items(self) -> SubmenuItems:
         texts = {str(folder): caption(str(folder), most=90) for folder in self.opener.recent()}
         return SubmenuItems(texts, lambda folder: self.opener.open(Path(folder)))
+
+    def _folder_to_restore(self) -> Path | None:
+        if self.opener.damaged_folder:
+            return self.opener.damaged_folder
+        return self.workspace.collection.folder if self.workspace else None
+
+    def _restore(self) -> None:
+        if folder := self._folder_to_restore():
+            self.opener.restore(folder)
 
     def _show_inat24_wizard(self) -> None:
         from fieldsearch.ui.manage.inat24_wizard import Inat24Wizard
@@ -244,6 +254,7 @@ class MainWindow(QMainWindow):
     def _remove_workspace(self, work: Workspace) -> None:
         work.changed.disconnect(self._update)
         self._pages.removeWidget(work)
+        self.commands.update()
 
     def _update(self) -> None:
         work = self.workspace

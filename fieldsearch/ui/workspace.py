@@ -18,6 +18,7 @@ from fieldsearch.base.jobs import Progress
 from fieldsearch.collection import Collection, Status
 from fieldsearch.encoders.pack import find_spec, is_installed
 from fieldsearch.search.rerank.settings import Rerank
+from fieldsearch.store.database import DamagedDatabase
 from fieldsearch.ui.common import permission
 from fieldsearch.ui.common.background import Background, Latest, message_for
 from fieldsearch.ui.common.commands import Commands, Condition, SubmenuItems, always
@@ -59,6 +60,8 @@ class Workspace(QWidget):
     filters_outdated = Signal()
     # The search indexes may need work.
     indexes_in_doubt = Signal()
+    # The user wants a damaged database replaced by a good copy.
+    restore_wanted = Signal()
     # The collection is about to be closed.
     closing = Signal()
 
@@ -92,10 +95,10 @@ class Workspace(QWidget):
         self._looks = Latest(self.background, self.warn)
         self._next_look = QTimer(self, singleShot=True)
         self._next_look.timeout.connect(self._look_if_quiet)
-        self.jobs.failed.connect(banner.warn)
+        self.jobs.raised.connect(self.warn)
         self.jobs.ended.connect(self._job_ended)
         self.jobs.progressed.connect(self._note_device)
-        self.errands.failed.connect(banner.warn)
+        self.errands.raised.connect(self.warn)
 
     @property
     def is_looking(self) -> bool:
@@ -130,8 +133,15 @@ class Workspace(QWidget):
         self._bound_commands.append(name)
 
     def warn(self, error: Exception) -> None:
-        """Explain an error in the banner."""
-        self.banner.warn(message_for(error))
+        """Explain an error in the banner, offering to restore a database that it finds damaged."""
+        if isinstance(error, DamagedDatabase):
+            self.warn_of_damage(str(error))
+        else:
+            self.banner.warn(message_for(error))
+
+    def warn_of_damage(self, message: str) -> None:
+        """Say in the banner that a database is lost or damaged, with a button to restore it."""
+        self.banner.warn(message, ("Restore…", self.restore_wanted.emit))
 
     def when_ready(
         self, model: str | None, then: Callable[[], object], rerank: Rerank | None = None

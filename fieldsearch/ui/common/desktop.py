@@ -9,20 +9,38 @@ from fieldsearch.base.errors import InputError
 
 
 def reveal(path: Path) -> bool:
-    """Select the file in its folder. False if no file manager does that. This may wait."""
+    """Open a file's folder with the file selected. This may wait, so use a background thread.
+
+    Returns:
+        False if no file manager did so.
+
+    Raises:
+        InputError: The file is not there.
+    """
     if not path.exists():
         raise InputError(f"{path} is not there now. Check that its drive is plugged in.")
-    if sys.platform == "win32":
-        command = ["explorer", "/select,", str(path)]
-    elif sys.platform == "darwin":
-        command = ["open", "-R", str(path)]
-    else:
-        command = [
-            *("dbus-send", "--session", "--print-reply", "--reply-timeout=3000"),
-            *("--dest=org.freedesktop.FileManager1", "/org/freedesktop/FileManager1"),
-            *("org.freedesktop.FileManager1.ShowItems", f"array:string:{path.as_uri()}", "string:"),
-        ]
-    if not shutil.which(command[0]):
+    command = _reveal_command(path)
+    program = command[0]
+    if not shutil.which(program):
         return False
+    finished = subprocess.run(command, capture_output=True)
     # Explorer reports failure even when it succeeds.
-    return not subprocess.run(command, capture_output=True).returncode or command[0] == "explorer"
+    return finished.returncode == 0 or program == "explorer"
+
+
+def _reveal_command(path: Path) -> list[str]:
+    if sys.platform == "win32":
+        return ["explorer", "/select,", str(path)]
+    if sys.platform == "darwin":
+        return ["open", "-R", str(path)]
+    return [
+        "dbus-send",
+        "--session",
+        "--print-reply",
+        "--reply-timeout=3000",
+        "--dest=org.freedesktop.FileManager1",
+        "/org/freedesktop/FileManager1",
+        "org.freedesktop.FileManager1.ShowItems",
+        f"array:string:{path.as_uri()}",
+        "string:",
+    ]

@@ -11,49 +11,77 @@ from PySide6.QtWidgets import QFrame, QProgressBar
 
 from fieldsearch.base.errors import Cancelled
 from fieldsearch.base.jobs import Job, Progress
-from fieldsearch.ui.common.background import Background, message_for
-from fieldsearch.ui.common.widgets import Line, button, row
+from fieldsearch.ui.common.background import Background, ignore, message_for
+from fieldsearch.ui.common.widgets import Line, button, joined, row
 
-_STEPS = 1000
+_BAR_STEPS = 1000
 
 
 @dataclass(frozen=True)
 class Task:
+    """Some work for a job bar.
+
+    Attributes:
+        title: What the bar says until the work reports a stage of its own.
+        work: Called on another thread, with the job that it must follow.
+        on_done: Called on the window's thread with what `work` returned.
+        live: Whether the window should show photos as the task adds them.
+        is_upkeep: Whether it is cancelled to make way for any other task.
+        on_share: Called on the window's thread with each result that comes before the end.
+    """
+
     title: str
     work: Callable[[Job], Any]
-    on_done: Callable[[Any], object] = lambda _: None
-    # Whether the window should show photos as the task adds them.
+    on_done: Callable[[Any], object] = ignore
     live: bool = False
-    # Upkeep makes way for anything that the user asks for.
     is_upkeep: bool = False
-    # For results that come before the end.
-    on_share: Callable[[Any], object] = lambda _: None
+    on_share: Callable[[Any], object] = ignore
 
 
 class JobBar(QFrame):
+    """Runs its tasks in turn, and hides while it has none.
+
+    Attributes:
+        task: The task that is running, if one is.
+    """
+
     progressed = Signal(Progress)
-    failed = Signal(str)
-    # With whether the task ran to its end.
+    # With whether the task ran to its end. The next task has been started by then.
     ended = Signal(Task, bool)
+    # After `ended`, unless the task was only stopped: with the error's message, then the error.
+    failed = Signal(str)
+    raised = Signal(Exception)
 
     def __init__(self, background: Background) -> None:
         super().__init__()
         self.setProperty("role", "bar")
+        self.task: Task | None = None
         self._background = background
         self._waiting: deque[Task] = deque()
         self._job = Job()
-        self.task: Task | None = None
-        self.stage, self.detail, self._bar = Line(), Line("quiet"), QProgressBar()
+        self._progress = Progress("")
+        self.stage = Line()
+        self.detail = Line("quiet")
+        self._bar = QProgressBar()
         self._bar.setTextVisible(False)
         self._bar.setFixedWidth(180)
         self._bar.setAccessibleName("Progress")
         self.pause_button = button("Pause", self.toggle_pause)
         self.stop_button = button("Stop", self.stop)
-        parts = (self.stage, self._bar, (self.detail, 1), self.pause_button, self.stop_button)
-        self.setLayout(row(*parts, margin=8, spacing=12))
+        layout = row(
+            self.stage,
+            self._bar,
+            (self.detail, 1),
+            self.pause_button,
+            self.stop_button,
+            margin=8,
+            spacing=12,
+        )
+        self.setLayout(layout)
         self.hide()
 
     def add(self, task: Task) -> None:
+        """Run a task after those added before it."""
         self._waiting.append(task)
         if self.task is None:
             self._start_next()
@@ -61,57 +89,75 @@ class JobBar(QFrame):
             self._job.cancel()
 
     def toggle_pause(self) -> None:
-        if self.task and not self._job.cancelled:
-            self._job.resume() if self._job.paused else self._job.pause()
-            self.pause_button.setText("Resume" if self._job.paused else "Pause")
-            self._show(self._progress)
+        """Pause the running task, or resume it."""
+        if self.task is None or self._job.cancelled:
+            return
+        if self._job.paused:
+            self._job.resume()
+            self.pause_button.setText("Pause")
+        else:
+            self._job.pause()
+            self.pause_button.setText("Resume")
+        self._show(self._progress)
 
     def stop(self) -> None:
-        """Stop this task and drop those that wait. What was finished is kept."""
+        """Stop the running task and drop those that wait. What was finished is kept."""
         self._waiting.clear()
         if self.task:
             self._job.cancel()
             self._show(self._progress)
 
     def _start_next(self) -> None:
-        self.task = task = self._waiting.popleft() if self._waiting else None
+        task = self._waiting.popleft() if self._waiting else None
+        self.task = task
         self.setVisible(task is not None)
         if task is None:
             return
         post = self._background.post
-        job = self._job = Job(
+        self._job = Job(
             lambda progress: post(partial(self._show, progress)),
             lambda shared: post(partial(task.on_share, shared)),
         )
         self.pause_button.setText("Pause")
         self._show(Progress(task.title))
-        self._background.run(partial(task.work, job), self._done, self._failed, job)
+        self._background.run(
+            partial(task.work, self._job),
+            on_done=partial(self._finish, task),
+            on_error=partial(self._fail, task),
+            job=self._job,
+        )
 
     def _show(self, progress: Progress) -> None:
-        self._progress, job = progress, self._job
-        if job.paused or job.cancelled:
+        self._progress = progress
+        if self._job.paused or self._job.cancelled:
+            # The rate and the time left no longer hold.
             progress = Progress(progress.stage, progress.done, progress.total, progress.unit)
-        state = " (stopping)" if job.cancelled else " (paused)" if job.paused else ""
-        queued = f" · {len(self._waiting)} more to follow" if self._waiting else ""
-        optional = " · searching works meanwhile" if self.task and self.task.is_upkeep else ""
-        self.stage.setText(progress.stage + state)
-        self.detail.setText((progress.describe() + queued + optional).removeprefix(" · "))
-        self._bar.setRange(0, _STEPS if progress.total or job.paused else 0)
-        self._bar.setValue(
-            min(_STEPS, _STEPS * progress.done // progress.total) if progress.total else 0
-        )
+        self.stage.setText(progress.stage + self._state())
+        queued = f"{len(self._waiting)} more to follow" if self._waiting else ""
+        optional = "searching works meanwhile" if self.task and self.task.is_upkeep else ""
+        self.detail.setText(joined(progress.describe(), queued, optional))
+        if progress.total:
+            self._bar.setRange(0, _BAR_STEPS)
+            self._bar.setValue(min(_BAR_STEPS, _BAR_STEPS * progress.done // progress.total))
+        else:
+            # With a range of nothing the bar keeps moving, which a paused job's must not.
+            self._bar.setRange(0, _BAR_STEPS if self._job.paused else 0)
+            self._bar.setValue(0)
         self.progressed.emit(progress)
 
-    def _done(self, result: object) -> None:
-        task = self.task
-        assert task
+    def _state(self) -> str:
+        if self._job.cancelled:
+            return " (stopping)"
+        return " (paused)" if self._job.paused else ""
+
+    def _finish(self, task: Task, result: object) -> None:
         task.on_done(result)
         self._start_next()
         self.ended.emit(task, True)
 
-    def _failed(self, error: Exception) -> None:
-        task = self.task
+    def _fail(self, task: Task, error: Exception) -> None:
         self._start_next()
         self.ended.emit(task, False)
         if not isinstance(error, Cancelled):
             self.failed.emit(message_for(error))
+            self.raised.emit(error)

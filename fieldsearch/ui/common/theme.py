@@ -1,31 +1,46 @@
 """The light and the dark look."""
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 from PySide6.QtCore import QDir, Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QFontInfo, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 from fieldsearch.base.locations import bundled
+from fieldsearch.reports.world_map import COLOURS, MapColours
 
 THEMES = ("system", "light", "dark")
+
+
+class _Shades(NamedTuple):
+    light: str
+    dark: str
+
+
 _Role = QPalette.ColorRole
-# Light, then dark.
-_COLOURS = {
-    _Role.Window: ("#f4f5f2", "#222624"),
-    _Role.Base: ("#ffffff", "#181b1a"),
-    _Role.AlternateBase: ("#eceee9", "#272c2a"),
-    _Role.Button: ("#fcfcfb", "#313734"),
-    _Role.ToolTipBase: ("#ffffff", "#313734"),
-    _Role.WindowText: ("#1c211e", "#e7ebe8"),
-    _Role.Text: ("#1c211e", "#e7ebe8"),
-    _Role.ButtonText: ("#1c211e", "#e7ebe8"),
-    _Role.ToolTipText: ("#1c211e", "#e7ebe8"),
-    _Role.PlaceholderText: ("#626b66", "#9ba69f"),
-    _Role.Mid: ("#ccd1cb", "#454d49"),
-    _Role.Highlight: ("#1f7a5a", "#58c49a"),
-    _Role.Accent: ("#1f7a5a", "#58c49a"),
-    _Role.Link: ("#1a6b4f", "#74d4ae"),
-    _Role.HighlightedText: ("#ffffff", "#0d1a15"),
+_PALETTE = {
+    _Role.Window: _Shades("#f4f5f2", "#222624"),
+    _Role.Base: _Shades("#ffffff", "#181b1a"),
+    _Role.AlternateBase: _Shades("#eceee9", "#272c2a"),
+    _Role.Button: _Shades("#fcfcfb", "#313734"),
+    _Role.ToolTipBase: _Shades("#ffffff", "#313734"),
+    _Role.WindowText: _Shades("#1c211e", "#e7ebe8"),
+    _Role.Text: _Shades("#1c211e", "#e7ebe8"),
+    _Role.ButtonText: _Shades("#1c211e", "#e7ebe8"),
+    _Role.ToolTipText: _Shades("#1c211e", "#e7ebe8"),
+    _Role.PlaceholderText: _Shades("#626b66", "#9ba69f"),
+    _Role.Mid: _Shades("#ccd1cb", "#454d49"),
+    _Role.Highlight: _Shades("#1f7a5a", "#58c49a"),
+    _Role.Accent: _Shades("#1f7a5a", "#58c49a"),
+    _Role.Link: _Shades("#1a6b4f", "#74d4ae"),
+    _Role.HighlightedText: _Shades("#ffffff", "#0d1a15"),
 }
+# The style sheet names the palette's colours by their roles, and has one more for problems.
+_NAMED_SHADES = {role.name: shades for role, shades in _PALETTE.items()}
+_NAMED_SHADES["Problem"] = _Shades("#b3361f", "#ff9c8a")
+_MIDDLE_LIGHTNESS = 128
+_FONT_POINTS = 9
 _STYLE = """
 QLineEdit {{ border: 1px solid {Mid}; border-radius: 6px; padding: 4px 6px; background: {Base};
     placeholder-text-color: {PlaceholderText}; }}
@@ -59,7 +74,7 @@ QProgressBar::chunk {{ border-radius: 3px; background: {Highlight}; }}
 QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
 QTreeView, QListView {{ border: 1px solid {Mid}; }}
 QAbstractItemView::indicator, QCheckBox::indicator {{ width: 11px; height: 11px;
-    border-radius: 3px;    border: 1px solid {PlaceholderText}; background: {Base}; }}
+    border-radius: 3px; border: 1px solid {PlaceholderText}; background: {Base}; }}
 QAbstractItemView::indicator:checked, QCheckBox::indicator:checked {{ background: {Highlight};
     image: url(fieldsearch:tick-{theme}.svg); }}
 QScrollBar {{ background: transparent; }}
@@ -78,38 +93,57 @@ QStatusBar::item {{ border: none; }}
 
 
 def icon() -> QIcon:
+    """Return the program's icon."""
     return QIcon(str(bundled("resources") / "icon.svg"))
 
 
 def ensure_a_font() -> None:
-    """The Linux installer brings one, for a system that has none."""
-    if not QFontInfo(QApplication.font()).family():  # Qt lists some families even then.
-        for path in bundled("fonts").glob("*.ttf"):
-            added = QFontDatabase.addApplicationFont(str(path))
-            QApplication.setFont(QFont(QFontDatabase.applicationFontFamilies(added), 9))
+    """Use the font that the Linux installer brings, if the system has none."""
+    # Qt lists some families even then, so ask which one it would really use.
+    if QFontInfo(QApplication.font()).family():
+        return
+    for path in bundled("fonts").glob("*.ttf"):
+        font_id = QFontDatabase.addApplicationFont(str(path))
+        QApplication.setFont(QFont(QFontDatabase.applicationFontFamilies(font_id), _FONT_POINTS))
 
 
 def is_dark(palette: QPalette) -> bool:
-    return palette.window().color().lightness() < 128
+    """Return whether a palette is the dark theme's."""
+    return palette.window().color().lightness() < _MIDDLE_LIGHTNESS
+
+
+def map_colours(palette: QPalette) -> MapColours:
+    """Return the colours of the map that go with a palette."""
+    light, dark = COLOURS
+    return dark if is_dark(palette) else light
 
 
 def apply(theme: str) -> None:
+    """Give the whole program one of `THEMES`. Any other name follows the system."""
     application = QApplication.instance()
     assert isinstance(application, QApplication)
-    system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
-    dark = theme == "dark" or (theme != "light" and system_is_dark)
-    colours = {role.name: pair[dark] for role, pair in _COLOURS.items()}
-    colours["Problem"] = "#ff9c8a" if dark else "#b3361f"
-    style = _STYLE.format(**colours, theme="dark" if dark else "light")
+    if theme not in ("light", "dark"):
+        system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        theme = "dark" if system_is_dark else "light"
+    colours = {
+        name: shades.dark if theme == "dark" else shades.light
+        for name, shades in _NAMED_SHADES.items()
+    }
+    style = _STYLE.format(**colours, theme=theme)
     if style == application.styleSheet():
         return
+    is_first_theme = not application.styleSheet()
+    if is_first_theme:
+        application.setStyle("Fusion")
+        QDir.addSearchPath("fieldsearch", bundled("resources"))
+    application.setPalette(_palette_of(colours))
+    application.setStyleSheet(style)
+
+
+def _palette_of(colours: Mapping[str, str]) -> QPalette:
     palette = QPalette(QColor(colours["Button"]), QColor(colours["Window"]))
-    for role in _COLOURS:
+    for role in _PALETTE:
         palette.setColor(role, QColor(colours[role.name]))
     for role in (_Role.WindowText, _Role.Text, _Role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(colours["PlaceholderText"]))
-    if not application.styleSheet():
-        application.setStyle("Fusion")
-        QDir.addSearchPath("fieldsearch", bundled("resources"))
-    application.setPalette(palette)
-    application.setStyleSheet(style)
+    return palette

@@ -20,7 +20,9 @@ def check(work: Workspace) -> None:
     """Check and repair the collection, and say what was found."""
 
     def done(report: CheckReport) -> None:
-        if report.problems:
+        if report.needs_restoring:
+            work.warn_of_damage(report.describe())
+        elif report.problems:
             work.banner.warn(report.describe())
         else:
             work.banner.tell(report.describe())

@@ -13,28 +13,33 @@ from fieldsearch.ui.common.widgets import button, column, row
 
 
 class DoctorDialog(QDialog):
+    """Help › Check this computer. Closing the dialog stops the check."""
+
     def __init__(self, parent: QWidget, background: Background) -> None:
         super().__init__(parent)
         self.setWindowTitle("Check this computer")
-        self.report, self.jobs = QPlainTextEdit(readOnly=True), JobBar(background)
+        self.resize(780, 460)
+        self.report = QPlainTextEdit(readOnly=True)
         self.report.setAccessibleName("Report")
         self.report.setPlaceholderText("Testing and timing the model on each device…")
         self.report.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
-        copy = button(
-            "&Copy", lambda: QGuiApplication.clipboard().setText(self.report.toPlainText())
-        )
-        body = column((self.report, 1), row(None, copy, button("Close", self.reject)), margin=14)
-        self.setLayout(column((body, 1), self.jobs, spacing=0))
-        self.resize(780, 460)
+        self.jobs = JobBar(background)
         self.jobs.failed.connect(self.report.setPlainText)
         self.finished.connect(self.jobs.stop)
+        buttons = row(None, button("&Copy", self._copy), button("Close", self.reject))
+        body = column((self.report, 1), buttons, margin=14)
+        self.setLayout(column((body, 1), self.jobs, spacing=0))
 
     def present(self, model: str | None) -> None:
-        def show(found: Diagnosis) -> None:
-            self.report.setPlainText(printable(found.describe()))
-
+        """Show the dialog, and unless it is open already, check with this model or the default."""
         if not self.isVisible():
             self.report.clear()
-            self.jobs.add(Task("Checking", apart(diagnose, model), show))
+            self.jobs.add(Task("Checking", apart(diagnose, model), self._show))
         self.show()
         self.raise_()
+
+    def _show(self, diagnosis: Diagnosis) -> None:
+        self.report.setPlainText(printable(diagnosis.describe()))
+
+    def _copy(self) -> None:
+        QGuiApplication.clipboard().setText(self.report.toPlainText())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,8 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from fieldsearch.base import wording
 from fieldsearch.collection import Collection
 from fieldsearch.exchange.embeddings.embeddings_import import ImportReport
-from fieldsearch.exchange.labels.label_import import LabelReport, Unmatched
-from fieldsearch.store.knowledge import Import
+from fieldsearch.exchange.labels.label_report import LabelReport, Unmatched
+from fieldsearch.store.imports.records import Import
 from fieldsearch.ui.common.choosers import chooser, model_chooser
 from fieldsearch.ui.common.dialogs import ask_for, show_table
 from fieldsearch.ui.common.table import Table
@@ -151,5 +152,6 @@ def _ask_which_to_undo(work: Workspace, imports: Sequence[Import]) -> None:
 
 def _describe_import(entry: Import) -> str:
     photos = wording.count(entry.photos, "photo")
-    day = entry.imported_at.partition("T")[0]
-    return wording.printable(f"{entry.path.name} ({entry.kind}, {photos}, {day})")
+    time = f"{datetime.fromisoformat(entry.imported_at):%Y-%m-%d %H:%M}"
+    # A corrected file is listed once for each time that it was imported.
+    return wording.printable(f"{entry.id}. {entry.path.name} ({entry.kind}, {photos}, {time})")

@@ -2,118 +2,165 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import time
 from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
-from fieldsearch import review
 from fieldsearch.base.arrays import Array
 from fieldsearch.base.errors import QueryError
-from fieldsearch.filters.criteria import MONTHS
-from fieldsearch.reports.histograms import Overview
+from fieldsearch.base.jobs import Job
+from fieldsearch.filters.criteria import MONTHS, Filters
+from fieldsearch.reports.histograms import Overview, overview
 from fieldsearch.review.verdicts import YES
 from fieldsearch.search.photo_list import PhotoList
 from fieldsearch.ui.common.background import Background, Latest, message_for
+from fieldsearch.ui.common.choosers import chooser, select
 from fieldsearch.ui.common.widgets import Line, button, column, row
 from fieldsearch.ui.search.histogram import Histogram
-from fieldsearch.ui.search.map_view import MapView
+from fieldsearch.ui.search.map_view import ZOOM_STEP, MapView
 from fieldsearch.ui.search.search_page import SearchPage
 
-_MATCHES = 0
-_SUBJECTS = {f"Best {count:,} results": count for count in (50, 200, 1000, 10_000)}
-_HOURS = [f"{hour:02}:00" for hour in range(24)]
+# What can be plotted. Every other key is a number of the best results.
+_CONFIRMED_MATCHES = "matches"
+_SUBJECTS = {
+    50: "Best 50 results",
+    200: "Best 200 results",
+    1000: "Best 1,000 results",
+    10_000: "Best 10,000 results",
+    _CONFIRMED_MATCHES: "Confirmed matches",
+}
+_FIRST_SUBJECT = 200
+_HOURS_A_DAY = 24
+_HOUR_NAMES = [f"{hour:02}:00" for hour in range(_HOURS_A_DAY)]
+_HOUR_TICKS = [str(hour) if hour % 3 == 0 else "" for hour in range(_HOURS_A_DAY)]
+_MONTH_TICKS = [name[0] for name in MONTHS]
+# Changes that come within this time of each other are plotted once.
+_GATHER_CHANGES_MS = 100
+
+
+@dataclass(frozen=True)
+class _PlottedPhotos:
+    # What the legend calls them.
+    noun: str
+    # It may have to rank them, so it is called on another thread.
+    read_ids: Callable[[], Array]
 
 
 class OverviewPane(QWidget):
+    """Where and when the page's best results, or a study's matches, were taken."""
+
     def __init__(self, page: SearchPage, background: Background) -> None:
         super().__init__()
-        self._page, filters = page, page.filters
+        self._page = page
         self._reading = Latest(background, lambda error: self.legend.setText(message_for(error)))
-        self.subject, self.legend, self.map = QComboBox(), Line("quiet"), MapView(background)
+        self.subject = chooser(_SUBJECTS)
         self.subject.setAccessibleName("Which photos to plot")
-        for text, count in (_SUBJECTS | {"Confirmed matches": _MATCHES}).items():
-            self.subject.addItem(text, count)
-        self.subject.setCurrentIndex(1)
-        self.months = Histogram("By month", [name[0] for name in MONTHS], MONTHS)
-        self.hours = Histogram("By hour", [str(h) * (h % 3 == 0) for h in range(24)], _HOURS)
-        zooms: dict[str, Callable[[], object]] = {
-            "+": partial(self.map.zoom, 2),
-            "−": partial(self.map.zoom, 0.5),
-            "Fit": self.map.fit,
-        }
+        select(self.subject, _FIRST_SUBJECT)
+        self.legend = Line("quiet")
+        self.map = MapView(background)
+        self.months = Histogram("By month", _MONTH_TICKS, MONTHS)
+        self.hours = Histogram("By hour", _HOUR_TICKS, _HOUR_NAMES)
         top = row(
-            self.subject, (self.legend, 1), *(button(t, act, "link") for t, act in zooms.items())
+            self.subject,
+            (self.legend, 1),
+            button("+", partial(self.map.zoom, ZOOM_STEP), "link"),
+            button("−", partial(self.map.zoom, 1 / ZOOM_STEP), "link"),
+            button("Fit", self.map.fit, "link"),
         )
-        charts = column(self.months, self.hours, spacing=4)
-        self.setLayout(
-            column(top, (row((self.map, 3), (charts, 2), spacing=12), 1), margin=8, spacing=4)
-        )
-        self._soon = QTimer(self, singleShot=True, interval=100)
-        self._soon.timeout.connect(self._read)
-        self.subject.currentIndexChanged.connect(self._read)
-        page.answered.connect(self._soon.start)
+        histograms = column(self.months, self.hours, spacing=4)
+        plots = row((self.map, 3), (histograms, 2), spacing=12)
+        self.setLayout(column(top, (plots, 1), margin=8, spacing=4))
+
+        self._plot_soon = QTimer(self, singleShot=True, interval=_GATHER_CHANGES_MS)
+        self._plot_soon.timeout.connect(self._plot)
+        self.subject.currentIndexChanged.connect(self._plot)
+        page.answered.connect(self._plot_soon.start)
         page.verdicts_shown.connect(self._follow_verdicts)
-        self.map.box_drawn.connect(filters.keep_to_box)
-        self.months.span_chosen.connect(lambda bars: filters.keep_to_months([n + 1 for n in bars]))
-        self.hours.span_chosen.connect(
-            lambda bars: filters.keep_to_hours(
-                (time(bars[0]), time((bars[-1] + 1) % 24)) if bars else None
-            )
-        )
+        self.map.box_drawn.connect(page.filters.keep_to_box)
+        self.months.span_chosen.connect(self._keep_to_months)
+        self.hours.span_chosen.connect(self._keep_to_hours)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._soon.start()
+        """Catch up, since nothing is plotted while the pane is hidden."""
+        self._plot_soon.start()
 
     def changeEvent(self, event: QEvent) -> None:
+        """Draw the map again in another theme's colours."""
         if event.type() == QEvent.Type.PaletteChange and self.isVisible():
-            self._soon.start()
+            self._plot_soon.start()
+
+    def _keep_to_months(self, bars: list[int]) -> None:
+        self._page.filters.keep_to_months([bar + 1 for bar in bars])
+
+    def _keep_to_hours(self, bars: list[int]) -> None:
+        hours = None
+        if bars:
+            hours = (time(bars[0]), time((bars[-1] + 1) % _HOURS_A_DAY))
+        self._page.filters.keep_to_hours(hours)
 
     def _follow_verdicts(self) -> None:
-        if self.subject.currentData() == _MATCHES:
-            self._soon.start()
+        if self.subject.currentData() == _CONFIRMED_MATCHES:
+            self._plot_soon.start()
 
-    def _read(self) -> None:
+    def _plot(self) -> None:
         if not self.isVisible():
             return
-        with suppress(QueryError):
-            filters = self._page.filters.filters()
-            self.map.box, self.months.in_force = (
-                filters.box,
-                [month - 1 for month in filters.months],
-            )
-            start, end = filters.hours or (None, None)
-            length = ((end.hour + bool(end.minute) - start.hour) % 24 or 24) if start and end else 0
-            self.hours.in_force = [(start.hour + n) % 24 for n in range(length) if start]
-        collection, (what, ids) = self._page.collection, self._chosen()
-        self._reading.request(
-            lambda job: review.overview(collection, ids(), job=job), partial(self._show, what)
-        )
+        with suppress(QueryError):  # The search page reports it.
+            self._mark_filters(self._page.filters.filters())
+        collection = self._page.collection
+        photos = self._photos_to_plot()
 
-    def _chosen(self) -> tuple[str, Callable[[], Array]]:
-        count, results, source = (
-            self.subject.currentData(),
-            self._page.results,
-            self._page.grid.photos.source,
-        )
-        if count == _MATCHES:
-            said = self._page.grid.verdicts
-            return "matches", partial(np.array, [n for n in said if said[n].verdict == YES])
+        def read(job: Job) -> Overview:
+            return overview(collection, photos.read_ids(), job=job)
+
+        self._reading.request(read, partial(self._show, photos.noun))
+
+    def _mark_filters(self, filters: Filters) -> None:
+        self.map.box = filters.box
+        self.months.in_force = [month - 1 for month in filters.months]
+        self.hours.in_force = _hours_touched(*filters.hours) if filters.hours else []
+
+    def _photos_to_plot(self) -> _PlottedPhotos:
+        subject = self.subject.currentData()
+        results = self._page.results
+        source = self._page.grid.photos.source
+        if subject == _CONFIRMED_MATCHES:
+            matches = [
+                photo_id
+                for photo_id, verdict in self._page.grid.verdicts.items()
+                if verdict.verdict == YES and verdict.seen
+            ]
+            return _PlottedPhotos("matches", lambda: np.array(matches))
         if results:
-            return "results", lambda: results.scored_ids(count)[0]
-        if isinstance(source, PhotoList):
-            return "photos", lambda: source.ids
-        return "photos", lambda: np.array([photo.id for photo in source[:]])
 
-    def _show(self, what: str, overview: Overview) -> None:
-        chosen, whole = overview.chosen, overview.collection
+            def read_best() -> Array:
+                ids, _scores = results.scored_ids(subject)
+                return ids
+
+            return _PlottedPhotos("results", read_best)
+        if isinstance(source, PhotoList):
+            return _PlottedPhotos("photos", lambda: source.ids)
+        return _PlottedPhotos("photos", lambda: np.array([photo.id for photo in source[:]]))
+
+    def _show(self, noun: str, plotted: Overview) -> None:
+        chosen = plotted.chosen
+        whole = plotted.collection
         placed = f"{len(chosen.points.latitudes):,} with a position"
         self.legend.setText(
-            f"Orange: {chosen.photos:,} {what}, {placed}. Grey: all {whole.photos:,}."
+            f"Orange: {chosen.photos:,} {noun}, {placed}. Grey: all {whole.photos:,}."
         )
         self.months.plot(chosen.months, whole.months)
         self.hours.plot(chosen.hours, whole.hours)
-        self.map.show_overview(overview)
+        self.map.show_overview(plotted)
+
+
+def _hours_touched(start: time, end: time) -> list[int]:
+    """Return the hours of which any part lies in a span, which may pass midnight."""
+    hour_after = end.hour + 1 if end.minute else end.hour
+    length = (hour_after - start.hour) % _HOURS_A_DAY or _HOURS_A_DAY
+    return [(start.hour + step) % _HOURS_A_DAY for step in range(length)]

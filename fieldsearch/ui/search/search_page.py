@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QMenu, QSplitter, QWidget
 from fieldsearch.base import wording
 from fieldsearch.base.errors import ModelNotInstalled, QueryError
 from fieldsearch.base.jobs import Job, Progress
-from fieldsearch.review.study import ALL
+from fieldsearch.review.study import ALL, model_for
 from fieldsearch.search.results import Results
+from fieldsearch.store.database import DamagedDatabase
 from fieldsearch.store.photos import Photo
 from fieldsearch.ui.common.background import Latest, ignore, message_for
 from fieldsearch.ui.common.widgets import Action, column
@@ -305,7 +306,10 @@ class SearchPage(QWidget):
             title, _photos = self.lens.fixed
             return title
         if isinstance(source, Results):
-            return f"{source.coverage.describe()} Best first · {source.index} index"
+            summary = f"{source.coverage.describe()} Best first · {source.index} index"
+            if self.lens.study and source.model != self._work.status.model:
+                summary += f" · the study's model, {source.model}"
+            return summary
         return f"{wording.count(len(source), 'photo')}. Type a description to search."
 
     def _say_why_no_photo_is_shown(self) -> None:
@@ -318,7 +322,10 @@ class SearchPage(QWidget):
             self.pane.show_nothing("No photos yet", "They appear here as they are indexed.")
 
     def _fail(self, error: Exception) -> None:
-        if not isinstance(error, ModelNotInstalled):
+        if isinstance(error, DamagedDatabase):
+            restore = ("Restore…", self._work.restore_wanted.emit)
+            self._show_nothing("This search cannot be done", str(error), restore)
+        elif not isinstance(error, ModelNotInstalled):
             self._show_nothing("This search cannot be done", message_for(error))
         elif self._work.model_is_coming:
             self._show_nothing("The model is on its way", "The search runs once it is installed.")
@@ -327,7 +334,9 @@ class SearchPage(QWidget):
             self._show_nothing("Searching needs the model", "It is not installed yet.", install)
 
     def _install_model(self) -> None:
-        self._work.when_ready(self._work.status.model, self.run)
+        work = self._work
+        read_key = partial(model_for, self.collection, self.lens.study)
+        work.background.run(read_key, lambda key: work.when_ready(key, self.run), work.warn)
 
     def _show_nothing(self, title: str, message: str, action: Action | None = None) -> None:
         self.pane.show_nothing(title, message, action)

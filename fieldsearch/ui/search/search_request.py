@@ -86,9 +86,7 @@ def _browse(collection: Collection, request: SearchRequest, job: Job) -> PhotoSo
 def _search(collection: Collection, request: SearchRequest, job: Job) -> PhotoSource:
     lens = request.lens
     if lens.study:
-        search = partial(
-            lens.study.search, model=collection.model, show=lens.show, learn=lens.learn
-        )
+        search = partial(lens.study.search, show=lens.show, learn=lens.learn)
     else:
         search = partial(collection.search)
     return search(
