@@ -17,7 +17,6 @@ class Features:
         self.studies = StudiesFeature(work, self.search.page)
         self.manage = ManageFeature(work)
         self.bench = BenchFeature(work)
-        work.overview = self.search.overview
         work.setLayout(
             column(
                 (self.search.page, 1),

@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
@@ -87,10 +87,6 @@ class MainWindow(QMainWindow):
         """The open collection, for callers that know that there is one."""
         assert self.workspace
         return self.workspace
-
-    @property
-    def progress(self) -> Any:
-        return self.features and self.features.studies.progress
 
     def add_folders(self, folders: list[Path]) -> None:
         """Index these folders into the open collection, or else into the default one."""
@@ -254,7 +250,7 @@ class MainWindow(QMainWindow):
     def _remove_workspace(self, work: Workspace) -> None:
         work.changed.disconnect(self._update)
         self._pages.removeWidget(work)
-        self.commands.update()
+        self._update()
 
     def _update(self) -> None:
         work = self.workspace

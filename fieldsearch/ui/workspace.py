@@ -65,10 +65,7 @@ class Workspace(QWidget):
     # The collection is about to be closed.
     closing = Signal()
 
-    page: Any
     reviewer: Any
-    study_bar: Any
-    overview: Any
 
     def __init__(
         self,
@@ -95,10 +92,11 @@ class Workspace(QWidget):
         self._looks = Latest(self.background, self.warn)
         self._next_look = QTimer(self, singleShot=True)
         self._next_look.timeout.connect(self._look_if_quiet)
-        self.jobs.raised.connect(self.warn)
+        for bar in (self.jobs, self.errands):
+            bar.failed.connect(banner.warn)
+            bar.raised.connect(self._offer_restore_if_damaged)
         self.jobs.ended.connect(self._job_ended)
         self.jobs.progressed.connect(self._note_device)
-        self.errands.raised.connect(self.warn)
 
     @property
     def is_looking(self) -> bool:
@@ -243,6 +241,10 @@ class Workspace(QWidget):
         if self.jobs.task is None:
             self.model_is_coming = False
         self.look(changed=not task.is_upkeep)
+
+    def _offer_restore_if_damaged(self, error: Exception) -> None:
+        if isinstance(error, DamagedDatabase):
+            self.warn_of_damage(str(error))
 
     def _note_device(self, progress: Progress) -> None:
         if progress.device and progress.device != self.device:

@@ -20,20 +20,20 @@ def test_a_benchmark_from_the_menu_to_one_querys_photos(user, collection, tmp_pa
     )
     user.click("Run")
     user.wait(lambda: view.run)
-    assert view.headline.text() == f"AP@50 {bench.load_run(collection, 2).summary['ap']:.1f}"
-    assert [bar.label for bar in view.scores.chart.bars] == ["All", "Context", "Species"]
-    assert "not INQUIRE's labels" in view.remarks.text()
-    assert not any(bar.ours for bar in view.scores.published.chart.bars)
+    assert view.run_page.headline.text() == f"AP@50 {bench.load_run(collection, 2).summary['ap']:.1f}"
+    assert [bar.label for bar in view.run_page.scores.chart.bars] == ["All", "Context", "Species"]
+    assert "not INQUIRE's labels" in view.run_page.remarks.text()
+    assert not any(bar.ours for bar in view.run_page.scores.published.chart.bars)
 
-    view.tabs.setCurrentWidget(view.queries)
-    view.queries.table.sortByColumn(1, Qt.SortOrder.AscendingOrder)
-    view.queries.table.selectRow(0)
-    user.wait(lambda: view.queries.top_title.text().endswith("blue"))
-    photos = user.shown(view.queries.top) + user.shown(view.queries.missed)
+    view.run_page.tabs.setCurrentWidget(view.run_page.queries)
+    view.run_page.queries.table.sortByColumn(1, Qt.SortOrder.AscendingOrder)
+    view.run_page.queries.table.selectRow(0)
+    user.wait(lambda: view.run_page.queries.top_title.text().endswith("blue"))
+    photos = user.shown(view.run_page.queries.top) + user.shown(view.run_page.queries.missed)
     assert sum(photo.relevant for photo in photos) == 6
 
-    user.press(view.other, Qt.Key.Key_Down)
-    user.wait(lambda: "Run 2 differs from run 1 by +" in view.comparison.text())
+    user.press(view.run_page.other, Qt.Key.Key_Down)
+    user.wait(lambda: "Run 2 differs from run 1 by +" in view.run_page.comparison.text())
     user.will_choose(tmp_path / "run.json")
     user.click("Export")
     user.wait((tmp_path / "run.json").exists)

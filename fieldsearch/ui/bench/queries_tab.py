@@ -1,13 +1,13 @@
 """A run's queries, and for each its top 50 and the relevant photos that it missed."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter
 
 from fieldsearch.bench import Comparison, Run, query_photos
 from fieldsearch.bench.query_photos import Judged
-from fieldsearch.ui.common.background import Latest
+from fieldsearch.ui.common.background import Latest, OnError
 from fieldsearch.ui.common.table import Cell, Table
 from fieldsearch.ui.common.widgets import Line, column, holder
 from fieldsearch.ui.photos.grid import Grid
@@ -15,68 +15,79 @@ from fieldsearch.ui.photos.photo_model import PAGE, read_pages
 from fieldsearch.ui.photos.viewer import Viewer
 from fieldsearch.ui.workspace import Workspace
 
-_TILE = 125
+_TILE_WIDTH = 125
 
 
-class Queries(QSplitter):
-    def __init__(self, work: Workspace, on_error: Callable[[Exception], object]) -> None:
+@dataclass(frozen=True)
+class _PhotosOfQuery:
+    top: list[Judged]
+    missed: list[Judged]
+
+
+class QueriesTab(QSplitter):
+    """The table of a run's queries, beside two grids that show the chosen one's photos."""
+
+    def __init__(self, work: Workspace, on_error: OnError) -> None:
         super().__init__(childrenCollapsible=False, handleWidth=1)
-        self._collection, self._loading = work.collection, Latest(work.background, on_error)
+        self._work = work
+        self._loading = Latest(work.background, on_error)
         self._run: Run | None = None
         self.table = Table("Queries", sortable=True)
         self.table.chosen.connect(self._choose)
-        self.top, self.missed = (Grid(work.collection, work.background) for _ in range(2))
-        self.top_title, self.missed_title = Line("section"), Line("section")
-        photos = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
-        for title, grid in ((self.top_title, self.top), (self.missed_title, self.missed)):
-            grid.set_tile_width(_TILE)
-            Viewer(grid, work.background)
-            photos.addWidget(holder(column(title, (grid, 1), margin=6, spacing=4)))
+        self.top_title = Line("section")
+        self.top = self._make_grid()
+        self.missed_title = Line("section")
+        self.missed = self._make_grid()
         self.missed.setAccessibleName("Missed photos")
-        photos.setSizes([2000, 1000])
+        grids = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
+        grids.addWidget(holder(column(self.top_title, (self.top, 1), margin=6, spacing=4)))
+        grids.addWidget(holder(column(self.missed_title, (self.missed, 1), margin=6, spacing=4)))
         self.addWidget(self.table)
-        self.addWidget(photos)
+        self.addWidget(grids)
+        # Qt keeps the proportions of these sizes.
+        grids.setSizes([2000, 1000])
         self.setSizes([1200, 1000])
 
     def show_run(self, run: Run, comparison: Comparison | None = None) -> None:
+        """List a finished run's queries, each with its change from another run if one is given."""
         self._run = run
-        header = [
-            "Query",
-            run.ap_name,
-            *["Change"] * bool(comparison),
-            "nDCG",
-            "MRR",
-            "Hits",
-            "Relevant",
-        ]
-        rows: list[list[Cell]] = [
-            [
-                *(result.text, 100 * result.scores.ap),
-                *([comparison.by_query[result.id]] if comparison else []),
-                *(100 * result.scores.ndcg, result.scores.mrr, result.hits, result.relevant),
-            ]
-            for result in run.results
-        ]
+        header = ["Query", run.ap_name]
+        if comparison:
+            header.append("Change")
+        header += ["nDCG", "MRR", "Hits", "Relevant"]
+        rows = []
+        for result in run.results:
+            cells: list[Cell] = [result.text, 100 * result.scores.ap]
+            if comparison:
+                cells.append(comparison.by_query[result.id])
+            cells += [100 * result.scores.ndcg, result.scores.mrr, result.hits, result.relevant]
+            rows.append(cells)
         self.table.fill(header, rows)
         self.table.selectRow(0)
 
-    def _choose(self, number: int) -> None:
-        run, collection = self._run, self._collection
+    def _make_grid(self) -> Grid:
+        grid = Grid(self._work.collection, self._work.background)
+        grid.set_tile_width(_TILE_WIDTH)
+        Viewer(grid, self._work.background)  # The grid owns it, and opens it.
+        return grid
+
+    def _choose(self, row_number: int) -> None:
+        run = self._run
         assert run
-        result = run.results[number]
+        result = run.results[row_number]
+        collection = self._work.collection
 
-        def read(_: object) -> list[list[Judged]]:
-            return [
-                query_photos.photos_of(collection, run, each)
-                for each in (result.top, result.missed)
-            ]
-
-        def show(lists: list[list[Judged]]) -> None:
-            self.top_title.setText(
-                f"Top {len(lists[0])}, with {result.hits} relevant: {result.text}"
+        def read(_job: object) -> _PhotosOfQuery:
+            return _PhotosOfQuery(
+                top=query_photos.photos_of(collection, run, result.top),
+                missed=query_photos.photos_of(collection, run, result.missed),
             )
-            self.missed_title.setText(f"Relevant photos that it missed: {len(lists[1]):,}")
-            for grid, photos in zip((self.top, self.missed), lists, strict=True):
-                grid.photos.show(photos, read_pages(photos, range(PAGE)))
+
+        def show(photos: _PhotosOfQuery) -> None:
+            title = f"Top {len(photos.top)}, with {result.hits} relevant: {result.text}"
+            self.top_title.setText(title)
+            self.top.photos.show(photos.top, read_pages(photos.top, range(PAGE)))
+            self.missed_title.setText(f"Relevant photos that it missed: {len(photos.missed):,}")
+            self.missed.photos.show(photos.missed, read_pages(photos.missed, range(PAGE)))
 
         self._loading.request(read, show)

@@ -1,1 +1,1 @@
-"""Widgets, dialogs and background work that every part of the window uses."""
+"""Widgets, dialogs, commands and background work that every part of the window uses."""

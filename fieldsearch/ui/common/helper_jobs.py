@@ -18,18 +18,24 @@ from fieldsearch.store.photos import Photo
 def apart(
     function: Callable[..., Any], *arguments: object, **named: object
 ) -> Callable[[Job], Any]:
-    """Work that calls `function` in a helper process, where a crash costs only the job."""
+    """Make work for a job bar that runs in a helper process, where a crash costs only the job.
+
+    Args:
+        function: Called there with `arguments`, `named` and `job`. All of these are pickled, so
+            it must be defined at the top level of a module or of a class.
+    """
     return lambda job: run_in_worker(_call, function, arguments, named, job=job)
 
 
 def on_collection(
     folder: Path, function: Callable[..., Any], *arguments: object, **named: object
 ) -> Callable[[Job], Any]:
-    """The same, with the collection opened there as the first argument."""
-    return apart(_with_collection, folder, function, *arguments, **named)
+    """Make work as `apart` does, which opens a collection and passes it as the first argument."""
+    return apart(_call_with_collection, folder, function, *arguments, **named)
 
 
 def export_study(collection: Collection, name: str, *arguments: Any, **named: Any) -> Exported:
+    """Open a study by its name, and export it. The other arguments are `review.export`'s."""
     return export(Study(collection, name), *arguments, **named)
 
 
@@ -41,12 +47,16 @@ def second_look(
 
 
 def _call(
-    function: Callable[..., Any], arguments: tuple[object], named: dict[str, object], *, job: Job
+    function: Callable[..., Any],
+    arguments: Sequence[object],
+    named: dict[str, object],
+    *,
+    job: Job,
 ) -> Any:
     return function(*arguments, **named, job=job)
 
 
-def _with_collection(
+def _call_with_collection(
     folder: Path, function: Callable[..., Any], /, *arguments: object, **named: object
 ) -> Any:
     with Collection(folder, create=False) as collection:
