@@ -123,7 +123,7 @@ class Grid(QAbstractItemView):
             if len(ids) == size:
                 return ChosenPhotos(size, lambda: ids)
         if size == 1:  # It is not on the screen yet, so the user has not seen it.
-            return ChosenPhotos(0, lambda: [])
+            return ChosenPhotos(0, read_ids=list)
         return ChosenPhotos(size, self.photos.id_reader(spans))
 
     def selected(self, most: int) -> list[Photo]:
