@@ -33,66 +33,76 @@ class Pulse:
         self._timer.start()
 
     def longest_ms(self) -> float:
-        """Since the last call."""
-        ticks, self._ticks = [*self._ticks, time.perf_counter()], [time.perf_counter()]
+        """Return the longest gap since the last call."""
+        now = time.perf_counter()
+        ticks = [*self._ticks, now]
+        self._ticks = [now]
         return round(1000 * float(np.diff(ticks).max()))
 
 
 def wait(condition: Callable[[], object]) -> None:
+    """Run the event loop until a condition holds."""
     while not condition():
         QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
 
 
 def pause(duration: float) -> None:
+    """Run the event loop for this many seconds."""
     end = time.perf_counter() + duration
     wait(lambda: time.perf_counter() > end)
 
 
 def measure(window: MainWindow, pulse: Pulse, texts: list[str], taxon: str | None) -> dict:
-    page, figures = window.work.page, {}
-    grid, bar = page.grid, page.grid.verticalScrollBar()
+    """Time queries, scrolling and filtering, each with the longest stall that it caused."""
+    page = window.features.search.page
+    grid = page.grid
+    bar = grid.verticalScrollBar()
+    figures = {}
 
     def filled() -> bool:
         photos = map(grid.photos.photo, grid.visible_rows())
-        return not page._searches.busy and all(p and grid.thumbnails.get(p) for p in photos)
+        has_thumbnails = (photo and grid.thumbnails.get(photo) for photo in photos)
+        return not page.is_searching and all(has_thumbnails)
 
     def search(text: str) -> None:
         page.bar.text.setText(text)
         page.bar.submit()
         wait(filled)
 
-    def searches(name: str, some: list[str]) -> None:
-        times = [seconds(partial(search, text)) for text in some]
+    def searches(name: str, queries: list[str]) -> None:
+        times = [seconds(partial(search, text)) for text in queries]
         figures[name] = {
             "median ms": round(1000 * np.median(times)),
             "slowest ms": round(1000 * max(times)),
+            "stall ms": pulse.longest_ms(),
         }
-        figures[name] |= {"stall ms": pulse.longest_ms()}
 
     pause(3)
     figures["idle stall ms"] = pulse.longest_ms()
     searches("queries", texts[:20])
-    places = [*range(0, 40_000, 100), *np.linspace(0, bar.maximum(), 300).astype(int).tolist()]
-    for place in places:
+    wheeled = list(range(0, 40_000, 100))
+    dragged_to_the_end = np.linspace(0, bar.maximum(), 300).astype(int).tolist()
+    for place in wheeled + dragged_to_the_end:
         bar.setValue(place)
         pause(1 / 60)
     figures["scrolling"] = {
         "results": grid.photos.rowCount(),
         "last page seconds": seconds(partial(wait, filled)),
+        "stall ms": pulse.longest_ms(),
     }
-    figures["scrolling"] |= {"stall ms": pulse.longest_ms()}
     if taxon:
         page.filters.keep_to_taxon(taxon)
-        for month in (11, 0, 1):
-            page.filters.months[month].click()
+        for month in (12, 1, 2):
+            page.filters.months[month - 1].click()
             pause(0.3)
-        wait(lambda: filled() and not page._counts.busy)
+        wait(lambda: filled() and not page.is_counting)
         figures["filtering stall ms"] = pulse.longest_ms()
         searches("filtered queries", texts[20:30])
     return figures
 
 
 def main() -> None:
+    """Open the window, measure it, and print the figures as JSON."""
     arguments = parser(__doc__)
     arguments.add_argument("collection", type=Path)
     arguments.add_argument("--taxon", help="a taxon to filter by")
@@ -103,17 +113,19 @@ def main() -> None:
     prefer_the_window()
     window = MainWindow(options.collection, options.add)
     with tempfile.TemporaryDirectory() as scratch, PeakMemory() as memory:
-        window.preferences._path = Path(scratch, "window.json")
+        window.preferences.path = Path(scratch, "window.json")
         window.resize(1280, 720)
         window.show()
-        pulse, started = Pulse(), psutil.Process(os.getpid()).create_time()
+        pulse = Pulse()
+        started = psutil.Process(os.getpid()).create_time()
         wait(lambda: window.windowHandle().isExposed())
         figures = {"window up seconds": time.time() - started}
         wait(lambda: window.workspace)
-        window.work._upkeep_declined = not options.upkeep
-        wait(lambda: window.work.page.grid.photos.rowCount())
+        window.features.manage.upkeep.declined = not options.upkeep
+        page = window.features.search.page
+        wait(page.grid.photos.rowCount)
         figures["photos shown seconds"] = time.time() - started
-        wait(lambda: window.work.device and not window.work.page._counts.busy)
+        wait(lambda: window.work.device and not page.is_counting)
         figures |= {"ready seconds": time.time() - started, "starting stall ms": pulse.longest_ms()}
         figures |= measure(window, pulse, query_texts(options.data / "inquire"), options.taxon)
         figures["job running"] = window.work.jobs.stage.text() if window.work.jobs.task else None

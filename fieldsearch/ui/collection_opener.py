@@ -143,8 +143,9 @@ class CollectionOpener(QObject):
         self.opened.emit(work)
         if then:
             then(self.features)
-        if opened.studies_problem:
-            work.warn_of_damage(opened.studies_problem)
+        if problem := opened.studies_problem:
+            # After the attempt to open the last study, whose failure would replace this message.
+            work.background.in_order(lambda: problem, work.warn_of_damage, work.warn)
 
     def _fail(self, folder: Path, error: Exception) -> None:
         if isinstance(error, DamagedDatabase):

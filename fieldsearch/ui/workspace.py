@@ -65,8 +65,6 @@ class Workspace(QWidget):
     # The collection is about to be closed.
     closing = Signal()
 
-    reviewer: Any
-
     def __init__(
         self,
         collection: Collection,

@@ -13,7 +13,9 @@ class User:
     """Does what a person would, and waits for what they would wait for."""
 
     def __init__(self, qtbot, monkeypatch):
-        self.qtbot, self._monkeypatch, self.windows = qtbot, monkeypatch, []
+        self.qtbot = qtbot
+        self._monkeypatch = monkeypatch
+        self.windows = []
 
     def start(self, collection=None, folder=None):
         self.window = window = MainWindow(collection, folder)
@@ -95,3 +97,12 @@ def user(qtbot, monkeypatch, home):
         window.deleteLater()
     qtbot.wait(1)
     assert not [thread for thread in threading.enumerate() if "fieldsearch-window" in thread.name]
+
+
+@pytest.fixture
+def window(user, collection, folder):
+    """The main window, on a collection of twelve photos."""
+    collection.add(folder)
+    started = user.start(collection.folder)
+    user.wait_for_photos(12)
+    return started

@@ -49,11 +49,13 @@ def test_the_first_model_answers_until_the_second_has_every_photo(user, tmp_path
     choose(user, "other")
     user.click("Use for this collection")
     window.work.jobs.toggle_pause()
-    assert len(user.search("red")) == 12 and user.page.results.model == "tiny"
+    assert len(user.search("red")) == 12
+    assert user.page.results.model == "tiny"
     window.work.jobs.toggle_pause()
     user.wait(lambda: window.work.status.model == "other")
     assert window.work.status.searchable == {"tiny": 12, "other": 12}
-    assert "red" in user.search("red")[0].path.name and user.page.results.model == "other"
+    assert "red" in user.search("red")[0].path.name
+    assert user.page.results.model == "other"
 
 
 def test_help_checks_this_computer(user):

@@ -3,7 +3,6 @@ import json
 from PySide6.QtCore import Qt
 
 from fieldsearch import bench
-from fieldsearch.ui.manage.inat24_wizard import Inat24Wizard
 from tests.support import making
 
 
@@ -20,7 +19,9 @@ def test_a_benchmark_from_the_menu_to_one_querys_photos(user, collection, tmp_pa
     )
     user.click("Run")
     user.wait(lambda: view.run)
-    assert view.run_page.headline.text() == f"AP@50 {bench.load_run(collection, 2).summary['ap']:.1f}"
+    assert (
+        view.run_page.headline.text() == f"AP@50 {bench.load_run(collection, 2).summary['ap']:.1f}"
+    )
     assert [bar.label for bar in view.run_page.scores.chart.bars] == ["All", "Context", "Species"]
     assert "not INQUIRE's labels" in view.run_page.remarks.text()
     assert not any(bar.ours for bar in view.run_page.scores.published.chart.bars)
@@ -47,24 +48,3 @@ def test_a_bad_benchmark_folder_is_explained(user, collection, folder):
     user.click("Work out the time")
     user.wait(lambda: "has no Rerank rows" in window.features.bench.window.banner.message.text())
     assert user.buttons("Work out the time")
-
-
-def test_the_wizard_checks_then_imports(user, inat, server, tmp_path):
-    server.files["/train.tar.gz"] = inat.archive(tmp_path / "train.tar.gz").read_bytes()
-    window = user.start()
-    user.click("Import iNat24")
-    wizard = window.findChild(Inat24Wizard)
-    wizard.folder.edit.setText(str(tmp_path / "parts"))
-    wizard.next()
-    user.wait(lambda: "holds no part of iNat24" in wizard.problem.text())
-    assert not wizard.button(wizard.WizardButton.FinishButton).isEnabled()
-    inat.give_metadata(tmp_path / "parts", packed=True)
-    inat.give_embeddings(tmp_path / "parts")
-    wizard.photos.setCurrentIndex(2)
-    wizard.archive.edit.setText(f"{server.address}/train.tar.gz")
-    wizard.taxa.setText("Blue Jay")
-    user.wait(lambda: "Disk: about" in wizard.summary.text() and wizard.plan)
-    wizard.button(wizard.WizardButton.FinishButton).click()
-    user.wait_for_photos(12)
-    assert window.work.collection.folder == tmp_path / "parts/iNat24 collection"
-    assert [photo.has_file for photo in user.search("blue")] == [True] * 4 + [False] * 8

@@ -48,7 +48,8 @@ def test_filters_combine_and_the_counts_follow(user, panel):
 def test_a_filter_that_cannot_be_read_is_not_ignored(user, panel):
     user.qtbot.keyClicks(panel.first, "01/02/2023")
     user.press(panel.first, Qt.Key.Key_Return)
-    assert user.shown() == [] and "year first" in user.page.pane.empty.message.text()
+    assert user.shown() == []
+    assert "year first" in user.page.pane.empty.message.text()
 
 
 def test_a_taxon_that_the_collection_lacks_is_reported(user, panel):

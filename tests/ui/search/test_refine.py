@@ -46,7 +46,8 @@ def test_an_encoder_refines(user, first):
     settings(user)
     user.click("Save and refine")
     scores = [hit.rerank_score for hit in finished(user)]
-    assert len(scores) == 12 and scores == sorted(scores, reverse=True)
+    assert len(scores) == 12
+    assert scores == sorted(scores, reverse=True)
 
 
 def test_scores_reorder_only_what_is_below_the_user(user, first, vlm):

@@ -30,6 +30,7 @@ def test_a_table_is_mapped_in_a_preview_and_becomes_a_filter(user, window, tmp_p
     dialog.source.edit.setText(str(table))
     user.wait(dialog.go.isEnabled)
     assert "1 of 2 names matched" in dialog.outcome.text()
+    user.wait(dialog.mapping["species"].count)
     dialog.mapping["species"].setCurrentText("Art")
     dialog.mapping["species"].activated.emit(2)
     user.click("Import")
