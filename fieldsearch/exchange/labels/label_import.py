@@ -1,6 +1,7 @@
 """Importing a file of labels, all of it or none, and undoing any import."""
 
 import json
+import re
 import sys
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -39,6 +40,8 @@ from fieldsearch.store.imports.spelling import name_key
 from fieldsearch.store.imports.spool import NewRow, SiteDay, Spool, SpooledRow, spooling
 
 _PHOTOS_AT_ONCE = 5000
+# The end of an event's key, if that is a number which may start again, and no unique id.
+_COUNTED_EVENT = re.compile(r"/[^\d/]{0,10}\d{1,6}$")
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,7 @@ def import_labels(
         with publication.changing_imports(db, job) as ledger:
             revision = _revision(db, ledger, opened.source, folder, photo_ids)
             record = _record(ledger, opened, spool, report, revision)
+            facts = _with_events_kept_apart(db, facts, photo_ids, record.entry.id)
             taken_back = ((photo_id, None) for photo_id in revision.dropped)
             history.add_statements(db, record.entry.id, chain(facts, taken_back))
             publication.publish(db, ledger, record, job)
@@ -177,6 +181,21 @@ def _statements(
             f"Photos whose rows disagree, where the first was used: {len(disagreeing):,}, such as "
             f"{min(disagreeing)}."
         )
+
+
+def _with_events_kept_apart(
+    db: Database, statements: Iterator[StoredStatement], photo_ids: set[int], import_id: int
+) -> Iterator[StoredStatement]:
+    """Rename the events whose numbers another file gave to other photos, as each card's will."""
+    in_use = folder_contents.sequences_only_of_others(db, photo_ids)
+    taken = set(filter(_COUNTED_EVENT.search, in_use))
+    for photo_id, text in statements:
+        facts = json.loads(text) if taken and text else {}
+        if facts.get("sequence") in taken:
+            facts["sequence"] += f" of import {import_id}"
+            yield photo_id, json.dumps(facts)
+        else:
+            yield photo_id, text
 
 
 def _merged(rows: Sequence[Facts]) -> tuple[Facts, bool]:

@@ -136,7 +136,7 @@ class TableOrigins:
             favourites = [file for file in points if points[file] == best]
             if best and len({file.file.photo_id for file in favourites}) == 1:
                 suitors[favourites[0].file.photo_id].append((best, claim, favourites[0]))
-        pairs = {}
+        pairs: dict[Claim, Candidate] = {}
         for rivals in suitors.values():
             best = max(points for points, _, _ in rivals)
             winners = [(claim, file) for points, claim, file in rivals if points == best]

@@ -1,7 +1,7 @@
 """What matching and counting need to know of the collection's folders and of the photos in them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,6 +92,19 @@ def sites_imported_with_photos(db: Database, import_ids: Iterable[int]) -> set[i
             listed(import_ids),
         )
     )
+
+
+def sequences_only_of_others(db: Database, photo_ids: Container[int]) -> set[str]:
+    """Return the keys of the imported events that have photos, but none of these."""
+    ours = set()
+    others = set()
+    for page in db.stream("SELECT id, sequence FROM photos WHERE sequence NOT NULL AND NOT hidden"):
+        for photo_id, sequence in page:
+            if photo_id in photo_ids:
+                ours.add(sequence)
+            else:
+                others.add(sequence)
+    return others - ours
 
 
 def photos_at_sites(db: Database, names: Collection[str]) -> dict[str, set[int]]:

@@ -55,10 +55,14 @@ class FolderTree:
             present = [folder.id for folder in folders if not folder.displaced]
             times = folder_contents.clock_times(self._db, present, with_offline=False)
             if not times:
-                every = [folder.id for folder in folders]
-                times = folder_contents.clock_times(self._db, every, with_offline=True)
+                times = self.photos_with_absent(place)
             self._photos[place] = times
         return self._photos[place]
+
+    def photos_with_absent(self, place: str) -> dict[int, str | None]:
+        """Return what `photos` does, and also those whose files are missing from the place."""
+        folder_ids = [folder.id for folder in self._folders_below[place]]
+        return folder_contents.clock_times(self._db, folder_ids, with_offline=True)
 
 
 def last_name(key: str) -> str:

@@ -1,10 +1,11 @@
 """A collection's imports taken together: which of their sites still hold, and how each is spelt."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from fieldsearch.store.imports.records import SITES, DeploymentRecord, ImportRecord, Site
+from fieldsearch.store.imports.records import SITES, DeploymentRecord, ImportRecord, Period, Site
 from fieldsearch.store.imports.spelling import name_key
 
 
@@ -52,10 +53,27 @@ class Ledger:
 
     @cached_property
     def deployments(self) -> list[DeploymentRecord]:
-        """The deployments of every package that has not been replaced by a corrected one."""
+        """The packages' deployments, but for those that a sites table or a later package corrects.
+
+        A sites table always comes first, as only it can tell when a camera was out of order.
+        """
         replaced = {record.entry.replaces for record in self.records.values()}
-        current = (record for record in self.records.values() if record.entry.id not in replaced)
-        return [deployment for record in current for deployment in record.deployments]
+        better: dict[str, list[Period]] = defaultdict(list)
+        for site in self.sites:
+            if site.period.is_closed:
+                better[name_key(site.name)].append(site.period)
+        in_force = []
+        for record in reversed(self.records.values()):
+            if record.entry.id in replaced:
+                continue
+            for row in record.deployments:
+                rivals = better[name_key(row.site)]
+                if not any(period.is_version_of(row.period) for period in rivals):
+                    in_force.append(row)
+            for row in record.deployments:
+                if row.period.is_closed:
+                    better[name_key(row.site)].append(row.period)
+        return in_force
 
     @cached_property
     def spellings(self) -> dict[str, str]:

@@ -107,6 +107,21 @@ class Period:
         other_start, other_end = other.bounds()
         return min(end, other_end) - max(start, other_start)
 
+    def is_version_of(self, other: "Period", leeway: timedelta = timedelta(days=1)) -> bool:
+        """Say whether it is mostly the same time as another, and begins or ends with it.
+
+        Args:
+            other: The other period.
+            leeway: How far apart their starts, or their ends, may be.
+        """
+        if not other.is_dated or self.overlap(other) < min(self.length(), other.length()) / 2:
+            return False
+        start, end = self.bounds()
+        other_start, other_end = other.bounds()
+        same_start = bool(self.start) and abs(start - other_start) <= leeway
+        same_end = bool(self.end) and abs(end - other_end) <= leeway
+        return same_start or same_end
+
     def length(self) -> timedelta:
         """Return how long it lasts. An open period lasts for millennia."""
         return self.overlap(self)

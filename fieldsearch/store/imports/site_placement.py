@@ -88,7 +88,9 @@ def plan_sites(db: Database, ledger: Ledger, table: SitesFile, import_id: int) -
         passed_over = tuple(place for place in namesakes if place not in places)
         shown = tuple(map(tree.shown, places))
         placed_rows.append(PlacedRow(row, shown, tuple(map(tree.shown, passed_over))))
-        for place in places or [None]:
+        # A row that has no folder yet is kept once, to wait for one.
+        homes: Sequence[str | None] = places or (None,)
+        for place in homes:
             site = replace(
                 row.site,
                 folder=tail,
@@ -105,7 +107,7 @@ def plan_sites(db: Database, ledger: Ledger, table: SitesFile, import_id: int) -
     return SitePlan(
         rows=placed_rows,
         sites=tuple(sites),
-        site_ids=_site_ids_by_photo(tree, earlier, sites),
+        site_ids=_site_ids_by_photo(tree, earlier, sites, withdrawn_ids),
         withdrawn=tuple(sorted(withdrawn_ids)),
         replaces=replaces,
         rows_replaced=sum(map(earlier.is_in_force, withdrawn)),
@@ -114,14 +116,18 @@ def plan_sites(db: Database, ledger: Ledger, table: SitesFile, import_id: int) -
 
 
 def _site_ids_by_photo(
-    tree: FolderTree, earlier: EarlierSites, sites: Sequence[Site]
+    tree: FolderTree, earlier: EarlierSites, sites: Sequence[Site], withdrawn: set[int]
 ) -> dict[int, list[int]]:
     site_ids = defaultdict(list)
+    of_other_rows = earlier.photos_kept_by_others(withdrawn)
     for site in sites:
         if site.place is None:
             continue
         last_season = earlier.rows_continued_by(site)
-        for photo_id, time in tree.photos(site.place).items():
+        present = tree.photos(site.place)
+        for photo_id, time in tree.photos_with_absent(site.place).items():
+            if photo_id in of_other_rows and photo_id not in present:
+                continue  # It is of the card or season that had this path before.
             own_row = next((row for row in last_season if row.covers_clock(time)), site)
             site_ids[photo_id].append(own_row.id)
     return dict(site_ids)

@@ -1,7 +1,7 @@
 """How a new sites table bears on the earlier ones: what it corrects, and what it only follows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -10,11 +10,11 @@ from fieldsearch.store.database import Database
 from fieldsearch.store.imports import folder_contents
 from fieldsearch.store.imports.folder_tree import FolderTree, last_name
 from fieldsearch.store.imports.ledger import Ledger
-from fieldsearch.store.imports.records import Period, Site
+from fieldsearch.store.imports.records import Site
 from fieldsearch.store.imports.spelling import ends_with, name_key
 
-# Two periods whose starts, or whose ends, are this near are versions of one deployment.
-_SAME_DEPLOYMENT = timedelta(days=31)
+# How far a corrected file may move both the start and the end of a deployment.
+_SLIP_OF_THE_PEN = timedelta(days=31)
 
 
 class EarlierSites:
@@ -44,6 +44,11 @@ class EarlierSites:
     def is_in_force(self, site: Site) -> bool:
         """Say whether no table so far has corrected or removed a row."""
         return site.id in self._in_force
+
+    def photos_kept_by_others(self, withdrawn: Container[int]) -> set[int]:
+        """Return the photos of the rows that stay in force when some are withdrawn."""
+        staying = (site_id for site_id in self._in_force if site_id not in withdrawn)
+        return {photo for site_id in staying for photo in self._photos.get(site_id, ())}
 
     def holding(self, place: str) -> list[Site]:
         """Return the rows in force that belong to a folder."""
@@ -121,7 +126,9 @@ class EarlierSites:
         if not new.period.is_dated:
             # Another file may only add a position to a site whose dates are known.
             return not old.period.is_dated or self.is_of_this_file(old) or not _same_name(old, new)
-        if _are_versions(new.period, old.period):
+        if new.period.is_version_of(old.period):
+            return True
+        if self.is_of_this_file(old) and new.period.is_version_of(old.period, _SLIP_OF_THE_PEN):
             return True
         times = self._times_of(old, new.place)
         covered = sum(map(new.covers_clock, times))
@@ -162,14 +169,3 @@ def _any_from(sites: Iterable[Site], import_id: int) -> bool:
 
 def _same_name(first: Site, second: Site) -> bool:
     return name_key(first.name) == name_key(second.name)
-
-
-def _are_versions(new: Period, old: Period) -> bool:
-    """Say whether two periods are mostly the same time, and begin or end at about the same."""
-    if not old.is_dated or new.overlap(old) < min(new.length(), old.length()) / 2:
-        return False
-    new_start, new_end = new.bounds()
-    old_start, old_end = old.bounds()
-    same_start = bool(new.start) and abs(new_start - old_start) <= _SAME_DEPLOYMENT
-    same_end = bool(new.end) and abs(new_end - old_end) <= _SAME_DEPLOYMENT
-    return same_start or same_end

@@ -81,3 +81,11 @@ def test_a_package_tells_an_empty_camera_from_one_that_is_not_indexed(survey):
     assert survey.nights() == {"Ford": 10, "Empty": 10, "Away": EffortProblem.NO_PHOTOS}
     survey.package("dp", ["f,Ford,2024-05-30,2024-06-04"], ["f,2024-06-01T12:00:00,2.jpg"])
     assert survey.nights()["Ford"] == 15
+
+
+def test_a_sites_table_gives_a_packages_deployment_its_spells_out_of_order(survey):
+    survey.index({"1.jpg": JUNE})
+    survey.package("dp", ["d,Ford,2023-05-30,2023-06-19"], ["d,2023-06-01T12:00:00,1.jpg"])
+    header = "Station,Setup_date,Retrieval_date,Problem1_from,Problem1_to"
+    survey.sites("stations.csv", header, "ford,2023-05-30,2023-06-19,2023-06-04,")
+    assert survey.nights() == {"Ford": 5}

@@ -141,3 +141,11 @@ def test_a_sites_position_gives_the_local_time_of_a_photo_known_only_in_utc(surv
     assert survey.column("taken_at", "time_source") == local
     survey.collection.undo_import(sites.id)
     assert survey.column("taken_at", "time_source") == in_utc
+
+
+def test_each_cards_event_numbers_are_its_own(survey):
+    survey.index({f"card/{number}.jpg": NOON for number in range(4)})
+    for first, second in ("01", "23", "23"):
+        survey.labels("l.csv", "file,site,event", f"{first}.jpg,Ford,1", f"{second}.jpg,Ford,1")
+    events = survey.collection.browse(collapse="events")[:]
+    assert [event.group_size for event in events] == [2, 2]

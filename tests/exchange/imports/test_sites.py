@@ -126,9 +126,9 @@ def test_a_site_has_one_spelling_across_tables_labels_and_deployments(survey):
     rows = ["a,Old Ford,2023-06-01,2023-06-03", "b,old ford,2023-06-01,2023-06-04"]
     table = survey.sites("sites.csv", "folder,site,start,end", *rows)
     survey.labels("labels.csv", "file,site", "3.jpg,OLD_FORD")
-    survey.package("dp", ["d,old Ford,2023-05-30,2023-06-02"], ["d,2023-06-01T12:00:00,4.jpg"])
+    survey.package("dp", ["d,old Ford,2023-05-28,2023-06-02"], ["d,2023-06-01T12:00:00,4.jpg"])
     assert set(survey.column("site").values()) == {"Old Ford"}
-    assert survey.nights() == {"Old Ford": 5}
+    assert survey.nights() == {"Old Ford": 7}
     survey.collection.undo_import(table.id)
     assert set(survey.column("site").values()) == {"OLD_FORD", None}
 
@@ -237,3 +237,14 @@ def test_a_download_gives_its_deployments_and_a_total_is_no_site(survey, tmp_pat
         download.writestr("wi/deployments.csv", "deployment_id,lat,lon\nWeir,1,2\nTotal,1,2\n")
     report = survey.collection.import_sites(tmp_path / "download.zip", preview=True)
     assert [(row["site"], row["longitude"]) for row in report.preview] == [("Weir", 2)]
+
+
+def test_a_table_of_stations_completes_a_table_of_folders(survey):
+    survey.index({"cam1/1.jpg": Y23, "cam1/lost.jpg": Y23})
+    (survey.folder / "cam1/lost.jpg").unlink()
+    survey.collection.refresh()
+    survey.sites("folders.csv", "folder,site", "cam1,Ford")
+    survey.sites("stations.csv", "site,lat,lon,start,end,correction", f"ford,1,1,{DATES_23},1 h")
+    photos = survey.collection.photos()
+    assert [(photo.site, photo.latitude, photo.taken_at) for photo in photos] == [AT_FORD] * 2
+    assert survey.nights() == {"Ford": 61}
