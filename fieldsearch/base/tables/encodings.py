@@ -147,10 +147,10 @@ def _sample(file: InputFile) -> bytes:
 
 def _reads_as_western(names: bytes, encoding: str) -> bool:
     """Say whether the names are the same in Windows-1252, and are not UTF-8 mixed with it."""
-    import ftfy
+    from ftfy.badness import is_bad
 
     text = names.decode(encoding, "replace")
-    return text == names.decode(WESTERN, "replace") and not ftfy.is_bad(text)
+    return text == names.decode(WESTERN, "replace") and not is_bad(text)
 
 
 def _readings(names: bytes, likely: list[str]) -> tuple[TextReading, ...]:
@@ -169,6 +169,6 @@ def _readings(names: bytes, likely: list[str]) -> tuple[TextReading, ...]:
             text = names.decode(encoding)
         except UnicodeError:
             continue
-        example = wording.printable(text.strip()[:_EXAMPLE_LENGTH])
+        example = wording.printable(text[:_EXAMPLE_LENGTH].strip())
         readings.append(TextReading(encoding, example))
     return tuple(readings)

@@ -1,5 +1,6 @@
 """Importing labels or sites. What the file says, and what matches, is shown before it is done."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -55,6 +56,8 @@ _DATE_ORDERS = {
     "dmy": "Day first (31/01)",
     "mdy": "Month first (01/31)",
 }
+# Such as "(--sheet NAME)". Here the same choice is a control above the message.
+_COMMAND_LINE_HINT = re.compile(r" \(--[a-z][^)]*\)")
 _FIELD_NAMES = {"common": "Common name"}
 _FIELDS_PER_LINE = 4
 _THRESHOLD_STEP = 0.05
@@ -130,13 +133,16 @@ class ImportDialog(QDialog):
         self._tabs.addTab(self.preview, "Some rows")
         self._tabs.addTab(self.unmatched, "Not matched")
         self._tabs.setTabVisible(self._tabs.indexOf(self.labels), not self._of_sites)
+        cancel = button("Cancel", self.reject)
+        cancel.setAutoDefault(False)
+        self.go.setDefault(True)
         layout = column(
             Label(_SITES_INTRO if self._of_sites else _LABELS_INTRO),
             self._form,
             (self.problem, 1),
             self.outcome,
             (self._tabs, 1),
-            row(None, button("Cancel", self.reject), self.go),
+            row(None, cancel, self.go),
             margin=14,
             spacing=10,
         )
@@ -282,7 +288,7 @@ class ImportDialog(QDialog):
     def _show_problem(self, error: Exception) -> None:
         self.outcome.setText("")
         self._tabs.hide()
-        self.problem.show_if_any(message_for(error))
+        self.problem.show_if_any(_COMMAND_LINE_HINT.sub("", message_for(error)))
 
 
 def _narrow_chooser(name: str) -> QComboBox:

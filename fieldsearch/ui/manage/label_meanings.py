@@ -19,6 +19,7 @@ _MEANING_NAMES = {
     Meaning.VEHICLE.value: "A vehicle",
     Meaning.IGNORE.value: "Nothing (left out)",
 }
+_MEANING_COLUMN = 2
 
 
 class LabelMeanings(QWidget):
@@ -53,7 +54,7 @@ class LabelMeanings(QWidget):
         self._selected = None
         self.meaning.setEnabled(bool(labels))
         rows = [(entry.label, entry.count, _MEANING_NAMES[entry.meaning]) for entry in labels]
-        self.table.fill(("Label", "Count", "Taken for"), rows, wide=())
+        self.table.fill(("Label", "Count", "Taken for"), rows, wide=(_MEANING_COLUMN,))
         names = [entry.label for entry in labels]
         if names:
             self.table.selectRow(names.index(selected_label) if selected_label in names else 0)
