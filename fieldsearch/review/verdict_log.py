@@ -1,14 +1,13 @@
 """One study's verdicts: recording them, undoing them, and which of them stand."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from fieldsearch.journal.action_log import ActionLog
 from fieldsearch.journal.photo_links import PhotoLinks
 from fieldsearch.review.definition import ShownAs
 from fieldsearch.review.verdicts import EVENT, SECOND, UNSEEN, Changes, Verdict
-from fieldsearch.store.database import LISTED, listed
 from fieldsearch.store.store import Store
 from fieldsearch.store.studies import actions, definitions
 from fieldsearch.store.studies import verdicts as verdict_rows
@@ -16,6 +15,8 @@ from fieldsearch.store.studies.verdicts import NewVerdictRow, VerdictRow
 
 # Given the earlier verdicts of some photos, by id, it returns what changes.
 Decide = Callable[[Mapping[int, Verdict]], Changes]
+# For more subjects than this, the links of all of them are worth reading once and keeping.
+_MOST_LOOKED_UP_ALONE = 1000
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class VerdictLog:
     def standing_of(self, photo_ids: Sequence[int]) -> dict[int, Verdict]:
         """Return the standing verdicts of just these photos, by photo id."""
         with self._lock:
-            subjects_by_photo = self._subjects_for(photo_ids)
+            subjects_by_photo = self._links.subjects_for(photo_ids)
         photo_of = {
             subject: photo_id
             for photo_id, subjects in subjects_by_photo.items()
@@ -176,27 +177,20 @@ class VerdictLog:
         """
         self._db.require_writable()
         with self._lock:
-            self._all_links()
             return self._links.ensure(photo_ids)
 
     def photos_of(self, subjects: Sequence[int]) -> list[int | None]:
         """Return today's photo of each subject, or None where the collection lacks it."""
         with self._lock:
-            photo_of = self._all_links()
+            if len(subjects) > _MOST_LOOKED_UP_ALONE:
+                photo_of = self._all_links()
+            else:
+                photo_of = self._links.photos_for(subjects)
         return [photo_of.get(subject) for subject in subjects]
 
     def paths_of(self, subjects: Sequence[int]) -> dict[int, bytes]:
         """Return where each subject was when it was first judged."""
-        sql = f"SELECT id, path FROM subjects WHERE id IN {LISTED}"
-        return self._db.mapping(sql, listed(subjects))
-
-    def _subjects_for(self, photo_ids: Iterable[int]) -> dict[int, list[int]]:
-        wanted = set(photo_ids)
-        found: dict[int, list[int]] = {}
-        for subject, photo_id in self._all_links().items():
-            if photo_id in wanted:
-                found.setdefault(photo_id, []).append(subject)
-        return found
+        return self._links.paths_of(subjects)
 
     def _step(self, step: Callable[[str], int | None], reviewer: str) -> Changes:
         with self._lock, self._db.transaction():

@@ -17,7 +17,7 @@ from fieldsearch.cli.app import program
 from fieldsearch.review import Study, second_reviewer
 from fieldsearch.search.query import Query
 from tests.support import making, scenes
-from tests.support.tiny_model import OTHER_KEY
+from tests.support.tiny_model import DIMENSION, KEY, OTHER_KEY
 
 
 @pytest.fixture
@@ -425,3 +425,38 @@ def test_any_file_name_can_be_piped_from_a_sample_into_judge(collection, tmp_pat
     arguments = ["-c", str(collection.folder), "judge", "s", "no", "-"]
     assert CliRunner().invoke(program, arguments, input=listed).exit_code == 0
     assert len(study.verdicts()) == 4
+
+
+def steps_of_sqlite(collection, act, monkeypatch):
+    """How many hundreds of SQLite's instructions `act` takes on a study that is freshly opened."""
+    steps = []
+    connect = sqlite3.connect
+
+    def counting(*arguments, **named):
+        connection = connect(*arguments, **named)
+        connection.set_progress_handler(lambda: steps.append(1), 100)
+        return connection
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite3, "connect", counting)
+        with Collection(collection.folder) as reopened:
+            act(Study(reopened, "s"))
+    return len(steps)
+
+
+def test_one_verdict_takes_no_more_work_in_a_long_review(collection, tmp_path, monkeypatch):
+    names = [f"{number}.jpg" for number in range(3000)]
+    vectors = np.random.default_rng(0).normal(size=(len(names), DIMENSION))
+    collection.import_embeddings(making.embeddings(tmp_path / "e", names, vectors), model=KEY)
+    study = Study(collection, "s", create=True)
+    study.change(labels=["seed"], queries=[Query(like=(1,))])
+
+    def act(opened):
+        opened.judge(2, "yes")
+        opened.toggle_label(3, "seed")
+        opened.undo()
+
+    act(study)
+    at_first = steps_of_sqlite(collection, act, monkeypatch)
+    study.judge(range(4, 3001), "no")
+    assert steps_of_sqlite(collection, act, monkeypatch) <= at_first + 10
