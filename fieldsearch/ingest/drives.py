@@ -4,7 +4,6 @@ A path does not say which drive is there, and neither does a volume number: two 
 share it, and it changes from one computer to the next. So the files themselves are asked.
 """
 
-from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,9 +14,9 @@ from fieldsearch.media.isolation import isolated
 from fieldsearch.media.unreadable import UnreadablePhoto
 from fieldsearch.media.walk import is_hidden
 from fieldsearch.store import files, photos, presence
-from fieldsearch.store.database import Database
 from fieldsearch.store.files import Root
 from fieldsearch.store.inventory import pictures, roots
+from fieldsearch.store.inventory.roots import RelinkStage
 from fieldsearch.store.presence import FileMatch, Witness
 from fieldsearch.store.store import Store
 
@@ -33,17 +32,18 @@ class Votes:
 
 
 def present_folders(store: Store) -> list[Path]:
-    """Return the paths of the added folders that are there now."""
-    return [root.path for root in roots_in_place(store)]
+    """Return the added folders that are there now, and any that a relink had yet to index."""
+    folders = [root.path for root in present_roots(store)]
+    for move in roots.relinks(store.db):
+        if move.stage is RelinkStage.FINISHED:
+            continue
+        for place in move.places:
+            if place.is_dir() and not any(_reaches(folder, place) for folder in folders):
+                folders.append(place)
+    return folders
 
 
-def present_roots(db: Database) -> list[Root]:
-    """Return the roots that are there now. Callers are moving to `present_folders`."""
-    with closing(Store(db.path.parent)) as store:
-        return roots_in_place(store)
-
-
-def roots_in_place(store: Store, near: Path | None = None) -> list[Root]:
+def present_roots(store: Store, near: Path | None = None) -> list[Root]:
     """Return the roots whose own folder is at their path now, and mark the others displaced.
 
     Args:
@@ -73,7 +73,7 @@ def roots_in_place(store: Store, near: Path | None = None) -> list[Root]:
 
 def root_for(store: Store, folder: Path) -> Root:
     """Return the root that holds `folder`. A new one takes over the roots that lie inside it."""
-    present = roots_in_place(store, folder)
+    present = present_roots(store, folder)
     holders = [root for root in present if _reaches(root.path, folder)]
     if holders:
         return max(holders, key=lambda root: len(root.path.parts))

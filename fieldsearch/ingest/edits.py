@@ -4,6 +4,8 @@ While files are being read, a photo whose file shows another picture only goes o
 have been renumbered or swapped, so its picture may yet turn up under another name.
 """
 
+from itertools import pairwise
+
 from fieldsearch.base.jobs import Job
 from fieldsearch.ingest.report import IndexReport
 from fieldsearch.journal import edit_rules
@@ -11,7 +13,7 @@ from fieldsearch.media import file_types
 from fieldsearch.store.database import Database
 from fieldsearch.store.imports import history, settler
 from fieldsearch.store.inventory import pictures, versions
-from fieldsearch.store.inventory.versions import Replacement
+from fieldsearch.store.inventory.versions import Replacement, Succession
 from fieldsearch.store.store import Store
 from fieldsearch.store.studies import subjects
 
@@ -51,14 +53,30 @@ def check_old_edits(store: Store, job: Job) -> None:
                 usurper_id = edit_rules.version_chain(db, link.later_id)[-1]
                 versions.restore_offline(db, link.earlier_id, usurper_id)
             versions.drop_succession(db, link.earlier_id)
-            history.drop_copied_statements(db, link.earlier_id, link.later_id)
-        settler.settle(db, [link.later_id for link in wrong])
+        edited_ids = {link.later_id for link in right}
+        for link in wrong:
+            _take_back_labels(db, link, edited_ids)
 
 
 def join_twins(db: Database, raw_photo_id: int, photo_id: int) -> None:
     """Merge the photo that a RAW file had to itself into that of its JPEG."""
     history.copy_statements(db, raw_photo_id, photo_id)
     versions.supersede(db, raw_photo_id, photo_id)
+
+
+def _take_back_labels(db: Database, link: Succession, edited_ids: set[int]) -> None:
+    """Undo format 5's copying of labels, which in a renumbered burst ran from frame to frame."""
+    earlier = pictures.shot(db, link.earlier_id)
+    neighbours = pictures.neighbours_in_time(db, earlier, edit_rules.BURST_REACH)
+    burst = sorted([link.earlier_id, *neighbours])
+    copies = {(link.earlier_id, link.later_id)}
+    for first, second in pairwise(burst):
+        for source, target in ((first, second), (second, first), (link.earlier_id, second)):
+            if source != target and target not in edited_ids:
+                copies.add((source, target))
+    for source, target in sorted(copies, reverse=True):
+        history.drop_copied_statements(db, source, target)
+    settler.settle(db, [link.later_id, *burst])
 
 
 def _decide(store: Store, replacement: Replacement, report: IndexReport) -> None:

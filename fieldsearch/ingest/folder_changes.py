@@ -125,7 +125,7 @@ def _begin_move(store: Store, old: Path, new: Path) -> Relink:
         places.append(place)
         # A part of a root, or a root whose new place is in the collection already, is indexed
         # afresh there, and its old files are dropped afterwards.
-        rivals = [other for other in drives.roots_in_place(store, place) if other.id != root.id]
+        rivals = [other for other in drives.present_roots(store, place) if other.id != root.id]
         is_taken = any(moved.path == place for moved in moved_roots)
         if is_whole and not rivals and not is_taken:
             moved_roots.append(Root(root.id, place, presence.volume(place) or ""))

@@ -20,8 +20,8 @@ from fieldsearch.store.vectors import Space, Spaces
 
 # One model in two precisions agrees to about 0.99, and two models hardly at all.
 SAME_MODEL_COSINE = 0.9
-# The frames of one trap pass that too, so a verdict or a label asks for far more.
-SAME_PICTURE_COSINE = 0.997
+# The frames of one trap pass that too, so a verdict or a label asks for all but rounding.
+SAME_PICTURE_COSINE = 0.999
 # Below this, not even the coarsest precision can be to blame.
 _UNRELATED_COSINE = 0.8
 

@@ -11,9 +11,9 @@ from fieldsearch.media import file_types
 from fieldsearch.media.metadata import Metadata, describe_file, merged
 from fieldsearch.store import datasets
 from fieldsearch.store.database import Database
-from fieldsearch.store.imports import history, settler
+from fieldsearch.store.imports import settler
 from fieldsearch.store.inventory import pictures, readings, versions
-from fieldsearch.store.inventory.readings import FileRecord, PhotoFacts
+from fieldsearch.store.inventory.readings import PhotoFacts
 
 _log = logging.getLogger(__name__)
 # What a nonsensical time, position or text can raise on its way into the database.
@@ -59,8 +59,11 @@ def record(db: Database, file: ReadFile, awaiting_id: int | None = None) -> Reco
 
     if own_id not in (None, photo_id):
         edits.join_twins(db, own_id, photo_id)
-    if before.photo_id not in (None, photo_id, own_id):
-        _leave_earlier_photo(db, file, before, photo_id, is_new=known_id is None)
+    if before.photo_id and before.photo_id not in (photo_id, own_id):
+        # Whether the file was edited is decided once the rest of its folder has been read.
+        versions.keep_offline(db, before.photo_id, before.id)
+        file_hash = file.content.file_hash
+        versions.add_replacement(db, before, photo_id, file_hash, later_is_new=known_id is None)
     return Recorded(photo_id, corrected)
 
 
@@ -172,17 +175,3 @@ def _under_inat24s_facts(own: PhotoFacts, tags: Metadata, known: PhotoFacts) -> 
         serial=known.serial or own.serial,
         keywords=known.keywords or own.keywords,
     )
-
-
-def _leave_earlier_photo(
-    db: Database, file: ReadFile, before: FileRecord, later_id: int, *, is_new: bool
-) -> None:
-    """Keep the photo that the file showed before. Whether it was edited is decided later."""
-    assert before.photo_id
-    versions.keep_offline(db, before.photo_id, before.id)
-    picture = file.content.picture
-    if is_new and file.task.outdated and picture and picture.misread_before:
-        # The file is as it was. It had been taken for another frame, and was labelled with that.
-        history.copy_statements(db, before.photo_id, later_id)
-    else:
-        versions.add_replacement(db, before, later_id, file.content.file_hash, later_is_new=is_new)

@@ -44,7 +44,8 @@ class IndexReport:
             files = wording.count(self.reread, "file")
             sentences.append(f"Read the time, position and keywords of {files} again.")
         if self.edited:
-            sentences.append(f"{wording.count(self.edited, 'edited photo')} kept any verdicts.")
+            photos = wording.count(self.edited, "edited photo")
+            sentences.append(f"Verdicts and labels followed {photos}.")
         if self.replaced:
             files = wording.count(self.replaced, "file")
             sentences.append(

@@ -17,7 +17,7 @@ from fieldsearch.store.store import Store
 
 # Photos are numbered in the order of their names, so a burst's frames are this near in id. Without
 # times to narrow them down, only the nearest are compared.
-_BURST_REACH = 20
+BURST_REACH = 20
 _UNDATED_REACH = 4
 # Another frame leaves no doubt only if it is this many times further from the later picture.
 _CLEARLY_FURTHER = 1.1
@@ -114,7 +114,7 @@ def _contradict(earlier: Shot, later: Shot) -> bool:
 
 def _rivals(db: Database, earlier: Shot, later: Shot) -> list[int]:
     """Return the other frames that the later picture might have been made from."""
-    reach = _BURST_REACH if earlier.camera_time else _UNDATED_REACH
+    reach = BURST_REACH if earlier.camera_time else _UNDATED_REACH
     own_versions = {
         *versions.earlier_versions(db, [earlier.photo_id, later.photo_id]),
         *version_chain(db, later.photo_id),

@@ -19,7 +19,7 @@ from fieldsearch.store.inventory.pictures import Shot
 from fieldsearch.store.inventory.versions import Succession
 from fieldsearch.store.store import Store
 from fieldsearch.store.studies import subjects
-from fieldsearch.store.studies.subjects import Subject
+from fieldsearch.store.studies.subjects import PictureVersion, Subject
 
 
 @dataclass(frozen=True)
@@ -196,7 +196,8 @@ class PhotoLinks:
     def _by_edits(self, subject: Subject) -> _Match | None:
         if subject.picture is None:
             return None
-        for version in subjects.later_versions(self._store.studies.db, subject.picture):
+        judged = PictureVersion(subject.picture, subject.camera_time)
+        for version in subjects.later_versions(self._store.studies.db, judged):
             showing = pictures.shots_showing(self._db, [version.picture]).get(version.picture, [])
             for shot in showing:
                 if _times_agree(version.camera_time, shot.camera_time):

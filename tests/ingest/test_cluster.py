@@ -9,8 +9,10 @@ import time
 from dataclasses import replace
 
 import pytest
+from PIL import Image
 
 from fieldsearch import Cancelled, Collection, FieldsearchError, Job
+from fieldsearch.base.skip_reasons import SkipCode
 from fieldsearch.ingest.cluster import client
 from fieldsearch.ingest.file_reader import LocalReaders
 from fieldsearch.ingest.pipeline import index_folders
@@ -107,8 +109,8 @@ def test_both_workers_work_and_each_loads_the_model_once(shared, remote, many):
 
         return [id(model.encoder) for model in tasks._loaded.values()]
 
-    job, _ = once(100, lambda: seen.append(shared.client.run(loaded)))
     seen = []
+    job, _ = once(100, lambda: seen.append(shared.client.run(loaded)))
     remote.add(many, scheduler=shared.address, job=job)
     at_the_end = shared.client.run(loaded)
     assert [len(each) for each in at_the_end.values()] == [1, 1]
@@ -145,6 +147,30 @@ def test_a_file_that_is_lost_before_its_second_reading_costs_only_itself(remote,
     assert (report.encoded, report.skipped, len(remote)) == (11, 1, 11)
 
 
+def test_one_nan_vector_on_a_worker_costs_only_its_file(shared, remote, folder):
+    def spoil(wanted):
+        from fieldsearch.encoders.image import ImageEncoder
+
+        sound = getattr(ImageEncoder.encode, "sound", ImageEncoder.encode)
+
+        def spoilt(self, prepared):
+            vectors = sound(self, prepared)
+            vectors[[not pixels.any() for pixels in prepared]] = float("nan")
+            return vectors
+
+        spoilt.sound = sound
+        ImageEncoder.encode = spoilt if wanted else sound
+
+    Image.new("RGB", (64, 48)).save(folder / "black.png")
+    shared.client.run(spoil, True)
+    try:
+        report = remote.add(folder, scheduler=shared.address)
+    finally:
+        shared.client.run(spoil, False)
+    assert (report.encoded, report.device_note) == (12, None)
+    assert [skipped.code for skipped in remote.status().skipped] == [SkipCode.NO_VECTOR]
+
+
 def test_cancelling_keeps_what_was_finished(shared, remote, many):
     job, _ = once(40, lambda: job.cancel())
     with pytest.raises(Cancelled):
@@ -156,7 +182,8 @@ def test_a_killed_workers_files_go_to_the_other(cluster, home, collection, remot
     doomed, _ = cluster.add_workers(home, 2)
     job, acted = once(60, doomed.kill)
     report = remote.add(many, scheduler=cluster.address, job=job)
-    assert acted[0] < 300 and (report.encoded, report.skipped) == (300, 0)
+    assert acted[0] < 300
+    assert (report.encoded, report.skipped) == (300, 0)
     assert_same(remote, collection)
 
 

@@ -23,7 +23,10 @@ def move_contents(source, target):
 def test_a_drive_that_is_away_leaves_its_photos_searchable(collection, folder, tmp_path, how):
     collection.add(folder)
     away = tmp_path / "away"
-    move_contents(folder, away) if how == "emptied" else folder.rename(away)
+    if how == "emptied":
+        move_contents(folder, away)
+    else:
+        folder.rename(away)
     if how == "empty mount point":
         folder.mkdir()
     for look in (collection.status, collection.refresh, collection.status):
@@ -31,7 +34,9 @@ def test_a_drive_that_is_away_leaves_its_photos_searchable(collection, folder, t
     if how != "unplugged":
         assert collection.add(folder).offline == 12
     hit = collection.search("red")[0]
-    assert hit.offline and "red" in hit.path.name and collection.thumbnail(hit)
+    assert hit.offline
+    assert "red" in hit.path.name
+    assert collection.thumbnail(hit)
     move_contents(away, folder)
     report = collection.refresh()
     assert (report.encoded, report.offline, len(online(collection))) == (0, 0, 12)
@@ -41,7 +46,8 @@ def test_a_drive_that_is_away_leaves_its_photos_searchable(collection, folder, t
 def test_a_drive_that_is_back_needs_no_refresh(collection, folder, tmp_path):
     collection.add(folder)
     folder.rename(tmp_path / "away")
-    assert collection.refresh().offline == 12 and collection.status().offline_folders == [folder]
+    assert collection.refresh().offline == 12
+    assert collection.status().offline_folders == [folder]
     (tmp_path / "away").rename(folder)
     assert collection.status().offline == 0
 
@@ -49,16 +55,16 @@ def test_a_drive_that_is_back_needs_no_refresh(collection, folder, tmp_path):
 def test_unplugging_during_indexing_skips_nothing(collection, tmp_path, monkeypatch):
     making.photos(folder := tmp_path / "many", each=30)
     monkeypatch.setattr("fieldsearch.base.jobs._REPORT_SECONDS", 0)
-    job = Job(
-        lambda p: (
-            (p.stage, p.done) == ("Indexing", 3)
-            and folder.exists()
-            and folder.rename(tmp_path / "away")
-        )
-    )
+
+    def unplug(progress):
+        if (progress.stage, progress.done) == ("Indexing", 3) and folder.exists():
+            folder.rename(tmp_path / "away")
+
+    job = Job(unplug)
     with pytest.raises(FieldsearchError, match="vanished"):
         collection.add(folder, job=job)
-    assert 3 <= len(collection) < 90 and not collection.status().skipped
+    assert 3 <= len(collection) < 90
+    assert not collection.status().skipped
     (tmp_path / "away").rename(folder)
     collection.refresh()
     assert len(collection) == 90
@@ -68,7 +74,8 @@ def test_unplugging_during_indexing_skips_nothing(collection, tmp_path, monkeypa
 @pytest.mark.parametrize("suffix", [".jpg", ".bmp"])
 def test_two_drives_that_take_turns_stay_apart(collection, tmp_path, same_volume, suffix):
     """Their files have the same names and no dates, and as BMP the same sizes too."""
-    slot, swap = tmp_path / "E", move_contents if same_volume else shutil.move
+    slot = tmp_path / "E"
+    swap = move_contents if same_volume else shutil.move
     for colour in ("red", "blue"):
         for number in range(3):
             making.photo(tmp_path / colour / f"DCIM/{number}{suffix}", colour)
@@ -79,7 +86,8 @@ def test_two_drives_that_take_turns_stay_apart(collection, tmp_path, same_volume
         hits = list(collection.search(colour))
         assert [hit.offline for hit in hits] == [False] * 3 + [True] * (len(hits) - 3)
         swap(slot, tmp_path / colour)
-    assert encoded == [3, 3, 0, 0] and len(collection) == len(list(collection.photos())) == 6
+    assert encoded == [3, 3, 0, 0]
+    assert len(collection) == len(list(collection.photos())) == 6
 
 
 def test_retagging_every_photo_does_not_look_like_another_drive(collection, folder):

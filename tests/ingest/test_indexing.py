@@ -50,7 +50,8 @@ def test_renames_copies_and_new_tags_cost_no_encoding(collection, folder):
     assert [now[name].id for name in ("moved.jpg", "copy.jpg", "red2.jpg")] == [
         ids[f"red{n}.jpg"] for n in range(3)
     ]
-    assert now["red2.jpg"].latitude == 1 and "red0.jpg" not in now
+    assert now["red2.jpg"].latitude == 1
+    assert "red0.jpg" not in now
     assert len(collection.search("red")) == 12
 
 
@@ -92,7 +93,8 @@ def test_bad_files_are_skipped_with_a_reason_and_shift_no_vector(collection, fol
         "half.jpg": "cut off",
         "clip.mp4": "video",
     }
-    assert reasons.keys() == causes.keys() and all(causes[name] in reasons[name] for name in causes)
+    assert reasons.keys() == causes.keys()
+    assert all(causes[name] in reasons[name] for name in causes)
     for colour in ("red", "green", "blue"):
         assert names(collection.search(colour)[:4]) == [f"{colour}{n}.jpg" for n in range(4)]
 
@@ -129,7 +131,8 @@ def test_forgotten_photos_leave_the_results_and_come_back_free(collection, folde
     making.photo(folder / "site/extra.jpg")
     collection.add(folder)
     assert collection.forget(folder / "site") == 1
-    assert len(collection) == 12 and "extra.jpg" not in names(collection.search("red"))
+    assert len(collection) == 12
+    assert "extra.jpg" not in names(collection.search("red"))
     assert collection.add(folder).encoded == 0
     assert "extra.jpg" in names(collection.search("red"))
 

@@ -18,11 +18,9 @@ from fieldsearch.encoders.model import Model
 from fieldsearch.exchange.embeddings import shard_checks, shard_reader
 from fieldsearch.exchange.embeddings.import_report import ImportReport as ImportReport
 from fieldsearch.exchange.embeddings.row_owners import OwnerFinder, Trust
-from fieldsearch.exchange.embeddings.shard_checks import CheckedShard
-from fieldsearch.exchange.embeddings.shard_checks import compare_with_photos as compare_with_photos
-from fieldsearch.exchange.embeddings.shard_checks import model_named_by as model_named_by
+from fieldsearch.exchange.embeddings.shard_checks import CheckedShard, model_named_by
 from fieldsearch.exchange.embeddings.shard_reader import ShardVectors
-from fieldsearch.ingest.imported_vectors import SAME_MODEL_COSINE
+from fieldsearch.ingest.imported_vectors import SAME_MODEL_COSINE, SAME_PICTURE_COSINE
 from fieldsearch.store.inventory import named_photos
 from fieldsearch.store.vectors import Space, Writer
 
@@ -32,8 +30,6 @@ IMPORTED = "imported"
 _SLAB_ROWS = 64 * shard_reader.BLOCK_ROWS
 _BYTES_A_VALUE = 2
 _DATABASE_BYTES_A_ROW = 300
-# A vector takes the place of a photo's own only if the two differ by no more than rounding.
-_SAME_VECTOR_COSINE = 0.999
 
 
 def import_embeddings(
@@ -136,7 +132,7 @@ class _ShardImporter:
 
         is_new = ~is_identical & (
             (trust == Trust.FULL)
-            | (cosines >= _SAME_VECTOR_COSINE)
+            | (cosines >= SAME_PICTURE_COSINE)
             | ((trust == Trust.UNLESS_CONTRADICTED) & ~has_vector)
         )
         is_held = ~is_new & (cosines >= SAME_MODEL_COSINE)

@@ -80,18 +80,24 @@ def add_edit(db: Database, earlier: Shot, later: Shot) -> None:
     )
 
 
-def later_versions(db: Database, picture: bytes) -> list[PictureVersion]:
-    """Return all that a picture has been edited into, directly or not, the newest first."""
+def later_versions(db: Database, version: PictureVersion) -> list[PictureVersion]:
+    """Return all that a picture has been edited into, directly or not, the newest first.
+
+    One picture with two times is two photos, so the clocks have to agree where both are known.
+    """
     rows = db.rows(
         """
         WITH RECURSIVE later (edit, picture, camera_time) AS (
-            SELECT rowid, later_picture, later_camera_time FROM edits WHERE picture = ?
+            SELECT rowid, later_picture, later_camera_time FROM edits WHERE picture = ?1
+            AND coalesce(substr(camera_time, 1, 19) = substr(?2, 1, 19), TRUE)
             UNION SELECT edits.rowid, later_picture, later_camera_time
             FROM edits JOIN later ON edits.picture = later.picture
+            AND coalesce(substr(edits.camera_time, 1, 19) = substr(later.camera_time, 1, 19), TRUE)
         )
         SELECT picture, camera_time FROM later ORDER BY edit DESC
         """,
-        picture,
+        version.picture,
+        version.camera_time,
     )
     return list(map(PictureVersion._make, rows))
 
