@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
 from fieldsearch.base import wording
 from fieldsearch.base.locations import default_collection
 from fieldsearch.collection import Status
-from fieldsearch.store.store import is_collection
+from fieldsearch.store.store import has_been_used, is_collection
 from fieldsearch.ui import help_dialogs, menus
 from fieldsearch.ui.collection_opener import CollectionOpener
 from fieldsearch.ui.common import theme
@@ -105,7 +105,7 @@ class MainWindow(QMainWindow):
         event.accept()
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         folders = [path for path in paths if path.is_dir()]
-        if len(paths) == 1 and is_collection(paths[0]):
+        if len(paths) == 1 and _holds_a_collection(paths[0]):
             self.opener.open(paths[0])
         elif folders:
             self.add_folders(folders)
@@ -157,7 +157,7 @@ class MainWindow(QMainWindow):
 
     def _open_first_collection(self, collection: Path | None, folder: Path | None) -> None:
         recent = self.opener.recent()
-        if collection is None and folder and is_collection(folder):
+        if collection is None and folder and _holds_a_collection(folder):
             self.opener.open(folder, create=True)
         elif folder:
             add = partial(_add_folders, [folder])
@@ -263,6 +263,11 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(_title(work))
         if page is self.welcome:
             self.welcome.describe(work, self.opener.recent())
+
+
+def _holds_a_collection(folder: Path) -> bool:
+    """One that has lost its database counts, so that it is restored and not indexed as photos."""
+    return is_collection(folder) or has_been_used(folder)
 
 
 def _add_folders(folders: list[Path], features: Features) -> None:

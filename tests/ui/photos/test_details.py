@@ -55,7 +55,7 @@ def test_the_details_say_which_source_gave_the_time(user, collection, tmp_path):
 
 def test_a_frame_that_nobody_looked_at_says_so(collection, folder):
     collection.add(folder)
-    photo = collection.browse()[0]
+    [photo] = collection.browse()[:1]
     seen = Verdict("no", via="event")
     unseen = replace(seen, seen=False)
     assert descriptions.facts(photo, seen)["Verdict"] == "no"
