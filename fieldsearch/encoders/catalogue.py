@@ -27,6 +27,16 @@ def load_catalogue() -> Catalogue:
     return _parse(tuple((path, path.read_bytes()) for path in paths if path.exists()))
 
 
+def shipped_file(spec: ModelSpec, name: str) -> Path | None:
+    """Find a file that lies beside a model's graphs and was made for these very weights."""
+    catalogue = load_catalogue()
+    listed = catalogue.specs.get(spec.key)
+    if listed is None or listed.weights_id != spec.weights_id:
+        return None
+    path = catalogue.graph_folders[spec.key] / name
+    return path if path.exists() else None
+
+
 @lru_cache(maxsize=4)
 def _parse(files: tuple[tuple[Path, bytes], ...]) -> Catalogue:
     default, specs, graph_folders = "", {}, {}

@@ -8,8 +8,9 @@ import numpy as np
 from fieldsearch.base.arrays import Floats
 from fieldsearch.base.errors import ModelError
 from fieldsearch.encoders import runtime
-from fieldsearch.encoders.catalogue import load_catalogue
+from fieldsearch.encoders.catalogue import shipped_file
 from fieldsearch.encoders.pack import IMAGE_GRAPH, Pack, damaged
+from fieldsearch.encoders.probe import load_probe
 from fieldsearch.encoders.runtime import CORE_ML, CPU, CUDA, Tower
 from fieldsearch.encoders.spec import ModelSpec
 
@@ -56,11 +57,7 @@ class Untrusted(ModelError):
 
 def ranges_path(spec: ModelSpec) -> Path | None:
     """The shipped calibration for this model's weights, without which it has no int8."""
-    catalogue = load_catalogue()
-    if spec.key in catalogue.specs and catalogue.specs[spec.key].weights_id == spec.weights_id:
-        path = catalogue.graph_folders[spec.key] / RANGES
-        return path if path.exists() else None
-    return None
+    return shipped_file(spec, RANGES)
 
 
 def require_precision(spec: ModelSpec, precision: str) -> None:
@@ -137,11 +134,17 @@ def known_vector(folder: Path, size: int) -> Floats:
 
 
 def _rewritten(pack: Pack, way: Device, merging: tuple[int, ...]) -> bytes | None:
-    if way.provider == CORE_ML and not merging:
-        return None  # It would hand each fused node back to the processor.
     from fieldsearch.encoders.rewrites import rewrite
 
-    return rewrite(pack.folder / IMAGE_GRAPH, way.precision, merging, ranges_path(pack.spec))
+    return rewrite(
+        pack.folder / IMAGE_GRAPH,
+        way.precision,
+        merging,
+        ranges_path(pack.spec),
+        probe=load_probe(pack.spec),
+        # Core ML would hand each fused node back to the processor.
+        fused=way.provider != CORE_ML or bool(merging),
+    )
 
 
 def _test_pattern_vector(tower: Tower, size: int) -> Floats:

@@ -1,11 +1,13 @@
 """Photos to vectors."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
-from fieldsearch.base.arrays import Array, Floats
+from fieldsearch.base.arrays import Array, Floats, unit
 from fieldsearch.encoders import devices
 from fieldsearch.encoders.devices import Device
 from fieldsearch.encoders.pack import Pack
@@ -15,6 +17,15 @@ from fieldsearch.encoders.spec import ImageRecipe, ModelSpec
 _GPU_BATCH = 64
 # Beyond this, the longer side is cropped before it is resized, which may shift it by a pixel.
 _MAX_ASPECT = 64
+
+
+@dataclass(frozen=True)
+class EncodedFrame:
+    """What the image tower makes of one picture."""
+
+    vector: Floats
+    # The log odds of an animal in each patch, by row and column. None for a model with no probe.
+    probe_map: Floats | None
 
 
 def prepare(picture: Image.Image, recipe: ImageRecipe) -> Array:
@@ -73,18 +84,36 @@ class ImageEncoder:
         return cls(tower, device, pack.spec.image)
 
     def encode(self, prepared: Sequence[Array]) -> Floats:
-        vectors: list[Floats] = []
-        while len(vectors) < len(prepared):
-            batch = prepared[len(vectors) : len(vectors) + self.batch_size]
+        """Return a unit vector for each picture that `prepare` gave."""
+        return np.array([frame.vector for frame in self.encode_frames(prepared)])
+
+    def encode_frames(self, prepared: Sequence[Array]) -> list[EncodedFrame]:
+        """Return the same vectors as `encode`, each with its probe map.
+
+        Raises:
+            MemoryError: If the device has no room even for one picture.
+        """
+        frames: list[EncodedFrame] = []
+        while len(frames) < len(prepared):
+            batch = prepared[len(frames) : len(frames) + self.batch_size]
             try:
-                vectors += list(self._tower.run(to_tensor(batch, self.recipe)))
+                frames += self._encode_batch(batch)
             except Exception as error:
                 if not is_out_of_memory(error):
                     raise
                 if len(batch) == 1:
                     raise MemoryError from error
                 self.batch_size = len(batch) // 2
-        return np.array(vectors)
+        return frames
+
+    def _encode_batch(self, batch: Sequence[Array]) -> list[EncodedFrame]:
+        outputs = self._tower.outputs(to_tensor(batch, self.recipe))
+        vectors = unit(outputs[0])
+        if len(outputs) == 1:
+            return [EncodedFrame(vector, None) for vector in vectors]
+        patches_a_side = math.isqrt(outputs[1][0].size)
+        maps = outputs[1].reshape(len(batch), patches_a_side, patches_a_side)
+        return [EncodedFrame(vector, each) for vector, each in zip(vectors, maps, strict=True)]
 
     def abandon(self) -> None:
         self._tower.abandon()

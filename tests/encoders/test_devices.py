@@ -20,12 +20,12 @@ def gpu(monkeypatch):
             self.on_card = provider == CUDA
             self.precision = "fp16" if b"Cast" in rewritten else "fp32"
 
-        def run(self, batch):
+        def outputs(self, batch):
             if self.on_card and len(batch) > self.room:
                 raise RuntimeError("Failed to allocate memory for requested buffer of size 1")
             self.batches.append(len(batch))
             wrong = self.on_card and self.precision in self.wrong_in
-            return np.roll(super().run(batch), int(wrong), axis=1)
+            return [np.roll(super().outputs(batch)[0], int(wrong), axis=1)]
 
     monkeypatch.setattr(runtime, "accelerators", lambda: [CUDA])
     monkeypatch.setattr(devices, "Tower", Card)

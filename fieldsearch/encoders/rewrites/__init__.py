@@ -2,15 +2,36 @@
 
 from pathlib import Path
 
+from fieldsearch.encoders.probe import Probe
 from fieldsearch.encoders.rewrites import float16, int8
 from fieldsearch.encoders.rewrites.fusion import fuse
 from fieldsearch.encoders.rewrites.graph_editor import GraphEditor
+from fieldsearch.encoders.rewrites.probe_output import add_probe
 from fieldsearch.encoders.rewrites.token_merge import merge_tokens
 
 
-def rewrite(path: Path, precision: str, merging: tuple[int, ...], ranges: Path | None) -> bytes:
+def rewrite(
+    path: Path,
+    precision: str,
+    merging: tuple[int, ...],
+    ranges: Path | None,
+    *,
+    probe: Probe | None = None,
+    fused: bool = True,
+) -> bytes:
+    """Return the image tower's graph in the form that is to run.
+
+    Args:
+        path: The pack's float32 graph.
+        precision: "fp32", "fp16" or "int8".
+        merging: How many tokens each layer merges away, or nothing.
+        ranges: The calibration, which int8 needs.
+        probe: Adds its map as a second output.
+        fused: Whether to use ONNX Runtime's own operators, which merging needs.
+    """
     graph = GraphEditor(path)
-    fuse(graph)
+    if fused:
+        fuse(graph)
     if merging:
         merge_tokens(graph, merging)
     if precision == "int8":
@@ -18,4 +39,6 @@ def rewrite(path: Path, precision: str, merging: tuple[int, ...], ranges: Path |
         int8.quantise(graph, ranges, int8.weight_limit(path))
     elif precision == "fp16":
         float16.halve(graph)
+    if probe:
+        add_probe(graph, probe)
     return graph.to_bytes()
