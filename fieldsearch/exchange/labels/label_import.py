@@ -15,9 +15,7 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.base.times import iso_time
 from fieldsearch.exchange.labels import label_files
 from fieldsearch.exchange.labels.import_options import ImportOptions
-from fieldsearch.exchange.labels.label_report import PREVIEW_ROWS
-from fieldsearch.exchange.labels.label_report import LabelReport as LabelReport
-from fieldsearch.exchange.labels.label_report import Unmatched as Unmatched
+from fieldsearch.exchange.labels.label_report import PREVIEW_ROWS, LabelReport, Unmatched
 from fieldsearch.exchange.labels.statements import Statement
 from fieldsearch.exchange.matches import paths
 from fieldsearch.exchange.matches.cameras import Origin, TableOrigins

@@ -53,27 +53,22 @@ class Ledger:
 
     @cached_property
     def deployments(self) -> list[DeploymentRecord]:
-        """The packages' deployments, but for those that a sites table or a later package corrects.
+        """The deployments of the packages that no corrected one has replaced.
 
-        A sites table always comes first, as only it can tell when a camera was out of order.
+        One for which a sites table lists spells out of order is left to that table.
         """
         replaced = {record.entry.replaces for record in self.records.values()}
-        better: dict[str, list[Period]] = defaultdict(list)
+        current = (record for record in self.records.values() if record.entry.id not in replaced)
+        in_tables: dict[str, list[Period]] = defaultdict(list)
         for site in self.sites:
-            if site.period.is_closed:
-                better[name_key(site.name)].append(site.period)
-        in_force = []
-        for record in reversed(self.records.values()):
-            if record.entry.id in replaced:
-                continue
-            for row in record.deployments:
-                rivals = better[name_key(row.site)]
-                if not any(period.is_version_of(row.period) for period in rivals):
-                    in_force.append(row)
-            for row in record.deployments:
-                if row.period.is_closed:
-                    better[name_key(row.site)].append(row.period)
-        return in_force
+            if site.outages:
+                in_tables[name_key(site.name)].append(site.period)
+        return [
+            row
+            for record in current
+            for row in record.deployments
+            if not any(map(row.period.is_about, in_tables[name_key(row.site)]))
+        ]
 
     @cached_property
     def spellings(self) -> dict[str, str]:

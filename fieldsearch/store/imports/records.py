@@ -21,6 +21,7 @@ SITES = "sites"
 SITE_IDS = "site_ids"
 _MIDNIGHT = "T00:00:00"
 _NOON = time(12)
+_DAY = timedelta(days=1)
 # A period any longer has a mistyped year, unless its site's photos span half of it.
 _LONGEST_UNPROVEN = timedelta(days=5 * 366)
 # A table may give the day on which a camera is to be fetched, but not further ahead than this.
@@ -107,20 +108,25 @@ class Period:
         other_start, other_end = other.bounds()
         return min(end, other_end) - max(start, other_start)
 
-    def is_version_of(self, other: "Period", leeway: timedelta = timedelta(days=1)) -> bool:
+    def is_version_of(self, other: "Period", leeway: timedelta = _DAY) -> bool:
         """Say whether it is mostly the same time as another, and begins or ends with it.
 
         Args:
             other: The other period.
-            leeway: How far apart their starts, or their ends, may be.
+            leeway: Their starts, or their ends, must be nearer than this.
         """
         if not other.is_dated or self.overlap(other) < min(self.length(), other.length()) / 2:
             return False
         start, end = self.bounds()
         other_start, other_end = other.bounds()
-        same_start = bool(self.start) and abs(start - other_start) <= leeway
-        same_end = bool(self.end) and abs(end - other_end) <= leeway
+        same_start = bool(self.start) and abs(start - other_start) < leeway
+        same_end = bool(self.end) and abs(end - other_end) < leeway
         return same_start or same_end
+
+    def is_about(self, other: "Period") -> bool:
+        """Say whether it begins and ends with another, give or take the hour and the time zone."""
+        pairs = zip(self.bounds(), other.bounds(), strict=True)
+        return all(abs(ours - theirs) < _DAY for ours, theirs in pairs)
 
     def length(self) -> timedelta:
         """Return how long it lasts. An open period lasts for millennia."""
