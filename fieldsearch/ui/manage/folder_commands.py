@@ -21,7 +21,7 @@ _REASON_COLUMN = 1
 _FOLDER_COLUMN = 2
 
 
-class _FolderChooser(QComboBox):
+class _FolderBox(QComboBox):
     """One of the collection's folders, or a path that is typed."""
 
     def __init__(self, folders: Sequence[Path]) -> None:
@@ -41,7 +41,7 @@ class _FolderChooser(QComboBox):
 
 def relink(work: Workspace, indexing: IndexJobs) -> None:
     """Ask where a moved folder is now, and find its photos there."""
-    old = _FolderChooser(work.status.offline_folders + work.status.folders)
+    old = _FolderBox(work.status.offline_folders + work.status.folders)
     new = PathField("Where it is now")
 
     def start() -> None:
@@ -62,7 +62,7 @@ def relink(work: Workspace, indexing: IndexJobs) -> None:
 
 def forget(work: Workspace) -> None:
     """Ask for a folder, and take its photos out of the collection."""
-    folder = _FolderChooser(work.status.folders)
+    folder = _FolderBox(work.status.folders)
     offline_only = QCheckBox("&Only the photos that are offline")
 
     def done(count: int) -> None:

@@ -101,6 +101,7 @@ class Grid(QAbstractItemView):
 
     @verdicts.setter
     def verdicts(self, verdicts: dict[int, Verdict]) -> None:
+        """Replace them all, as when another study is opened."""
         self.photos.verdicts = verdicts
 
     @property
