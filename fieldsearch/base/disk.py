@@ -219,11 +219,6 @@ def _sync_tree(folder: Path) -> None:
     sync_folder(folder)
 
 
-def require_replaceable(path: Path, suffixes: tuple[str, ...]) -> None:
-    """Refuse what `require_exportable` refuses."""
-    require_exportable(path)
-
-
 @contextmanager
 def blamed_on(path: Path) -> Iterator[None]:
     """Put `path` into an `OSError` that names no file, as that of a failed write does not."""

@@ -142,3 +142,4 @@ def test_rotation_keeps_the_newest_the_fullest_and_the_last_of_each_period():
     ]
     deleted = [int(copy.path.name) for copy in spare(copies, hours=2, days=3)]
     assert deleted == [2, 45, 200, 1441, 4320]
+    assert spare([], hours=2, days=3) == []

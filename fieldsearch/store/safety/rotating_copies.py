@@ -138,6 +138,8 @@ class RotatingCopies:
 
 def spare(newest_first: Sequence[RotatingCopy], hours: int, days: int) -> list[RotatingCopy]:
     """Return all but the newest copies, the fullest, and the last of some hours and days."""
+    if not newest_first:
+        return []
     kept = set(newest_first[:_NEWEST_KEPT])
     kept.add(max(newest_first, key=lambda copy: copy.amount))
     for period_format, count in (("%Y%m%d%H", hours), ("%Y%m%d", days)):
