@@ -25,7 +25,7 @@ class StudiesFeature:
     def __init__(self, work: Workspace, page: SearchPage) -> None:
         self._work = work
         self._page = page
-        self.reviewer = Reviewer(page, work.background, work.preferences, work.banner)
+        self.reviewer = Reviewer(work, page)
         self.bar = StudyBar(self.reviewer, work.commands)
         self.progress: ProgressWindow | None = None
         keys_in_viewer = VerdictKeys(self.reviewer, work.commands)

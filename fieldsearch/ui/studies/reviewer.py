@@ -17,12 +17,13 @@ from fieldsearch.review.study_search import EVENT_ONLY
 from fieldsearch.review.verdicts import UNSEEN, Changes, Verdict
 from fieldsearch.search.query import Query
 from fieldsearch.search.results import Results
+from fieldsearch.store.database import DamagedDatabase
 from fieldsearch.store.photos import Photo
-from fieldsearch.ui.common.background import Background, ignore, message_for
-from fieldsearch.ui.common.preferences import Preferences
+from fieldsearch.ui.common.background import ignore, message_for
 from fieldsearch.ui.common.widgets import Banner, ask
 from fieldsearch.ui.search.search_page import SearchPage
 from fieldsearch.ui.search.search_request import Lens
+from fieldsearch.ui.workspace import Workspace
 
 T = TypeVar("T")
 # Saves what a key does to these photos, among these results. It runs on the writing thread.
@@ -55,20 +56,19 @@ class Reviewer(QObject):
     changed = Signal()
     study_wanted = Signal()
 
-    def __init__(
-        self, page: SearchPage, background: Background, preferences: Preferences, banner: Banner
-    ) -> None:
+    def __init__(self, work: Workspace, page: SearchPage) -> None:
         super().__init__(page)
         self.page = page
-        self.background = background
+        self.background = work.background
         self.name = ""
         self.labels: tuple[str, ...] = ()
         self.names: list[str] = []
         self._grid = page.grid
-        self._banner = banner
-        self._preferences = preferences
+        self._work = work
+        self._banner = work.banner
+        self._preferences = work.preferences
         self._preference_key = f"study in {page.collection.folder}"
-        self.open(preferences.get(self._preference_key, ""), must_exist=False)
+        self.open(work.preferences.get(self._preference_key, ""), must_exist=False)
 
     @property
     def study(self) -> Study | None:
@@ -183,7 +183,7 @@ class Reviewer(QObject):
 
     def in_order(self, work: Callable[[], T], then: Callable[[T], object]) -> None:
         """Run `work` once every verdict so far is saved, and hand its result to `then`."""
-        self.background.in_order(work, then, lambda error: self._banner.warn(message_for(error)))
+        self.background.in_order(work, then, self._work.warn)
 
     def _show_opened(self, opened: _OpenedStudy, *, resume: bool) -> None:
         self.names = opened.names
@@ -251,7 +251,10 @@ class Reviewer(QObject):
             if grid.photos.source is source:
                 grid.go_to(row)
             message = f"The verdict was not saved. {message_for(error)}"
-            self._banner.warn(message)
+            if isinstance(error, DamagedDatabase):
+                self._work.warn_of_damage(message)
+            else:
+                self._banner.warn(message)
             self.page.viewer.problem.warn(message)
 
         def start() -> None:
