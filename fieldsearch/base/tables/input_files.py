@@ -1,6 +1,5 @@
 """Files to read from, whether they lie on a disk or inside a zip. Nothing is unpacked to disk."""
 
-import lzma
 import os
 import zipfile
 import zlib
@@ -19,10 +18,11 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # Workbooks are zips too. Each kind has one of these members.
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _ENCRYPTED_FLAG = 0x1
+# With other methods, zipfile unpacks a block whole, however large it turns out.
+_USUAL_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _ZIP_ERRORS = (
     zipfile.BadZipFile,
     zlib.error,
-    lzma.LZMAError,
     EOFError,
     NotImplementedError,
     UnicodeDecodeError,
@@ -71,8 +71,12 @@ class InputFile:
                 yield stream
             return
         with zip_errors_explained(self.path), zipfile.ZipFile(self.path) as archive:
-            if archive.getinfo(self.member).flag_bits & _ENCRYPTED_FLAG:
-                raise InputError(f"{self.path} has a password. Unpack it, and choose the file.")
+            entry = archive.getinfo(self.member)
+            if entry.flag_bits & _ENCRYPTED_FLAG or entry.compress_type not in _USUAL_METHODS:
+                raise InputError(
+                    f"{self.path} has a password, or is packed in an unusual way. Unpack it, and "
+                    "choose the file."
+                )
             with archive.open(self.member) as stream:
                 yield stream
 
@@ -105,8 +109,7 @@ def zip_errors_explained(name: object) -> Iterator[None]:
         yield
     except _ZIP_ERRORS as error:
         raise InputError(
-            f"{name} is cut off or damaged, or is packed in an unusual way ({error}). Download or "
-            "save it again."
+            f"{name} is cut off or damaged ({error}). Download or save it again."
         ) from None
 
 

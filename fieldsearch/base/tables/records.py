@@ -128,7 +128,9 @@ class BadCells:
             raise self._summary() from None
 
     def add(self, error: CellError) -> None:
-        """Note a bad cell."""
+        """Note a bad cell, unless it has been noted."""
+        if any(error.args == noted.args for noted in self._errors):
+            return
         self._errors.append(error)
         if len(self._errors) >= MAX_BAD_CELLS:
             raise self._summary() from None

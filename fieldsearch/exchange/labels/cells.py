@@ -268,7 +268,7 @@ def _angle(written: str, sides: str) -> float | None:
     angle = _DEGREES.fullmatch(_with_minus_first(written).upper().translate(_PLAIN_MARKS))
     if not angle:
         return None
-    positive_side, negative_side = sides[0], sides[1]
+    positive_side, negative_side = tuple(sides)
     side = angle["before"] + angle["after"]
     minutes = float(angle["minutes"] or 0)
     seconds = float(angle["seconds"] or 0)

@@ -21,6 +21,7 @@ from fieldsearch.exchange.labels.formats import (
     timelapse,
     wildlife_insights,
 )
+from fieldsearch.exchange.labels.formats.context import ReaderContext
 from fieldsearch.exchange.labels.formats.table import TableReader
 from fieldsearch.exchange.labels.import_options import ImportOptions
 from fieldsearch.exchange.labels.meanings import Vocabulary
@@ -84,22 +85,21 @@ def read_labels(path: Path, options: ImportOptions, job: Job) -> LabelFile:
     contents = _contents(path, options)
     vocabulary = Vocabulary(options.meanings)
     result = Statements("", path if path.is_dir() else path.parent)
+    context = ReaderContext(options, vocabulary, result, job)
     opened = LabelFile(result, path)
     if contents.package:
         result.kind = camtrap.KIND
-        items = camtrap.PackageReader(
-            contents.package, options, vocabulary, result, job
-        ).statements()
+        items = camtrap.PackageReader(contents.package, context).statements()
         if not contents.package.member:
             opened = LabelFile(result, result.base / camtrap.PACKAGE)
     elif contents.json:
-        items = json_results.read(contents.json, options, vocabulary, result, job)
+        items = json_results.read(contents.json, context)
     else:
         layouts = _layouts(contents.tables, options, result.notes)
         first = layouts[0]
         _require_file_column(first)
         result.kind = first.program.name
-        items = _read_tables(layouts, options, vocabulary, result, job)
+        items = _read_tables(layouts, context)
         opened = LabelFile(result, contents.tables[0].path, first.header, first.columns)
     result.items = _with_labels_counted(items, vocabulary, result)
     return opened
@@ -217,18 +217,12 @@ def _require_file_column(layout: Layout) -> None:
         )
 
 
-def _read_tables(
-    layouts: list[Layout],
-    options: ImportOptions,
-    vocabulary: Vocabulary,
-    result: Statements,
-    job: Job,
-) -> Iterator[Statement]:
+def _read_tables(layouts: list[Layout], context: ReaderContext) -> Iterator[Statement]:
     if layouts[0].program is programs.WILDLIFE_INSIGHTS:
-        yield from wildlife_insights.read(layouts, options, vocabulary, result, job)
+        yield from wildlife_insights.read(layouts, context)
         return
     for layout in layouts:
-        for _, statement in TableReader(layout, options, vocabulary, result, job).statements():
+        for _, statement in TableReader(layout, context).statements():
             yield statement
 
 

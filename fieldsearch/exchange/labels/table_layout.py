@@ -301,7 +301,9 @@ def _tallies(table: HeadedTable, keys: list[str], program: Program, used: set[in
         if not all(_FLAG_OR_COUNT.fullmatch(cell) for cell in cells):
             continue
         meaning = _tallied_subject(keys[place])
-        if meaning:
+        # A number on every row under "Person" is that of whoever did the work.
+        is_always_a_number = all(row[place].lstrip("0").isdigit() for row in table.first_rows)
+        if meaning and not (keys[place] == "person" and is_always_a_number):
             tallies.append(Tally(heading, place, meaning))
         elif program.has_own_counters and cells:
             tallies.append(Tally(heading, place, Meaning.IGNORE))

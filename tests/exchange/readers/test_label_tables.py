@@ -265,3 +265,14 @@ def test_a_long_table_takes_no_more_memory_than_a_short_one(tmp_path):
 
     short = peak_for(5000)
     assert peak_for(10_000) < short + 500_000
+
+
+def test_a_column_of_flags_gives_a_subject_and_one_of_observers_does_not(first_row):
+    assert first_row("file,person\n1.jpg,1\n2.jpg,0\n").subjects == ["person"]
+    assert first_row("file,person\n1.jpg,1\n2.jpg,2\n").subjects == []
+    assert first_row("file,is_blank\n1.jpg,TRUE\n").subjects == ["blank"]
+
+
+def test_a_table_that_only_mentions_images_is_passed_over(tmp_path):
+    members = {"projects.csv": "name,type\nRivers,Image\n", "a.csv": "file,species\n1.jpg,fox\n"}
+    assert list(facts(zipped(tmp_path / "t.zip", members))) == ["1.jpg"]

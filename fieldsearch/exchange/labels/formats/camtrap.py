@@ -13,14 +13,13 @@ from pathlib import Path
 from fieldsearch.base import wording
 from fieldsearch.base.download import is_address
 from fieldsearch.base.errors import InputError
-from fieldsearch.base.jobs import Job
 from fieldsearch.base.tables import BadCells, CellError, Record, TableOptions, stream_table
 from fieldsearch.base.tables.input_files import InputFile
 from fieldsearch.exchange.json_records import items
 from fieldsearch.exchange.labels import cells
-from fieldsearch.exchange.labels.import_options import ImportOptions
-from fieldsearch.exchange.labels.meanings import Meaning, Vocabulary, usual_meaning
-from fieldsearch.exchange.labels.statements import Statement, Statements
+from fieldsearch.exchange.labels.formats.context import ReaderContext
+from fieldsearch.exchange.labels.meanings import Meaning, usual_meaning
+from fieldsearch.exchange.labels.statements import Statement
 
 KIND = "Camtrap DP"
 PACKAGE = "datapackage.json"
@@ -95,25 +94,15 @@ class PackageReader:
 
     Args:
         anchor: Any file in the package's folder.
-        options: The user's choices.
-        vocabulary: Gives the labels their meanings, and counts them.
-        result: Receives the notes and the deployments.
-        job: Follows the rows.
+        context: The import's choices, labels and progress.
     """
 
-    def __init__(
-        self,
-        anchor: InputFile,
-        options: ImportOptions,
-        vocabulary: Vocabulary,
-        result: Statements,
-        job: Job,
-    ) -> None:
+    def __init__(self, anchor: InputFile, context: ReaderContext) -> None:
         self._files = _table_files(anchor)
-        self._options = options
-        self._vocabulary = vocabulary
-        self._result = result
-        self._job = job
+        self._options = context.options
+        self._vocabulary = context.vocabulary
+        self._result = context.result
+        self._job = context.job
         self._bad_cells = BadCells()
         self._observations: list[_Observation] = []
         self._by_media: dict[str, list[_Observation]] = defaultdict(list)

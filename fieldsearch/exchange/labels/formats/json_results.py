@@ -4,35 +4,34 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from fieldsearch.base.errors import InputError
-from fieldsearch.base.jobs import Job
 from fieldsearch.base.tables.input_files import InputFile
 from fieldsearch.exchange.json_records import items
 from fieldsearch.exchange.labels.formats import coco, megadetector, speciesnet
+from fieldsearch.exchange.labels.formats.context import ReaderContext
 from fieldsearch.exchange.labels.formats.json_values import shape_errors_explained
-from fieldsearch.exchange.labels.import_options import ImportOptions
-from fieldsearch.exchange.labels.meanings import Vocabulary
-from fieldsearch.exchange.labels.statements import Statement, Statements
+from fieldsearch.exchange.labels.statements import Statement
 
 
-def read(
-    file: InputFile, options: ImportOptions, vocabulary: Vocabulary, result: Statements, job: Job
-) -> Iterator[Statement]:
-    """Yield a statement for each photo, and give `result` its kind and notes.
+def read(file: InputFile, context: ReaderContext) -> Iterator[Statement]:
+    """Yield a statement for each photo, and give the result its kind and notes.
 
     Raises:
         InputError: The file is in none of the formats, or breaks its own.
     """
+    options = context.options
+    vocabulary = context.vocabulary
+    result = context.result
     detected = megadetector.MegaDetectorResults()
     predicted = speciesnet.SpeciesNetResults(options.threshold)
     annotated = coco.CocoDataset()
     with closing(detected.photos), closing(predicted.photos), closing(annotated.photos):
-        job.begin(f"Reading {file.name}", unit="records")
+        context.job.begin(f"Reading {file.name}", unit="records")
         for section, record in items(file, options.encoding):
             with shape_errors_explained(file, record):
                 for collector in (detected, predicted, annotated):
                     if collector.take(section, record):
                         break
-            job.advance()
+            context.job.advance()
         if detected.photos:
             result.kind = megadetector.KIND
             statements = detected.statements(file, options.threshold, vocabulary, result.notes)
@@ -48,5 +47,5 @@ def read(
                 "SpeciesNet."
             )
         for statement in statements:
-            job.check()
+            context.job.check()
             yield statement

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 
 from fieldsearch.base import wording
-from fieldsearch.base.jobs import Job
 from fieldsearch.base.tables import BadCells, Record
 from fieldsearch.exchange.labels import cells
 from fieldsearch.exchange.labels.formats import programs, taxon_names
-from fieldsearch.exchange.labels.import_options import ImportOptions
-from fieldsearch.exchange.labels.meanings import SUBJECTS, Meaning, Vocabulary
-from fieldsearch.exchange.labels.statements import Statement, Statements
+from fieldsearch.exchange.labels.formats.context import ReaderContext
+from fieldsearch.exchange.labels.meanings import SUBJECTS, Meaning
+from fieldsearch.exchange.labels.statements import Statement
 from fieldsearch.exchange.labels.table_layout import HIGHER_RANKS, Layout
 from fieldsearch.store.imports.records import Deployment
 
@@ -22,7 +21,7 @@ _DAY_FIRST = re.compile(r"(dd|tt|jj)\W?mm\W?(yy|jj|aa)", re.IGNORECASE)
 _MONTH_FIRST = re.compile(r"(?<!y\W)mm\W?dd\W?yy", re.IGNORECASE)
 # Timelapse numbers a photo within its episode, as in 7:2|5.
 _PLACE_IN_EPISODE = re.compile(r":\d+\|\d+$")
-_NOT_TALLIED = re.compile(r"false|no|n|f|[0.,]+", re.IGNORECASE)
+_TALLIED = re.compile(r"true|yes|[tyx]|0*[1-9]\d*([.,]\d*)?", re.IGNORECASE)
 _MACHINE_IDENTIFIER = "computer vision"
 
 
@@ -34,25 +33,15 @@ class TableReader:
 
     Args:
         layout: The table and its columns.
-        options: The user's choices.
-        vocabulary: Gives the labels their meanings, and counts them.
-        result: Receives the notes and the deployments.
-        job: Follows the rows.
+        context: The import's choices, labels and progress.
     """
 
-    def __init__(
-        self,
-        layout: Layout,
-        options: ImportOptions,
-        vocabulary: Vocabulary,
-        result: Statements,
-        job: Job,
-    ) -> None:
+    def __init__(self, layout: Layout, context: ReaderContext) -> None:
         self._layout = layout
-        self._options = options
-        self._vocabulary = vocabulary
-        self._result = result
-        self._job = job
+        self._options = context.options
+        self._vocabulary = context.vocabulary
+        self._result = context.result
+        self._job = context.job
         self._places = dict(layout.places)
         self._more_species = [f"species {place + 1}" for place in layout.more_species]
         self._places.update(zip(self._more_species, layout.more_species, strict=True))
@@ -260,7 +249,7 @@ def _label_cell(record: Record, column: str) -> str:
 
 
 def _is_tallied(cell: str | None) -> bool:
-    return bool(cell and not _NOT_TALLIED.fullmatch(cell))
+    return bool(cell and _TALLIED.fullmatch(cell))
 
 
 def _parts(text: str, separators: str) -> list[str]:

@@ -9,14 +9,13 @@ from pathlib import Path
 
 from fieldsearch.base import wording
 from fieldsearch.base.errors import InputError
-from fieldsearch.base.jobs import Job
 from fieldsearch.base.tables import BadCells, Record, TableOptions, read_table
 from fieldsearch.base.tables.input_files import InputFile
 from fieldsearch.base.tables.sheets import find_tables
 from fieldsearch.exchange.labels import cells
+from fieldsearch.exchange.labels.formats.context import ReaderContext
 from fieldsearch.exchange.labels.formats.table import TableReader
 from fieldsearch.exchange.labels.import_options import ImportOptions
-from fieldsearch.exchange.labels.meanings import Vocabulary
 from fieldsearch.exchange.labels.statements import Statement, Statements
 from fieldsearch.exchange.labels.table_layout import Layout, guess_layout, heading_counter
 
@@ -57,28 +56,22 @@ def images_tables(folder: Path) -> list[InputFile]:
     return [InputFile.at(path) for path in sorted(paths)]
 
 
-def read(
-    layouts: Sequence[Layout],
-    options: ImportOptions,
-    vocabulary: Vocabulary,
-    result: Statements,
-    job: Job,
-) -> Iterator[Statement]:
+def read(layouts: Sequence[Layout], context: ReaderContext) -> Iterator[Statement]:
     """Yield a statement for each image, with what the tables beside the images add to it."""
     images = layouts[0].table.rows.file
-    cameras = _cameras(images.beside("deployments.csv"), options, result)
-    sequences = _sequences(images.beside("sequences.csv"), options, vocabulary, result, job)
+    cameras = _cameras(images.beside("deployments.csv"), context.options, context.result)
+    sequences = _sequences(images.beside("sequences.csv"), context)
     for layout in layouts:
-        reader = TableReader(layout, options, vocabulary, result, job)
+        reader = TableReader(layout, context)
         for record, statement in reader.statements():
             if camera := cameras.get(record.text("deployment")):
-                if "site" not in options.columns:
+                if "site" not in context.options.columns:
                     statement.site = camera.site
                 statement.camera = statement.camera or camera.name
                 statement.position = statement.position or camera.position
             labels = sequences.get(record.text("event"))
             if labels and not reader.labels(record):
-                statement.add_labels([found.label for found in labels], vocabulary)
+                statement.add_labels([found.label for found in labels], context.vocabulary)
                 statement.machine = all(found.is_by_machine for found in labels)
             # Photos that are downloaded from there are named as in their address.
             statement.other_name = record.text("address").rpartition("/")[2] or None
@@ -118,28 +111,22 @@ def _is_blurred(deployment: Record) -> bool:
     return deployment.text("fuzzed").lower() in ("true", "1")
 
 
-def _sequences(
-    file: InputFile | None,
-    options: ImportOptions,
-    vocabulary: Vocabulary,
-    result: Statements,
-    job: Job,
-) -> dict[str, list[_SequenceLabel]]:
+def _sequences(file: InputFile | None, context: ReaderContext) -> dict[str, list[_SequenceLabel]]:
     """Read the labels of each sequence, in a project that labels those and not single images."""
     if file is None or not file.size:
         return {}
-    table = find_tables(file, heading_counter({}), TableOptions(options.encoding))[0]
+    table = find_tables(file, heading_counter({}), TableOptions(context.options.encoding))[0]
     layout = guess_layout(table, {})
     if "event" not in layout.places:
         raise InputError(f"{file} has no column named sequence_id. Download it again.")
-    reader = TableReader(layout, options, vocabulary, result, job)
+    reader = TableReader(layout, context)
     sequences = defaultdict(list)
-    job.begin(f"Reading {file.name}", unit="rows")
+    context.job.begin(f"Reading {file.name}", unit="rows")
     with BadCells() as bad_cells:
         for record in reader.records(bad_cells):
             for label in reader.labels(record):
                 found = _SequenceLabel(sys.intern(label), reader.is_by_machine(record))
                 sequences[record.text("event")].append(found)
-            job.advance()
+            context.job.advance()
     sequences.pop("", None)
     return sequences
