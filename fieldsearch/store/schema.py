@@ -8,6 +8,7 @@ from fieldsearch.store.migrations import m001_to_m005
 from fieldsearch.store.migrations.m001_to_m005 import BLOCK_BITS
 from fieldsearch.store.migrations.m006_files import m006_files
 from fieldsearch.store.migrations.m007_imports import m007_imports
+from fieldsearch.store.migrations.m008_views import m008_views
 from fieldsearch.store.safety.formats import Format
 
 __all__ = ["BLOCK_BITS", "FORMAT", "current_format", "migrate"]
@@ -24,6 +25,7 @@ _STEPS = (
     m001_to_m005.m005_reranking_successors_and_deployments,
     m006_files,
     m007_imports,
+    m008_views,
 )
 
 

@@ -13,6 +13,8 @@ from fieldsearch.store.safety.rotating_copies import RotatingCopies, copy_before
 
 DATABASE = "collection.db"
 CACHE = "cache"
+# It follows a space's id in the id of the space that holds the same photos' further views.
+COMPANION_SUFFIX = "-views"
 # Up to this size, about 40,000 photos, `collection.db` is copied after every change.
 _SMALL_BYTES = 32_000_000
 # A larger one is copied at most once a day.
@@ -75,7 +77,8 @@ class Store:
         chosen = self.setting("model")
         indexed: str | None = self.db.value(
             "SELECT model FROM spaces WHERE rows > 0 AND id NOT IN reranking_spaces "
-            "ORDER BY model IS ? DESC, rowid",
+            "AND id NOT GLOB ? ORDER BY model IS ? DESC, rowid",
+            f"*{COMPANION_SUFFIX}",
             chosen,
         )
         return indexed or chosen

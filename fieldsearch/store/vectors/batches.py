@@ -56,7 +56,7 @@ def checksum_of(vectors: Halves) -> str:
 
 
 def listed_spaces(db: Database) -> list[tuple[str, str, int]]:
-    """Return each space's id, model and dimension, the oldest first."""
+    """Return each space's id, model and dimension, the oldest first, companions included."""
     return db.rows("SELECT id, model, dimension FROM spaces ORDER BY rowid")
 
 
@@ -164,6 +164,23 @@ def revise(db: Database, space_id: str, revised: Iterable[Batch]) -> None:
             ),
         )
         db.run("UPDATE spaces SET revision = revision + 1 WHERE id = ?", space_id)
+
+
+def disown_runs(db: Database, space_id: str, runs: Iterable[range]) -> None:
+    """Record that these runs of rows, each of which lies within one batch, are nobody's."""
+    revised: dict[int, Batch] = {}
+    for run in filter(None, runs):
+        [(first_row, photo_ids, checksum)] = db.rows(
+            "SELECT first_row, photo_ids, checksum FROM vector_batches "
+            "WHERE space_id = ? AND first_row <= ? ORDER BY first_row DESC LIMIT 1",
+            space_id,
+            run.start,
+        )
+        stored = Batch(first_row, np.frombuffer(photo_ids, PHOTO_ID).copy(), checksum)
+        batch = revised.setdefault(first_row, stored)
+        batch.photo_ids[run.start - first_row : run.stop - first_row] = NO_PHOTO
+    if revised:
+        revise(db, space_id, revised.values())
 
 
 def split(db: Database, space_id: str, parts: list[Batch]) -> None:

@@ -90,6 +90,10 @@ class SegmentFiles:
     def grow(self, path: Path) -> None:
         """Give a segment's file its full size, if it is short."""
         if self.is_short(path):
+            if not self.folder.is_dir():
+                with blamed_on(self.folder):
+                    self.folder.mkdir(exist_ok=True)
+                sync_folder(self.folder.parent)
             with blamed_on(path), open(path, "ab") as file:
                 file.truncate(self._file_bytes)
             sync_folder(path.parent)

@@ -1,7 +1,7 @@
 """A space's vectors at one moment."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -55,6 +55,11 @@ class Snapshot:
         live[row_by_photo[row_by_photo != NO_ROW]] = True
         count = int(np.count_nonzero(live))
         return cls(dimension, count, segments, photo_ids, live, row_by_photo, kept)
+
+    def with_every_row(self) -> "Snapshot":
+        """Let all of a photo's rows count and not only its last, as in a companion space."""
+        live = self.row_by_photo[self.photo_ids] != NO_ROW
+        return replace(self, live=live, count=int(np.count_nonzero(live)))
 
     @property
     def id_limit(self) -> int:

@@ -2,9 +2,10 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from fieldsearch.base.arrays import Array, Halves, Mask
 from fieldsearch.base.disk import exclusive
 from fieldsearch.base.errors import CollectionBusy
 from fieldsearch.base.jobs import Job
-from fieldsearch.store.store import Store
+from fieldsearch.store.store import COMPANION_SUFFIX, Store
 from fieldsearch.store.vectors import batches
 from fieldsearch.store.vectors.batches import NO_PHOTO, PHOTO_ID, Batch, SpaceState
 from fieldsearch.store.vectors.damage import DamageFinder
@@ -42,6 +43,16 @@ class Space:
     def address(self) -> "SpaceAddress":
         """What a helper process needs to open this space."""
         return SpaceAddress(self.store.folder, self.id, self.model, self.dimension)
+
+    @cached_property
+    def companion(self) -> "Space":
+        """The space of the same photos' further views. Use it through `store.views`."""
+        return Space(self.store, self.id + COMPANION_SUFFIX, self.model, self.dimension)
+
+    @property
+    def is_companion(self) -> bool:
+        """Whether it holds further views, of which a photo may have many."""
+        return self.id.endswith(COMPANION_SUFFIX)
 
     @property
     def only_reranks(self) -> bool:
@@ -120,9 +131,9 @@ class Space:
             self.files.segment(first // SEGMENT_ROWS)[: len(photo_ids) - first]
             for first in range(0, len(photo_ids), SEGMENT_ROWS)
         ]
-        return Snapshot.of(
-            self.dimension, segments, photo_ids, batches.hidden_photos(self.store.db)
-        )
+        hidden = batches.hidden_photos(self.store.db)
+        snapshot = Snapshot.of(self.dimension, segments, photo_ids, hidden)
+        return snapshot.with_every_row() if self.is_companion else snapshot
 
 
 @dataclass(frozen=True)
@@ -151,16 +162,25 @@ class Spaces:
         return self._opened.setdefault(space_id, Space(self._store, space_id, model, dimension))
 
     def all(self) -> list[Space]:
-        """Return every space that has had a writer, the oldest first."""
+        """Return every space that has had a writer, the oldest first, but no companion."""
         return [
             self.get(space_id, model, dimension)
             for space_id, model, dimension in batches.listed_spaces(self._store.db)
+            if not space_id.endswith(COMPANION_SUFFIX)
         ]
 
     def counts(self) -> dict[str, int]:
         """Return how many photos each model can search, for the models that can search any."""
         counts = [(space.model, space.snapshot().count) for space in self.all()]
         return {model: count for model, count in counts if count}
+
+
+@dataclass(frozen=True, eq=False)
+class WrittenRows:
+    """Vectors that are on the disk, after the last committed row, and are nobody's yet."""
+
+    first_row: int
+    vectors: Halves
 
 
 class Writer:
@@ -173,16 +193,26 @@ class Writer:
     @contextmanager
     def appending(self, vectors: Halves, precision: str) -> Iterator[list[int]]:
         """Write the vectors, then open a transaction in which the caller lists their photos."""
-        first_row = self._committed_rows()
-        stored = np.ascontiguousarray(vectors, HALF).reshape(-1, self.space.dimension)
-        self.space.files.write(first_row, stored)
+        written = self.write(vectors)
         photo_ids: list[int] = []
         with self._db.transaction():
             yield photo_ids
-            assert len(photo_ids) == len(vectors)
-            if photo_ids:
-                batch = Batch(first_row, np.array(photo_ids, PHOTO_ID), batches.checksum_of(stored))
-                batches.add(self._db, self.space.id, batch, precision)
+            self.commit(written, photo_ids, precision)
+
+    def write(self, vectors: Halves) -> WrittenRows:
+        """Write vectors and wait for the disk. The next write overwrites them unless committed."""
+        first_row = self._committed_rows()
+        stored = np.ascontiguousarray(vectors, HALF).reshape(-1, self.space.dimension)
+        self.space.files.write(first_row, stored)
+        return WrittenRows(first_row, stored)
+
+    def commit(self, written: WrittenRows, photo_ids: Sequence[int], precision: str) -> None:
+        """Give the rows that were last written to these photos, one each."""
+        assert len(photo_ids) == len(written.vectors)
+        if photo_ids:
+            checksum = batches.checksum_of(written.vectors)
+            batch = Batch(written.first_row, np.array(photo_ids, PHOTO_ID), checksum)
+            batches.add(self._db, self.space.id, batch, precision)
 
     def disown_damaged(self, thorough: Job | None = None) -> None:
         """Record which rows are lost or unusable, so that their photos are encoded again.
