@@ -12,19 +12,33 @@ from fieldsearch.encoders.spec import ModelSpec
 
 # What is true of one entry says nothing about another that is `like` it.
 _NOT_INHERITED = ("weights_id", "pack", "published_ap", "met_real_weights", "int8_measured")
+# A catalogue is parsed again only when its text changes.
+_CATALOGUES_REMEMBERED = 4
 
 
 @dataclass(frozen=True)
 class Catalogue:
+    """The models that can be installed, by key."""
+
+    # The key of the model to use when none is named.
     default: str
     specs: dict[str, ModelSpec]
+    # The folder that holds each model's weightless graphs, its calibration and its probe.
     graph_folders: dict[str, Path]
 
 
 def load_catalogue() -> Catalogue:
-    """The shipped catalogue, with the entries of a `catalogue.toml` in the home folder on top."""
-    paths = (folder / "catalogue.toml" for folder in (bundled("models"), home()))
-    return _parse(tuple((path, path.read_bytes()) for path in paths if path.exists()))
+    """Read the shipped catalogue, and lay the home folder's `catalogue.toml` over it.
+
+    Raises:
+        ModelError: If either cannot be read.
+    """
+    files = []
+    for folder in (bundled("models"), home()):
+        path = folder / "catalogue.toml"
+        if path.exists():
+            files.append((path, path.read_bytes()))
+    return _parse(tuple(files))
 
 
 def shipped_file(spec: ModelSpec, name: str) -> Path | None:
@@ -37,28 +51,44 @@ def shipped_file(spec: ModelSpec, name: str) -> Path | None:
     return path if path.exists() else None
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=_CATALOGUES_REMEMBERED)
 def _parse(files: tuple[tuple[Path, bytes], ...]) -> Catalogue:
-    default, specs, graph_folders = "", {}, {}
-    entries: dict[str, dict[str, Any]] = {}
+    default = ""
+    specs: dict[str, ModelSpec] = {}
+    graph_folders: dict[str, Path] = {}
+    whole_entries: dict[str, dict[str, Any]] = {}
     for path, content in files:
         try:
             document = tomllib.loads(content.decode("utf-8-sig"))
             default = document.get("default", default)
             for entry in document.get("model", []):
-                model = entries[entry["like"]] if "like" in entry else {}
-                inherited = {name: model[name] for name in model if name not in _NOT_INHERITED}
-                spec = ModelSpec.from_dict(whole := _merged(inherited, entry))
-                entries[spec.key], specs[spec.key] = whole, spec
-                own = path.parent / entry.get("graphs", spec.pack)
-                graph_folders[spec.key] = own if own.is_dir() else bundled("models") / own.name
+                whole_entry = _with_inherited(entry, whole_entries)
+                spec = ModelSpec.from_dict(whole_entry)
+                whole_entries[spec.key] = whole_entry
+                specs[spec.key] = spec
+                graph_folders[spec.key] = _graph_folder(path, entry.get("graphs", spec.pack))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             cause = f"an entry lacks {error}" if isinstance(error, KeyError) else error
             raise ModelError(f"{path} cannot be read: {cause}. Correct or remove it.") from None
     return Catalogue(default, specs, graph_folders)
 
 
+def _with_inherited(entry: dict[str, Any], earlier: dict[str, dict[str, Any]]) -> Any:
+    """Fill in an entry from the earlier one that it is `like`, if it names one."""
+    parent = earlier[entry["like"]] if "like" in entry else {}
+    inherited = {name: value for name, value in parent.items() if name not in _NOT_INHERITED}
+    return _merged(inherited, entry)
+
+
 def _merged(below: object, above: Any) -> Any:
+    """Lay one value over another. Tables are merged key by key, at any depth."""
     if not (isinstance(below, dict) and isinstance(above, dict)):
         return above
     return below | {name: _merged(below.get(name), value) for name, value in above.items()}
+
+
+def _graph_folder(catalogue_path: Path, name: str) -> Path:
+    beside_catalogue = catalogue_path.parent / name
+    if beside_catalogue.is_dir():
+        return beside_catalogue
+    return bundled("models") / beside_catalogue.name

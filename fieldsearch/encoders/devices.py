@@ -22,29 +22,39 @@ _REMEDIES = {
     CORE_ML: "Updating macOS may help.",
     CPU: "Indexing is as accurate without it, but slower.",
 }
+# How closely each precision must reproduce the pack's known vector.
 _SELF_TEST_COSINE = {"fp32": 0.999, "fp16": 0.998, "int8": 0.97}
+_MOST_CAUSE_CHARACTERS = 200
 
 
 @dataclass(frozen=True)
 class Device:
-    """What runs the image tower. `note` says why a faster choice is not in use."""
+    """What runs the image tower, and in which precision."""
 
+    # ONNX Runtime's name for it.
     provider: str
     precision: str
+    # Why a faster choice is not in use.
     note: str | None = None
     # How well it reproduced the known vector.
     cosine: float | None = None
 
     @property
     def name(self) -> str:
+        """The provider as users know it, such as "NVIDIA GPU"."""
         return NAMES[self.provider]
 
     @property
     def is_cpu(self) -> bool:
+        """Whether it is the processor, and no accelerator."""
         return self.provider == CPU
 
     def __str__(self) -> str:
         return f"{self.name}, {self.precision}"
+
+
+# The pack's graph as it is. If this fails, the pack is at fault and not the device.
+LAST_RESORT = Device(CPU, "fp32")
 
 
 class Untrusted(ModelError):
@@ -56,11 +66,12 @@ class Untrusted(ModelError):
 
 
 def ranges_path(spec: ModelSpec) -> Path | None:
-    """The shipped calibration for this model's weights, without which it has no int8."""
+    """Find the shipped calibration for this model's weights, without which it has no int8."""
     return shipped_file(spec, RANGES)
 
 
 def require_precision(spec: ModelSpec, precision: str) -> None:
+    """Raise `ModelError` unless the model can run in this precision."""
     if precision not in PRECISIONS:
         raise ModelError(f"There is no precision {precision!r}. Choose: {', '.join(PRECISIONS)}.")
     if precision == "int8" and not ranges_path(spec):
@@ -68,86 +79,135 @@ def require_precision(spec: ModelSpec, precision: str) -> None:
 
 
 def candidates(spec: ModelSpec, precision: str = "auto") -> list[Device]:
-    """The ways to run a model, best first."""
+    """List the devices that might run a model, best first. The last is always the processor.
+
+    Raises:
+        ModelError: If the model cannot run in this precision.
+    """
     require_precision(spec, precision)
-    ways = [Device(provider, "fp32") for provider in runtime.accelerators()]
-    ways = [Device(CUDA, "fp16")] * (Device(CUDA, "fp32") in ways) + ways
+    accelerators = runtime.accelerators()
+    devices = [Device(provider, "fp32") for provider in accelerators]
+    if CUDA in accelerators:
+        devices.insert(0, Device(CUDA, "fp16"))
     if precision != "auto":
-        return [way for way in ways if way.precision == precision] + [Device(CPU, precision)]
-    quantised = bool(spec.int8_measured and ranges_path(spec))
-    return ways + [Device(CPU, "int8")] * quantised + [Device(CPU, "fp32")]
+        matching = [device for device in devices if device.precision == precision]
+        return [*matching, Device(CPU, precision)]
+    if spec.int8_measured and ranges_path(spec):
+        devices.append(Device(CPU, "int8"))
+    return [*devices, LAST_RESORT]
 
 
 def preferred_device(spec: ModelSpec) -> str:
-    """Only a self-test can tell whether an accelerator works, so it is named with that caveat."""
+    """Name the device that would be tried first. Only a self-test can vouch for an accelerator."""
     first = candidates(spec)[0]
     return str(first) if first.is_cpu else f"{first.name} (not tried yet)"
 
 
-def start_best(pack: Pack, ways: list[Device], threads: int) -> tuple[Tower, Device]:
-    """Start on the first of these that passes the self-test."""
+def start_best(pack: Pack, devices: list[Device], threads: int) -> tuple[Tower, Device]:
+    """Start the image tower on the first of these devices that passes the self-test.
+
+    Returns:
+        The tower, and its device with a note on those that were passed over.
+
+    Raises:
+        Untrusted: If none passes.
+    """
     failures: dict[str, str] = {}
-    for way in ways:
+    for device in devices:
         try:
-            tower, device = start(pack, way, threads)
+            tower, tested = start(pack, device, threads)
         except Untrusted as error:
-            if way is ways[-1]:
+            if device is devices[-1]:
                 raise Untrusted(error.finding, "Choose the precision auto.") from None
-            failures[way.provider] = str(error)
+            failures[device.provider] = str(error)
             continue
-        if way == Device(CPU, "fp16") and not failures:
+        if device == Device(CPU, "fp16") and not failures:
             failures[CUDA] = "No NVIDIA GPU was found, and fp16 is slow on a CPU. Choose auto."
-        return tower, replace(device, note=" ".join(failures.values()) or None)
+        return tower, replace(tested, note=" ".join(failures.values()) or None)
     raise AssertionError("there is always the processor")
 
 
-def start(pack: Pack, way: Device, threads: int, *, mapped: bool = False) -> tuple[Tower, Device]:
-    """Raises `Untrusted`, or `DamagedPack` if even float32 on the processor fails."""
+def start(
+    pack: Pack, device: Device, threads: int, *, mapped: bool = False
+) -> tuple[Tower, Device]:
+    """Start the image tower on one device, and test it against the pack's known vector.
+
+    Args:
+        pack: The model.
+        device: Where to run it.
+        threads: How many threads one run may use.
+        mapped: Read the weights in place, for a quick start and little memory.
+
+    Returns:
+        The tower, and the device with the cosine that it reached.
+
+    Raises:
+        Untrusted: If the device fails.
+        DamagedPack: If even `LAST_RESORT` fails.
+        MemoryError: If `LAST_RESORT` has too little memory.
+    """
 
     def load(merging: tuple[int, ...]) -> Tower:
         path = pack.folder / IMAGE_GRAPH
-        graph = _rewritten(pack, way, merging)
-        return Tower(path, way.provider, rewritten=graph, mapped=mapped, threads=threads)
+        graph = _rewritten(pack, device, merging)
+        return Tower(path, device.provider, rewritten=graph, mapped=mapped, threads=threads)
 
-    last_resort, recipe = way == Device(CPU, "fp32"), pack.spec.image
+    recipe = pack.spec.image
     try:
-        cosine = float(_test_pattern_vector(tower := load(()), recipe.size) @ pack.known_vector)
-        if cosine >= _SELF_TEST_COSINE[way.precision]:
-            return load(recipe.merging) if recipe.merging else tower, replace(way, cosine=cosine)
+        # The known vector is that of the graph without merging.
+        tower = load(merging=())
+        cosine = float(_test_pattern_vector(tower, recipe.size) @ pack.known_vector)
+        if cosine >= _SELF_TEST_COSINE[device.precision]:
+            if recipe.merging:
+                tower = load(recipe.merging)
+            return tower, replace(device, cosine=cosine)
         cause = f"it failed the self-test (cosine {cosine:.3f})"
     except Exception as error:  # A provider can fail in any way.
-        if last_resort:
+        if device == LAST_RESORT:
             if runtime.is_out_of_memory(error):
                 raise MemoryError from error
             raise damaged(pack.folder, f"{IMAGE_GRAPH} does not run") from error
-        cause = str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
-    if last_resort:
+        cause = _brief_cause(error)
+    if device == LAST_RESORT:
         raise damaged(pack.folder, cause)
-    subject = way.precision if way.is_cpu else f"The {way.name}"
-    if way == Device(CUDA, "fp16"):
-        subject = "fp16 on the NVIDIA GPU"
-    raise Untrusted(f"{subject} is not in use: {cause}. {_REMEDIES[way.provider]}")
+    raise Untrusted(f"{_subject(device)} is not in use: {cause}. {_REMEDIES[device.provider]}")
 
 
 def known_vector(folder: Path, size: int) -> Floats:
+    """Compute the vector for a new pack's manifest, from its graph and its side in pixels."""
     return _test_pattern_vector(Tower(folder / IMAGE_GRAPH, mapped=True), size)
 
 
-def _rewritten(pack: Pack, way: Device, merging: tuple[int, ...]) -> bytes | None:
-    from fieldsearch.encoders.rewrites import rewrite
+def _brief_cause(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return first_line[:_MOST_CAUSE_CHARACTERS].rstrip(".") or type(error).__name__
+
+
+def _subject(device: Device) -> str:
+    """Name a device at the start of a sentence."""
+    if device.is_cpu:
+        return device.precision
+    if device == Device(CUDA, "fp16"):
+        return "fp16 on the NVIDIA GPU"
+    return f"The {device.name}"
+
+
+def _rewritten(pack: Pack, device: Device, merging: tuple[int, ...]) -> bytes:
+    from fieldsearch.encoders.rewrites import rewrite  # Importing onnx would slow every start.
 
     return rewrite(
         pack.folder / IMAGE_GRAPH,
-        way.precision,
+        device.precision,
         merging,
         ranges_path(pack.spec),
         probe=load_probe(pack.spec),
         # Core ML would hand each fused node back to the processor.
-        fused=way.provider != CORE_ML or bool(merging),
+        fused=device.provider != CORE_ML or bool(merging),
     )
 
 
 def _test_pattern_vector(tower: Tower, size: int) -> Floats:
+    # Any smooth waves would do, but every pack holds the vector of these.
     channel, y, x = np.mgrid[1:4, 0:size, 0:size]
     pattern = np.sin(x * channel / 17) * np.cos(y / (5 * channel))
     return np.asarray(tower.run(pattern[None].astype(np.float32))[0])

@@ -10,7 +10,16 @@ from fieldsearch.encoders.text import TextEncoder
 
 
 class Model:
-    """Any thread may use it. The pack need not be installed until a tower is asked for."""
+    """A model's two encoders. Any thread may use it.
+
+    The pack need not be installed until an encoder is asked for.
+
+    Args:
+        key: The model's key, or None for the default model.
+
+    Raises:
+        ModelError: If there is no such model.
+    """
 
     def __init__(self, key: str | None = None) -> None:
         self.spec = find_spec(key)
@@ -20,23 +29,33 @@ class Model:
 
     @property
     def installed(self) -> bool:
+        """Whether its pack is on this computer."""
         return is_installed(self.spec.key)
 
     @property
     def text(self) -> TextEncoder:
+        """The encoder for queries."""
         with self._lock:
-            self._text = self._text or TextEncoder(open_pack(self.spec.key))
+            if self._text is None:
+                self._text = TextEncoder(open_pack(self.spec.key))
             return self._text
 
     @property
     def image(self) -> ImageEncoder:
-        """For a photo or two."""
+        """The encoder for a photo or two."""
         with self._lock:
-            self._image = self._image or ImageEncoder.for_few(open_pack(self.spec.key))
+            if self._image is None:
+                self._image = ImageEncoder.for_few(open_pack(self.spec.key))
             return self._image
 
     def start_indexer(self, precision: str, job: Job) -> ImageEncoder:
-        """A new encoder on the best device. Days of work may rest on it, so its files are read."""
+        """Start a new encoder for many photos, on the best device.
+
+        Days of work may rest on it, so the image tower's files are checked first.
+
+        Raises:
+            ModelError: If the pack is missing or damaged, or cannot run in this precision.
+        """
         pack = open_pack(self.spec.key, job, reread="image")
         job.begin("Starting the model")
         return ImageEncoder.for_many(pack, devices.candidates(pack.spec, precision))

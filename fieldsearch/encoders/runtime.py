@@ -10,27 +10,52 @@ from typing import Any
 from fieldsearch.base.arrays import Array, Floats, unit
 from fieldsearch.encoders.pack import damaged
 
-CPU, CUDA, CORE_ML = "CPUExecutionProvider", "CUDAExecutionProvider", "CoreMLExecutionProvider"
+CPU = "CPUExecutionProvider"
+CUDA = "CUDAExecutionProvider"
+CORE_ML = "CoreMLExecutionProvider"
 _PROVIDER_OPTIONS = {
     # The defaults would search for the best convolution anew at every batch size.
     CUDA: {"cudnn_conv_algo_search": "HEURISTIC", "arena_extend_strategy": "kSameAsRequested"},
     CORE_ML: {"ModelFormat": "MLProgram"},
 }
+_LOG_ONLY_FATAL = 4
+_CUDA_ERROR_NO_DEVICE = 100
+# The runtime has no class for this error, and each of its libraries has its own words.
+_OUT_OF_MEMORY_WORDS = (
+    "out of memory",
+    "failed to allocate",
+    "alloc_failed",
+    "bad_alloc",
+    "bad allocation",
+)
 
 
 @cache
 def onnxruntime() -> Any:
+    """Import ONNX Runtime, with its telemetry and its logging off."""
     # The library reports to its maker unless this is set before it loads.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
-    onnxruntime.set_default_logger_severity(4)
+    onnxruntime.set_default_logger_severity(_LOG_ONLY_FATAL)
     return onnxruntime
 
 
 class Tower:
-    """A running graph. Any number of threads may use it at once, and they share its weights."""
+    """A running graph. Any number of threads may use it at once, and they share its weights.
+
+    Args:
+        path: The graph, with its weights beside it.
+        provider: What runs it. The processor takes whatever that cannot.
+        rewritten: A graph that stands in for the one at `path`, and may use its weights.
+        mapped: Read the weights in place, for a quick start and little memory.
+        threads: How many threads one run may use. By default, one for each core.
+
+    Raises:
+        DamagedPack: If the graph does not load on the processor.
+        Exception: Whatever an accelerator raises when it cannot start.
+    """
 
     def __init__(
         self,
@@ -41,13 +66,9 @@ class Tower:
         mapped: bool = False,
         threads: int | None = None,
     ) -> None:
-        """`rewritten` stands in for the graph at `path`.
-
-        With `mapped`, weights are read in place: a quick start and little memory.
-        """
         runtime = onnxruntime()
         options = runtime.SessionOptions()
-        options.log_severity_level = 4
+        options.log_severity_level = _LOG_ONLY_FATAL
         options.intra_op_num_threads = threads or physical_cores()
         # Spinning threads would take the processor from decoding and from the window.
         options.add_session_config_entry("session.force_spinning_stop", "1")
@@ -58,7 +79,8 @@ class Tower:
             options.add_session_config_entry(weights_folder, str(path.parent))
         if provider == CORE_ML:  # It takes over more of a graph whose shapes are fixed.
             options.add_free_dimension_override_by_name("batch", 1)
-        providers = [(p, _PROVIDER_OPTIONS.get(p, {})) for p in dict.fromkeys([provider, CPU])]
+        names = [CPU] if provider == CPU else [provider, CPU]
+        providers = [(name, _PROVIDER_OPTIONS.get(name, {})) for name in names]
         try:
             if provider == CUDA:
                 runtime.preload_dlls()
@@ -71,15 +93,16 @@ class Tower:
             raise damaged(path.parent, f"{path.name} does not load") from error
         if self._session.get_providers()[0] != provider:
             raise RuntimeError("its libraries did not load")
-        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._input_names = [each.name for each in self._session.get_inputs()]
         self._run_options = runtime.RunOptions()
 
     def outputs(self, *inputs: Array) -> list[Array]:
-        """Inputs beyond those that the graph takes are ignored."""
-        feed = dict(zip(self._inputs, inputs, strict=False))
+        """Run the graph and return all its outputs. Inputs beyond those it takes are ignored."""
+        feed = dict(zip(self._input_names, inputs, strict=False))
         return list(self._session.run(None, feed, self._run_options))
 
     def run(self, *inputs: Array) -> Floats:
+        """Run the graph and return its first output, as unit vectors."""
         return unit(self.outputs(*inputs)[0])
 
     def abandon(self) -> None:
@@ -88,24 +111,33 @@ class Tower:
 
 
 def is_out_of_memory(error: Exception) -> bool:
-    """The runtime has no class for it, and each of its libraries has its own words."""
-    signs = ("out of memory", "failed to allocate", "alloc_failed", "bad_alloc", "bad allocation")
-    return isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs)
+    """Say whether an error means that the processor or an accelerator ran out of memory."""
+    if isinstance(error, MemoryError):
+        return True
+    message = str(error).lower()
+    return any(words in message for words in _OUT_OF_MEMORY_WORDS)
 
 
 @cache
 def physical_cores() -> int:
-    """The cores that this process may use, not counting hyper-threads."""
+    """Count the cores that this process may use, leaving out hyper-threads."""
     import psutil
 
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(min(allowed or 1, psutil.cpu_count(logical=False) or allowed or 1))
+    allowed = allowed or 1
+    physical = psutil.cpu_count(logical=False) or allowed
+    return int(min(allowed, physical))
 
 
 def accelerators() -> list[str]:
-    """The providers worth trying. The GPU build lists CUDA even where there is no such card."""
-    found = [CUDA] if _has_nvidia_driver() else []
-    return found + [CORE_ML] * (CORE_ML in onnxruntime().get_available_providers())
+    """List the providers other than the processor that are worth trying."""
+    providers = []
+    # The GPU build lists CUDA even where there is no such card, so the driver is asked.
+    if _has_nvidia_driver():
+        providers.append(CUDA)
+    if CORE_ML in onnxruntime().get_available_providers():
+        providers.append(CORE_ML)
+    return providers
 
 
 def _has_nvidia_driver() -> bool:
@@ -113,5 +145,4 @@ def _has_nvidia_driver() -> bool:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
         return False
-    no_device = 100
-    return bool(driver.cuInit(0) != no_device)
+    return bool(driver.cuInit(0) != _CUDA_ERROR_NO_DEVICE)

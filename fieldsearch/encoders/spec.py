@@ -10,14 +10,22 @@ KEY = re.compile(r"[a-z0-9]([a-z0-9._-]{0,78}[a-z0-9])?")
 _RESIZES = ("squash", "crop", "crop-floor")
 _INTERPOLATIONS = ("bilinear", "bicubic")
 _CLEANINGS = ("lower", "repaired", "canonical")
-_MAX_SIDE, _MAX_TOKENS, _MAX_DIMENSION = 2048, 4096, 16_384
+_MAX_SIDE = 2048
+_MAX_TOKENS = 4096
+_MAX_DIMENSION = 16_384
+# A start, one piece of a word and an end.
+_FEWEST_TOKENS = 3
+_COLOUR_CHANNELS = 3
+_SPACE_ID_DIGITS = 16
 
 
 @dataclass(frozen=True)
 class ImageRecipe:
     """How a photo becomes a vector. Changing any of it makes a different space."""
 
+    # The side of the square that the model sees, in pixels.
     size: int
+    # Squash the photo to it, or cut out its middle at an offset that is rounded or floored.
     resize: str
     interpolation: str
     mean: tuple[float, ...]
@@ -31,7 +39,9 @@ class TextRecipe:
     """How a query becomes tokens. It may change without encoding any photo again."""
 
     version: int
+    # One of the ways that `text.clean` describes.
     cleaning: str
+    # How many tokens the tower takes, padding included.
     length: int
     end_id: int
     pad_id: int
@@ -40,21 +50,25 @@ class TextRecipe:
 
 @dataclass(frozen=True)
 class SourceFile:
-    """Without a hash, its size is an estimate. It may lie in a repository of its own."""
+    """A file to download. Without a hash, its size is an estimate."""
 
     name: str
     size: int
     sha256: str = ""
+    # Given only if it lies elsewhere than the model's other files.
     repository: str = ""
     revision: str = ""
 
 
 @dataclass(frozen=True)
 class WeightsSource:
+    """Where a model's publisher keeps its weights and its tokenizer."""
+
     repository: str
     revision: str
     weights: SourceFile
     tokenizer: SourceFile
+    # The checkpoint's name for the table of token embeddings.
     token_table: str
     # open_clip's name for it, or the sizes of a SigLIP as transformers builds it.
     architecture: str | dict[str, int] = ""
@@ -63,11 +77,18 @@ class WeightsSource:
 
     @property
     def needs_export(self) -> bool:
+        """Whether the weights come in a form that only PyTorch reads."""
         return self.weights.name.endswith((".bin", ".pt", ".pth"))
 
 
 @dataclass(frozen=True)
 class ModelSpec:
+    """One model, as the catalogue or a pack's manifest describes it.
+
+    Raises:
+        ValueError: If a value cannot be used.
+    """
+
     key: str
     name: str
     summary: str
@@ -90,20 +111,31 @@ class ModelSpec:
 
     @classmethod
     def from_dict(cls, entry: dict[str, Any]) -> "ModelSpec":
-        source = entry["source"]
-        files = {name: SourceFile(**source[name]) for name in ("weights", "tokenizer")}
-        image: dict[str, Any] = {
-            n: tuple(v) if isinstance(v, list) else v for n, v in entry["image"].items()
-        }
-        given = {field.name: entry[field.name] for field in fields(cls) if field.name in entry}
-        parts = {"image": ImageRecipe(**image), "text": TextRecipe(**entry["text"])}
-        implied = {"weights_id": files["weights"].sha256, "pack": entry["key"]}
-        return cls(**{**implied, **given, **parts, "source": WeightsSource(**{**source, **files})})
+        """Read an entry of the catalogue or of a manifest. Unknown top-level keys are ignored.
+
+        Raises:
+            KeyError, TypeError, ValueError: If something is missing or cannot be used.
+        """
+        source = dict(entry["source"])
+        source["weights"] = SourceFile(**source["weights"])
+        source["tokenizer"] = SourceFile(**source["tokenizer"])
+        image: dict[str, Any] = {}
+        for name, value in entry["image"].items():
+            image[name] = tuple(value) if isinstance(value, list) else value
+        values = {field.name: entry[field.name] for field in fields(cls) if field.name in entry}
+        values["image"] = ImageRecipe(**image)
+        values["text"] = TextRecipe(**entry["text"])
+        values.setdefault("pack", entry["key"])
+        values.setdefault("weights_id", source["weights"].sha256)
+        values["source"] = WeightsSource(**source)
+        return cls(**values)
 
     def __post_init__(self) -> None:
-        image, text = self.image, self.text
+        image = self.image
+        text = self.text
         numbers = (self.dimension, image.size, text.length, text.end_id, text.pad_id)
-        for name, usable in {
+        has_three_channels = len(image.mean) == len(image.std) == _COLOUR_CHANNELS
+        checks = {
             "key": KEY.fullmatch(self.key) and KEY.fullmatch(self.pack),
             "name": all(isinstance(each, str) for each in (self.name, self.summary, self.licence)),
             "weights_id": self.weights_id,
@@ -111,19 +143,23 @@ class ModelSpec:
             "dimension": 0 < self.dimension <= _MAX_DIMENSION and self.gmacs >= 0,
             "image size": 0 < image.size <= _MAX_SIDE,
             "image recipe": image.resize in _RESIZES and image.interpolation in _INTERPOLATIONS,
-            "image mean and std": len(image.mean) == len(image.std) == 3 and min(image.std) > 0,
-            "text recipe": text.cleaning in _CLEANINGS and 2 < text.length <= _MAX_TOKENS,
-        }.items():
-            if not usable:
+            "image mean and std": has_three_channels and min(image.std) > 0,
+            "text recipe": text.cleaning in _CLEANINGS
+            and _FEWEST_TOKENS <= text.length <= _MAX_TOKENS,
+        }
+        for name, is_usable in checks.items():
+            if not is_usable:
                 raise ValueError(f"the {name} of {self.key!r} cannot be used")
 
     @property
     def download_bytes(self) -> int:
+        """How much installing it downloads."""
         return self.source.weights.size + self.source.tokenizer.size
 
     @property
     def space_id(self) -> str:
-        """Equal for two models exactly when their image vectors may be compared."""
+        """An id that two models share exactly when their image vectors may be compared."""
+        # Collections store it, so its recipe must not change.
         recipe = {name: value for name, value in asdict(self.image).items() if value != ()}
         identity = json.dumps([self.weights_id, recipe], sort_keys=True)
-        return hashlib.sha256(identity.encode()).hexdigest()[:16]
+        return hashlib.sha256(identity.encode()).hexdigest()[:_SPACE_ID_DIGITS]

@@ -13,13 +13,14 @@ _WORD_END = "</w>"
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """It adds no special token, and reads none from the text."""
+    """Text to token ids and back. It adds no special token, and reads none from the text."""
 
     encode: Callable[[str], list[int]]
     decode: Callable[[list[int]], str]
 
 
 def load_tokenizer(folder: Path) -> Tokenizer:
+    """Load the tokenizer in a pack's folder, or raise `DamagedPack`."""
     try:
         if (folder / PIECES).exists():
             from sentencepiece import SentencePieceProcessor
@@ -40,19 +41,26 @@ def load_tokenizer(folder: Path) -> Tokenizer:
 def write_tokenizer(published: Path, folder: Path) -> None:
     """Put a publisher's tokenizer file into a pack's folder."""
     if published.suffix == ".txt":
-        lines = published.read_text("utf-8").split("\n")[1:]
+        _version, *lines = published.read_text("utf-8").split("\n")
         merges = [line.split(" ") for line in lines if line]
         (folder / TOKENIZER).write_text(clip_tokenizer(merges), "utf-8")
+    elif published.suffix == ".json":
+        shutil.copyfile(published, folder / TOKENIZER)
     else:
-        shutil.copyfile(published, folder / (TOKENIZER if published.suffix == ".json" else PIECES))
+        shutil.copyfile(published, folder / PIECES)
 
 
 def clip_tokenizer(merges: Sequence[Sequence[str]]) -> str:
-    """CLIP's vocabulary follows from its merges: the bytes, the same ending a word, the merges."""
+    """Build CLIP's tokenizer from its merges, and return it as JSON.
+
+    Its vocabulary is the bytes, then each byte ending a word, then what each merge makes.
+    """
     from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
 
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
-    tokens = [*alphabet, *(each + _WORD_END for each in alphabet), *map("".join, merges)]
+    word_ends = [letter + _WORD_END for letter in alphabet]
+    merged = ["".join(merge) for merge in merges]
+    tokens = alphabet + word_ends + merged
     vocabulary = {token: number for number, token in enumerate(tokens)}
     pairs = [(first, second) for first, second in merges]
     made = Tokenizer(models.BPE(vocabulary, pairs, end_of_word_suffix=_WORD_END))

@@ -6,6 +6,7 @@ the activation the outliers sit in a few tokens, so there each token gets a scal
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,60 +16,101 @@ from fieldsearch.base.arrays import Array, Floats
 from fieldsearch.encoders.rewrites.graph_editor import EXTENDED, GraphEditor, Linear
 from fieldsearch.encoders.runtime import Tower
 
-# How much of a channel's range moves into the weights: before the activation, and after it.
-_MOVED, _MOVED_AFTER = 0.5, 0.45
+# How much of a channel's range moves into the weights, as an exponent from 0 to 1.
+_RANGE_MOVED = 0.5
+_RANGE_MOVED_AFTER_ACTIVATION = 0.45
 # An activation dips only a little below zero. This keeps its dip within a quarter of the range.
 _DIP_WEIGHT = 3.0
+# Keeps divisors above zero.
 _TINY = 1e-5
+_LARGEST_INPUT = 255
+_LARGEST_8_BIT_WEIGHT = 127
+_LARGEST_7_BIT_WEIGHT = 63
+_SATURATION_TEST_WIDTH = 64
+
+
+@dataclass(frozen=True)
+class _IntegerLayer:
+    """`output = ((input - centre) / channel_scales) @ weights * weight_steps + bias`."""
+
+    centre: Floats
+    channel_scales: Floats
+    # Whole numbers.
+    weights: Floats
+    weight_steps: Floats
+    bias: Floats
 
 
 def calibrate(path: Path, tensors: Iterable[Floats], destination: Path) -> None:
-    """Save each input channel's least, greatest and mean value over these photos."""
+    """Save each input channel's least, greatest and mean value over some photos.
+
+    Args:
+        path: The float32 image tower.
+        tensors: The photos, as `to_tensor` gives them.
+        destination: The `.npz` file to write.
+    """
     graph = GraphEditor(path)
     groups = _by_source(graph)
     graph.outputs = list(groups)
     tower = Tower(path, rewritten=graph.to_bytes())
-    seen: dict[str, list[Array]] = {}
+    summaries: dict[str, list[Array]] = {}
     for tensor in tensors:
         for group, values in zip(groups.values(), tower.outputs(tensor), strict=True):
+            tokens = values.reshape(-1, values.shape[-1])
             # The pooling head works on one token. It costs little, and stays in float.
-            if len(rows := values.reshape(-1, values.shape[-1])) > 1:
-                summary = np.array([rows.min(axis=0), rows.max(axis=0), rows.mean(axis=0)])
-                seen.setdefault(_name(group), []).append(summary)
+            if len(tokens) > 1:
+                summary = np.array([tokens.min(axis=0), tokens.max(axis=0), tokens.mean(axis=0)])
+                summaries.setdefault(_name(group), []).append(summary)
     ranges = {}
-    for name, summaries in seen.items():
-        least, greatest, means = np.array(summaries).transpose(1, 0, 2)
-        ranges[name] = np.array([least.min(0), greatest.max(0), means.mean(0)], np.float16)
+    for name, of_each_photo in summaries.items():
+        least, greatest, means = np.array(of_each_photo).transpose(1, 0, 2)
+        overall = [least.min(axis=0), greatest.max(axis=0), means.mean(axis=0)]
+        ranges[name] = np.array(overall, np.float16)
         assert np.isfinite(ranges[name]).all(), f"{name} overflows float16"
     np.savez_compressed(destination, allow_pickle=False, **ranges)
 
 
 def quantise(graph: GraphEditor, ranges: Path, limit: int) -> None:
+    """Make every calibrated linear layer run in int8.
+
+    Args:
+        graph: The image tower.
+        ranges: What `calibrate` saved.
+        limit: The largest weight, from `weight_limit`.
+    """
     with np.load(ranges) as saved:
-        for source, group in _by_source(graph).items():
+        for group in _by_source(graph).values():
             if _name(group) in saved:
-                _quantise(graph, source, group, saved[_name(group)].astype(np.float32), limit)
+                _quantise_group(graph, group, saved[_name(group)].astype(np.float32), limit)
 
 
 def weight_limit(path: Path) -> int:
-    """127 where the processor adds products in 32 bits (VNNI, Arm), and 63 where it saturates."""
-    width = 64
-    weights = numpy_helper.from_array(np.full((width, width), 127, np.int8), "weights")
+    """Find the largest weight that this processor multiplies without saturating.
+
+    That is 127 where it adds products in 32 bits (VNNI, Arm), and otherwise 63.
+
+    Args:
+        path: The tower that the answer is for, to name in an error.
+    """
+    width = _SATURATION_TEST_WIDTH
+    shape = [width, width]
+    weights = numpy_helper.from_array(np.full(shape, _LARGEST_8_BIT_WEIGHT, np.int8), "weights")
     graph = helper.make_graph(
-        [helper.make_node("MatMulInteger", ["in", "weights"], ["out"])],
-        "probe",
-        [helper.make_tensor_value_info("in", TensorProto.UINT8, [width, width])],
-        [helper.make_tensor_value_info("out", TensorProto.INT32, [width, width])],
-        [weights],
+        nodes=[helper.make_node("MatMulInteger", ["in", "weights"], ["out"])],
+        name="saturation",
+        inputs=[helper.make_tensor_value_info("in", TensorProto.UINT8, shape)],
+        outputs=[helper.make_tensor_value_info("out", TensorProto.INT32, shape)],
+        initializer=[weights],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
     tower = Tower(path, rewritten=model.SerializeToString(), threads=1)
-    [sums] = tower.outputs(np.full((width, width), 255, np.uint8))
-    return 127 if (sums == 255 * 127 * width).all() else 63
+    [sums] = tower.outputs(np.full(shape, _LARGEST_INPUT, np.uint8))
+    is_exact = (sums == _LARGEST_INPUT * _LARGEST_8_BIT_WEIGHT * width).all()
+    return _LARGEST_8_BIT_WEIGHT if is_exact else _LARGEST_7_BIT_WEIGHT
 
 
 def _by_source(graph: GraphEditor) -> dict[str, list[Linear]]:
-    """Layers that read one value, as queries, keys and values do, become one product."""
+    """Group the layers that read one value, as queries, keys and values do."""
     groups: dict[str, list[Linear]] = {}
     for linear in sorted(graph.linears(), key=lambda each: each.bias):
         groups.setdefault(linear.source, []).append(linear)
@@ -79,35 +121,84 @@ def _name(group: list[Linear]) -> str:
     return group[0].bias  # The checkpoint's own name, which no new export will change.
 
 
-def _quantise(
-    graph: GraphEditor, source: str, group: list[Linear], ranges: Floats, limit: int
-) -> None:
-    add, constant = graph.add, graph.constant
-    matrices, biases = zip(*map(graph.weights, group), strict=True)
-    matrix, bias = np.concatenate(matrices, axis=1), np.concatenate(biases)
-    least, greatest, mean = ranges
-    after_activation = matrix.shape[0] > matrix.shape[1]
-    centre, moved = (0 * mean, _MOVED_AFTER) if after_activation else (mean, _MOVED)
-    reach = np.maximum(greatest - centre, centre - least).clip(_TINY)
-    scale = reach**moved / np.abs(matrix).max(axis=1).clip(_TINY) ** (1 - moved)
-    bias = bias + mean @ matrix
-    matrix *= scale[:, None]
-    steps = np.abs(matrix).max(axis=0).clip(_TINY**2) / limit
-    whole = np.rint(matrix / steps)
-    # So the mean input gives the exact output, whatever the rounding did.
-    bias -= ((mean - centre) / scale) @ whole * steps
-    weights = (constant(whole, np.int8), constant(steps))
-    output = group[0].output if len(group) == 1 else None
-    if after_activation:
-        scaled, last = add("Mul", source, constant(1 / scale)), constant([-1], np.int64)
-        dip = add("Mul", add("ReduceMin", scaled, last), constant(-_DIP_WEIGHT))
-        peak = add("Max", add("ReduceMax", scaled, last), dip, constant(_TINY**2))
-        product = add("DynamicQuantizeMatMul", add("Div", scaled, peak), *weights, domain=EXTENDED)
-        output = add("Add", add("Mul", product, peak), constant(bias), output=output)
+def _quantise_group(graph: GraphEditor, group: list[Linear], ranges: Floats, limit: int) -> None:
+    """Replace layers that read one value by a single product in int8."""
+    matrices = []
+    biases = []
+    for linear in group:
+        matrix, bias = graph.weights(linear)
+        matrices.append(matrix)
+        biases.append(bias)
+    joined = np.concatenate(matrices, axis=1)
+    # Only the layer after the activation has more inputs than outputs.
+    after_activation = joined.shape[0] > joined.shape[1]
+    layer = _equalised(joined, np.concatenate(biases), ranges, limit, after_activation)
+    add_product = _add_product_by_token if after_activation else _add_product
+    source = group[0].source
+    if len(group) == 1:
+        add_product(graph, source, layer, group[0].output)
     else:
-        scaled = add("Mul", add("Sub", source, constant(centre)), constant(1 / scale))
-        inputs = (scaled, *weights, "", constant(bias))
-        output = add("DynamicQuantizeMatMul", *inputs, output=output, domain=EXTENDED)
-    if len(group) > 1:
-        widths = constant([each.shape[1] for each in matrices], np.int64)
-        graph.add_many("Split", (output, widths), [linear.output for linear in group], axis=-1)
+        product = add_product(graph, source, layer, None)
+        widths = graph.integers([matrix.shape[1] for matrix in matrices])
+        graph.add_many("Split", (product, widths), [linear.output for linear in group], axis=-1)
+
+
+def _equalised(
+    matrix: Floats, bias: Floats, ranges: Floats, limit: int, after_activation: bool
+) -> _IntegerLayer:
+    """Move part of each input channel's range into the weights, and round those."""
+    least, greatest, mean = ranges
+    if after_activation:
+        centre = np.zeros_like(mean)
+        moved = _RANGE_MOVED_AFTER_ACTIVATION
+    else:
+        centre = mean
+        moved = _RANGE_MOVED
+    input_reach = np.maximum(greatest - centre, centre - least).clip(_TINY)
+    weight_reach = np.abs(matrix).max(axis=1).clip(_TINY)
+    channel_scales = input_reach**moved / weight_reach ** (1 - moved)
+    scaled = matrix * channel_scales[:, None]
+    weight_steps = np.abs(scaled).max(axis=0).clip(_TINY**2) / limit
+    weights = np.rint(scaled / weight_steps)
+    # The new bias makes the mean input give the exact output, whatever the rounding did.
+    exact_output = bias + mean @ matrix
+    rounded_product = ((mean - centre) / channel_scales) @ weights * weight_steps
+    new_bias = exact_output - rounded_product
+    return _IntegerLayer(centre, channel_scales, weights, weight_steps, new_bias)
+
+
+def _add_product(graph: GraphEditor, source: str, layer: _IntegerLayer, output: str | None) -> str:
+    """Add the layer's nodes, with one scale for all tokens."""
+    weights = graph.constant(layer.weights, np.int8)
+    steps = graph.constant(layer.weight_steps)
+    centred = graph.add("Sub", source, graph.constant(layer.centre))
+    scaled = graph.add("Mul", centred, graph.constant(1 / layer.channel_scales))
+    no_zero_point = ""
+    return graph.add(
+        "DynamicQuantizeMatMul",
+        scaled,
+        weights,
+        steps,
+        no_zero_point,
+        graph.constant(layer.bias),
+        output=output,
+        domain=EXTENDED,
+    )
+
+
+def _add_product_by_token(
+    graph: GraphEditor, source: str, layer: _IntegerLayer, output: str | None
+) -> str:
+    """Add the nodes of a layer whose centre is zero, dividing each token by its own peak."""
+    weights = graph.constant(layer.weights, np.int8)
+    steps = graph.constant(layer.weight_steps)
+    scaled = graph.add("Mul", source, graph.constant(1 / layer.channel_scales))
+    last_axis = graph.integers([-1])
+    lowest = graph.add("ReduceMin", scaled, last_axis)
+    dip = graph.add("Mul", lowest, graph.constant(-_DIP_WEIGHT))
+    highest = graph.add("ReduceMax", scaled, last_axis)
+    peak = graph.add("Max", highest, dip, graph.constant(_TINY**2))
+    levelled = graph.add("Div", scaled, peak)
+    product = graph.add("DynamicQuantizeMatMul", levelled, weights, steps, domain=EXTENDED)
+    restored = graph.add("Mul", product, peak)
+    return graph.add("Add", restored, graph.constant(layer.bias), output=output)

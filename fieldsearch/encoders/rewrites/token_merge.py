@@ -6,63 +6,84 @@ The graph then takes one photo at a time, and its vectors belong to a space of t
 from collections.abc import Sequence
 
 import numpy as np
-from onnx import TensorProto
+from onnx import NodeProto, TensorProto
 
 from fieldsearch.encoders.rewrites.fusion import ATTENTION
 from fieldsearch.encoders.rewrites.graph_editor import GraphEditor
 
 
 def merge_tokens(graph: GraphEditor, schedule: Sequence[int]) -> None:
-    """After layer n's attention, `schedule[n]` tokens are merged away. Attention must be fused."""
-    nodes, add = graph.nodes(), graph.add
-    reader = {name: node for node in reversed(nodes) for name in node.input}
+    """Merge `schedule[n]` tokens away after layer n's attention, which must be fused already."""
+    nodes = graph.nodes()
+    first_readers = {name: node for node in reversed(nodes) for name in node.input}
     attentions = [node for node in nodes if node.op_type == ATTENTION]
     positions = next(name for name in graph.tensors if "position_embedding" in name)
-    tokens = graph.tensors[positions].dims[0]
-    # How many patches each token stands for, and the token that each patch is in.
-    sizes, places = graph.constant(np.ones((tokens, 1))), _integers(graph, np.arange(tokens))
-    merged = False
+    patches = graph.tensors[positions].dims[0]
+    tokens = patches
+    # How many patches each token stands for.
+    sizes = graph.constant(np.ones((patches, 1)))
+    # The token that each patch is in.
+    places = graph.integers(np.arange(patches))
     for attention, count in zip(attentions, schedule, strict=True):
-        if merged:
-            weights = add("Transpose", add("Log", sizes))
-            bias = add("Expand", weights, _integers(graph, [1, 1, tokens, tokens]))
-            attention.input.extend(["", "", bias])
+        if tokens < patches:
+            _weigh_by_size(graph, attention, sizes, tokens)
         if not count:
             continue
-        # Through the output projection and its bias, to the residual sum.
-        stream = reader[reader[reader[attention.output[0]].output[0]].output[0]].output[0]
-        rows = add("Squeeze", graph.set_aside(stream), _integers(graph, [0]))
-        keys = add("Squeeze", attention.input[1], _integers(graph, [0]))
+        stream = _residual_sum(attention, first_readers)
+        rows = graph.add("Squeeze", graph.set_aside(stream), graph.integers([0]))
+        keys = graph.add("Squeeze", attention.input[1], graph.integers([0]))
         moves = _moves(graph, keys, tokens, count)
-        tokens, merged = tokens - count, True
-        spread = add("Equal", _integers(graph, np.arange(tokens)[:, None]), moves)
-        shares = add("Mul", add("Cast", spread, to=TensorProto.FLOAT), add("Transpose", sizes))
-        sizes = add("ReduceSum", shares, _integers(graph, [1]))
-        means = add("MatMul", add("Div", shares, sizes), rows)
-        add("Unsqueeze", means, _integers(graph, [0]), output=stream)
-        places = add("Gather", moves, places)
+        tokens -= count
+        # A row for each new token, which holds the sizes of the old ones that go into it.
+        goes_into = graph.add("Equal", graph.integers(np.arange(tokens)[:, None]), moves)
+        ones = graph.add("Cast", goes_into, to=TensorProto.FLOAT)
+        shares = graph.add("Mul", ones, graph.add("Transpose", sizes))
+        sizes = graph.add("ReduceSum", shares, graph.integers([1]))
+        means = graph.add("MatMul", graph.add("Div", shares, sizes), rows)
+        graph.add("Unsqueeze", means, graph.integers([0]), output=stream)
+        places = graph.add("Gather", moves, places)
     # The pooling head sees every patch again. Its norm is the second after the last attention.
-    later = nodes[nodes.index(attentions[-1]) :]
-    last = [node for node in later if node.op_type == "LayerNormalization"][1].output[0]
-    add("Gather", graph.set_aside(last), places, axis=1, output=last)
+    later_nodes = nodes[nodes.index(attentions[-1]) :]
+    later_norms = [node for node in later_nodes if node.op_type == "LayerNormalization"]
+    pooled_tokens = later_norms[1].output[0]
+    graph.add("Gather", graph.set_aside(pooled_tokens), places, axis=1, output=pooled_tokens)
+
+
+def _weigh_by_size(graph: GraphEditor, attention: NodeProto, sizes: str, tokens: int) -> None:
+    """Make a token draw as much attention as the patches in it would have."""
+    log_sizes = graph.add("Transpose", graph.add("Log", sizes))
+    attention_bias = graph.add("Expand", log_sizes, graph.integers([1, 1, tokens, tokens]))
+    left_out = ""
+    # The two optional inputs before it are a bias of the projections and a padding mask.
+    attention.input.extend([left_out, left_out, attention_bias])
+
+
+def _residual_sum(attention: NodeProto, first_readers: dict[str, NodeProto]) -> str:
+    projection = first_readers[attention.output[0]]
+    with_bias = first_readers[projection.output[0]]
+    return str(first_readers[with_bias.output[0]].output[0])
 
 
 def _moves(graph: GraphEditor, keys: str, tokens: int, count: int) -> str:
-    """Each token's new place. The even tokens most like an odd one join it."""
-    add, evens, odds = graph.add, np.arange(0, tokens, 2), np.arange(1, tokens, 2)
-    keys = add("LpNormalization", keys)
-    even, odd = (add("Gather", keys, _integers(graph, rows)) for rows in (evens, odds))
-    likeness = add("MatMul", even, add("Transpose", odd))
-    partners = add("ArgMax", likeness, axis=1, keepdims=0)
-    best = add("ReduceMax", likeness, _integers(graph, [1]), keepdims=0)
-    staying = len(evens) - count
-    inputs = (best, _integers(graph, [staying]))
-    _, stay = graph.add_many("TopK", inputs, [None, None], largest=0)
-    own_places = _integers(graph, len(odds) + np.arange(staying))
-    of_evens = add("ScatterElements", partners, stay, own_places)
-    both = add("Concat", of_evens, _integers(graph, np.arange(len(odds))), axis=0)
-    return add("Gather", both, _integers(graph, np.argsort(np.concatenate([evens, odds]))))
+    """Compute each token's new place. The `count` even tokens most like an odd one join it.
 
-
-def _integers(graph: GraphEditor, values: object) -> str:
-    return graph.constant(values, np.int64)
+    The odd tokens come first in the new order, and then the even ones that stay.
+    """
+    evens = np.arange(0, tokens, 2)
+    odds = np.arange(1, tokens, 2)
+    unit_keys = graph.add("LpNormalization", keys)
+    even_keys = graph.add("Gather", unit_keys, graph.integers(evens))
+    odd_keys = graph.add("Gather", unit_keys, graph.integers(odds))
+    likeness = graph.add("MatMul", even_keys, graph.add("Transpose", odd_keys))
+    partners = graph.add("ArgMax", likeness, axis=1, keepdims=0)
+    best_likeness = graph.add("ReduceMax", likeness, graph.integers([1]), keepdims=0)
+    stay_count = len(evens) - count
+    _likeness, staying = graph.add_many(
+        "TopK", (best_likeness, graph.integers([stay_count])), [None, None], largest=0
+    )
+    own_places = graph.integers(len(odds) + np.arange(stay_count))
+    places_of_evens = graph.add("ScatterElements", partners, staying, own_places)
+    places_of_odds = graph.integers(np.arange(len(odds)))
+    evens_then_odds = graph.add("Concat", places_of_evens, places_of_odds, axis=0)
+    token_order = np.argsort(np.concatenate([evens, odds]))
+    return graph.add("Gather", evens_then_odds, graph.integers(token_order))
