@@ -109,7 +109,7 @@ def _begin_move(store: Store, old: Path, new: Path) -> Relink:
         known = ", ".join(dict.fromkeys(str(root.path) for root in files.roots(db))) or "none"
         raise InputError(f"The collection has no photos from {old}. Its folders are: {known}.")
     places = []
-    moved_roots = []
+    moved_roots: list[Root] = []
     examples = []
     for root in files.roots(db):
         folder_ids = sorted(wanted.intersection(files.folders_of(db, root).values()))

@@ -99,36 +99,33 @@ def _compare_aligned(aligned: alignment.AlignedPair) -> PictureComparison | None
     later_luma = later @ _LUMA_WEIGHTS
     if alignment.correlation(earlier_luma, later_luma) < _LEAST_CORRELATION:
         return None
-
-    # Clipped highlights and a new white balance act on each channel, and greyscale on their sum.
-    by_channel = np.dstack([_retoned(earlier[..., c], later[..., c]) for c in range(3)])
-    expected = min(
-        (_retoned(earlier_luma, later_luma), by_channel @ _LUMA_WEIGHTS),
-        key=lambda luma: float(np.square(luma - later_luma).mean()),
-    )
-    difference = np.abs(later_luma - expected)
-    noise = _PLAIN_NOISE + _EDGE_NOISE * np.minimum(_edges(expected), _edges(later_luma))
-    noise += _TONE_NOISE * _nearby(np.abs(expected - earlier_luma)).max(axis=0)
-
-    earlier_colour = earlier - earlier_luma[..., None]
-    later_colour = later - later_luma[..., None]
-    saturated = _resaturated(earlier_colour, later_colour)
+    saturated = _resaturated(_colour(earlier), _colour(later))
     if saturated is None:
         return None
-    retoned_colour = by_channel - (by_channel @ _LUMA_WEIGHTS)[..., None]
-    colour_difference = min(
-        _colour_difference(saturated, later_colour),
-        _colour_difference(retoned_colour, later_colour),
+
+    # Clipped highlights and a new white balance act on each channel, and greyscale on their sum.
+    retoned = np.dstack([_retoned(earlier[..., band], later[..., band]) for band in range(3)])
+    expected_luma = min(
+        (_retoned(earlier_luma, later_luma), retoned @ _LUMA_WEIGHTS),
+        key=lambda luma: float(np.square(luma - later_luma).mean()),
     )
-    change = float(np.abs(by_channel - earlier).mean())
-    recoloured = float(np.abs(saturated - earlier_colour).mean())
-    is_retouched = max(change, recoloured) > _VISIBLE_CHANGE
+    colour_difference = min(
+        _colour_difference(saturated, _colour(later)),
+        _colour_difference(_colour(retoned), _colour(later)),
+    )
+    luma_difference = _luma_difference(earlier_luma, expected_luma, later_luma)
+    change = max(np.abs(retoned - earlier).mean(), np.abs(saturated - _colour(earlier)).mean())
     return PictureComparison(
-        worst_difference=max(float((difference / noise).max()), colour_difference),
-        typical_difference=float(np.sqrt(np.square(difference).mean())),
-        visibly_edited=aligned.turned or aligned.cropped or is_retouched,
+        worst_difference=max(luma_difference, colour_difference),
+        typical_difference=float(np.sqrt(np.square(later_luma - expected_luma).mean())),
+        visibly_edited=aligned.turned or aligned.cropped or bool(change > _VISIBLE_CHANGE),
         cropped=aligned.cropped,
     )
+
+
+def _colour(pixels: Array) -> Array:
+    """Return each channel's departure from grey."""
+    return np.asarray(pixels - (pixels @ _LUMA_WEIGHTS)[..., None])
 
 
 def _blurred(picture: Image.Image) -> Floats:
@@ -172,7 +169,17 @@ def _resaturated(earlier: Array, later: Array) -> Array | None:
     return scaled + cast if np.abs(cast).max() <= _MOST_COLOUR_CAST else None
 
 
+def _luma_difference(earlier: Array, expected: Array, later: Array) -> float:
+    """Return the largest departure from the expected greys, as a multiple of the noise there."""
+    tone_change = np.abs(expected - earlier)
+    noise = _PLAIN_NOISE + _EDGE_NOISE * np.minimum(_edges(expected), _edges(later))
+    # A curve acts on fine detail, such as a banner's text, that a thumbnail has averaged away.
+    noise += _TONE_NOISE * (_nearby(tone_change).max(axis=0) + tone_change.mean())
+    return float((np.abs(later - expected) / noise).max())
+
+
 def _colour_difference(expected: Array, later: Array) -> float:
+    """Return the largest departure from the expected colours, as a multiple of the noise there."""
     edges = _edges(np.abs(expected).max(axis=2)) + _edges(np.abs(later).max(axis=2))
     difference = np.abs(later - expected).max(axis=2)
     return float((difference / (_COLOUR_NOISE + _COLOUR_EDGE_NOISE * edges)).max())
