@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -22,7 +23,15 @@ class Ledger:
 
     def without_import(self, import_id: int) -> "Ledger":
         """Return the ledger as if an import had never been made."""
-        return Ledger(record for record in self.records.values() if record.entry.id != import_id)
+        undone = self.records[import_id].entry
+        records = []
+        for record in self.records.values():
+            if record.entry.replaces == import_id:
+                entry = replace(record.entry, replaces=undone.replaces)
+                records.append(replace(record, entry=entry))
+            elif record.entry.id != import_id:
+                records.append(record)
+        return Ledger(records)
 
     def next_import_id(self) -> int:
         """Return the id for a new import."""

@@ -12,10 +12,12 @@ from fieldsearch.base import disk
 from fieldsearch.base.errors import CollectionBusy, CollectionError
 from fieldsearch.base.jobs import Job
 from fieldsearch.store.database import LISTED, Database, listed
-from fieldsearch.store.imports import history, scratch
+from fieldsearch.store.imports import folder_contents, history, scratch
 from fieldsearch.store.imports.ledger import Ledger
 from fieldsearch.store.imports.records import ImportRecord
 from fieldsearch.store.imports.settler import FINGERPRINT, PHOTOS_AT_ONCE, WRITTEN_COLUMNS, Settler
+from fieldsearch.store.imports.site_lookup import SiteLookup
+from fieldsearch.store.imports.spelling import path_key
 
 _LOCK_FILE = "imports.lock"
 _POLL_SECONDS = 0.2
@@ -103,17 +105,28 @@ def _change(
 def _affected_photos(db: Database, before: Ledger, after: Ledger, record: ImportRecord) -> set[int]:
     photo_ids = history.photos_touched_by(db, record.entry.id)
     if record.sites:
-        # Its rows may also reach photos by their site's name, or that were indexed after it.
-        photo_ids |= photos_with_imported_values(db)
-    if record.sites and record.entry.id in before.records:
-        # Once it is gone, an earlier table may reach photos that it kept from having a site.
-        photo_ids.update(db.column("SELECT DISTINCT photo_id FROM files WHERE photo_id NOT NULL"))
+        photo_ids |= _photos_that_sites_may_reach(db, before, after)
     respelled = [name for name in before.spellings.values() if after.spelled(name) != name]
     if respelled:
         photo_ids.update(
             db.column(f"SELECT id FROM photos WHERE site IN {LISTED}", listed(respelled))
         )
     return photo_ids
+
+
+def _photos_that_sites_may_reach(db: Database, before: Ledger, after: Ledger) -> set[int]:
+    """Return the photos that have a site, were imported with one, or lie in the folder of one."""
+    photo_ids = photos_with_imported_values(db)
+    for import_id in {site.import_id for site in before.all_sites}:
+        photo_ids |= history.photos_touched_by(db, import_id)
+    lookup = SiteLookup(after.sites)
+    folder_ids = [
+        folder.id
+        for folder in folder_contents.indexed_folders(db)
+        if lookup.in_folder(path_key(folder.path)).sites
+    ]
+    sql = f"SELECT photo_id FROM files WHERE folder_id IN {LISTED} AND photo_id NOT NULL"
+    return photo_ids.union(db.column(sql, listed(folder_ids)))
 
 
 def _stage(db: Database, settler: Settler, photo_ids: Iterable[int], job: Job) -> None:

@@ -1,5 +1,6 @@
 """An import shows whole or not at all, and others can write meanwhile."""
 
+import random
 import sqlite3
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 
 from fieldsearch import FieldsearchError, Job
 from fieldsearch.base.errors import Cancelled
+from fieldsearch.store.imports.settler import Settler
 from tests.support import making
 
 NAMES = [f"cam/{number}.jpg" for number in range(6)]
@@ -95,3 +97,42 @@ def test_an_import_that_fills_the_disk_changes_nothing(survey, corrected):
         survey.collection.import_labels(too_large, job=Job(fill_the_disk))
     db.run("PRAGMA max_page_count = 1000000")
     assert_nothing_changed_and_it_can_be_run_again(survey, corrected)
+
+
+def test_any_run_of_imports_and_undos_leaves_no_photo_behind(survey):
+    """After each change, settling every photo afresh must find nothing to do."""
+    chance = random.Random(3)
+    folders = ["2023/cam1", "2023/cam2", "2024/cam1"]
+    names = [f"{folder}/{number}.jpg" for folder in folders for number in range(2)]
+    survey.index({name: f"{name[:4]}-06-01 12:00:00" for name in names})
+    collection = survey.collection
+    own = list(collection.photos())
+    sites = ["Ford", "ford", "Hill", "cam1"]
+    periods = [",", "2023-05-01,2023-07-01", "2024-05-01,2024-07-01"]
+
+    def import_labels():
+        rows = [
+            f"{name},{chance.choice(['wolf', 'dog', 'blank', ''])},{chance.choice([*sites, ''])}"
+            for name in chance.sample(names, chance.randint(1, 4))
+        ]
+        survey.labels(chance.choice(["a.csv", "b.csv"]), "file,species,site", *rows)
+
+    def import_sites():
+        column = chance.choice(["folder", "deployment"])
+        rows = [
+            f"{folder},{chance.choice(sites)},{chance.choice(periods)},{chance.randint(0, 2)} h"
+            for folder in chance.sample([*folders, "cam1", "cam2", "2023", "Ford"], 2)
+        ]
+        survey.sites(chance.choice(["c.csv", "d.csv"]), f"{column},site,start,end,offset", *rows)
+
+    def undo():
+        if collection.imports():
+            collection.undo_import(chance.choice(collection.imports()).id)
+
+    for _ in range(80):
+        chance.choice([import_labels, import_sites, undo, undo])()
+        updates = Settler(collection.engine.store.db).updates([photo.id for photo in own])
+        assert not any(update.changes_anything for update in updates)
+    while collection.imports():
+        undo()
+    assert list(collection.photos()) == own
