@@ -14,12 +14,17 @@ from fieldsearch.store.database import LISTED, Database, listed
 from fieldsearch.store.files import FileState, full_path
 from fieldsearch.store.store import Store
 
+# The values of `Photo.kind`, which are stored.
+PHOTO = "photo"
+VIDEO = "video"
+
 _PHOTOS_AT_ONCE = 2000
 _LONGEST_SUFFIX = len(".jpeg")
 _SELECT = """
     SELECT p.id, p.width, p.height, p.taken_at, p.latitude, p.longitude, p.uncertainty, p.camera,
         t.name, t.common_name, l.name, p.rights_holder, p.inat_id, p.keywords, p.dataset_path,
         p.serial, p.site, p.species, p.subjects, p.time_source,
+        p.kind, p.duration_s, p.animal_score, p.file_note,
         r.path, d.path, f.name, r.id, f.folder_id, f.state
     FROM photos p
     LEFT JOIN taxa t ON t.id = p.taxon_id
@@ -53,6 +58,10 @@ class _PhotoRow(NamedTuple):
     species: str | None
     subjects: str | None
     time_source: str | None
+    kind: str
+    duration_s: float | None
+    animal_score: float | None
+    file_note: str | None
     root: bytes
     folder: bytes
     name: bytes
@@ -63,7 +72,7 @@ class _PhotoRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Photo:
-    """A photo, seen through one of its files. Whatever is unknown is None."""
+    """A photo or a clip, seen through one of its files. Whatever is unknown is None."""
 
     id: int
     width: int | None
@@ -91,8 +100,21 @@ class Photo:
     # From imports. `subjects` holds animal, blank, person or vehicle.
     species: tuple[str, ...] = ()
     subjects: tuple[str, ...] = ()
+    # "photo", or "video" for a clip.
+    kind: str = PHOTO
+    # A clip's length in seconds.
+    duration_s: float | None = None
+    # For a fixed camera's frame or clip, how likely it is to show an animal, from 0 to 1.
+    animal_score: float | None = None
+    # What is wrong with a file that could be read only in part.
+    file_note: str | None = None
     # In a collapsed list, how many photos this one stands for, itself included.
     group_size: int = 1
+
+    @property
+    def is_clip(self) -> bool:
+        """Whether it is a video."""
+        return self.kind == VIDEO
 
     @property
     def can_be_opened(self) -> bool:
@@ -211,6 +233,10 @@ def _photo(row: _PhotoRow, away: Container[int]) -> Photo:
         time_source=row.time_source,
         species=_words(row.species),
         subjects=_words(row.subjects),
+        kind=row.kind,
+        duration_s=row.duration_s,
+        animal_score=row.animal_score,
+        file_note=row.file_note,
     )
 
 

@@ -37,13 +37,15 @@ class SeenFile(NamedTuple):
 
 
 def add_folder(db: Database, root: Root, path: PurePosixPath) -> int:
-    """Return the id of a folder within a root, adding it if it is new."""
+    """Return the id of a folder within a root, adding it with its parent's switch if new."""
     return int(
         db.value(
-            "INSERT INTO folders (root_id, path) VALUES (?, ?) "
+            "INSERT INTO folders (root_id, path, close_ups) VALUES (?1, ?2, coalesce("
+            "(SELECT close_ups FROM folders WHERE root_id = ?1 AND path = ?3), 'auto')) "
             "ON CONFLICT (root_id, path) DO UPDATE SET path = path RETURNING id",
             root.id,
             pack(path),
+            pack(path.parent),
         )
     )
 
