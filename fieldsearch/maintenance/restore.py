@@ -13,7 +13,7 @@ from fieldsearch.base.locations import StrPath
 from fieldsearch.maintenance.restore_plan import (
     COLLECTION,
     KINDS,
-    PartReplacement,
+    Replacement,
     folder_of,
     plan_restore,
 )
@@ -35,7 +35,7 @@ class RestoreReport:
         set_aside: The folder that holds the files that they replaced, if there were any.
     """
 
-    restored: list[PartReplacement]
+    restored: list[Replacement]
     set_aside: Path | None = None
 
     def describe(self) -> str:
@@ -108,7 +108,7 @@ def _require_no_writer(folder: Path) -> None:
             locks.enter_context(disk.exclusive(lock, busy))
 
 
-def _replace(folder: Path, replacement: PartReplacement, aside: Path, job: Job) -> None:
+def _replace(folder: Path, replacement: Replacement, aside: Path, job: Job) -> None:
     path = folder / replacement.name
     with disk.replacing(path) as scratch:
         old_parts = []

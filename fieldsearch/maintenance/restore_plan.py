@@ -56,7 +56,7 @@ class GoodCopy:
 
 
 @dataclass(frozen=True)
-class PartReplacement:
+class Replacement:
     """A database to be replaced.
 
     Attributes:
@@ -79,7 +79,7 @@ class PartReplacement:
 
 def plan_restore(
     collection: StrPath | None = None, *, source: StrPath | None = None, job: Job | None = None
-) -> list[PartReplacement]:
+) -> list[Replacement]:
     """Read a collection's databases, and return what `restore` would replace.
 
     The arguments and errors are those of `restore`. The collection need not be able to open.
@@ -91,7 +91,7 @@ def plan_restore(
     job.begin("Looking for good copies")
     if source is None:
         return [
-            PartReplacement(name, problem, _newest_good_copy(folder, KINDS[name], job))
+            Replacement(name, problem, _newest_good_copy(folder, KINDS[name], job))
             for name, problem in problems.items()
         ]
     given = absolute(source)
@@ -99,9 +99,9 @@ def plan_restore(
         raise InputError(f"{given} is what is being restored. Name a backup of it.")
     if not given.is_dir():
         kind = _kind_of(given)
-        return [PartReplacement(kind.name, problems.get(kind.name), _given_copy(given, kind, job))]
+        return [Replacement(kind.name, problems.get(kind.name), _given_copy(given, kind, job))]
     return [
-        PartReplacement(name, problem, _given_copy(given / name, KINDS[name], job))
+        Replacement(name, problem, _given_copy(given / name, KINDS[name], job))
         for name, problem in problems.items()
     ]
 
