@@ -12,13 +12,29 @@ from fieldsearch.cli import output
 from fieldsearch.collection import Collection
 from fieldsearch.encoders.devices import PRECISIONS
 from fieldsearch.filters.collapse import COLLAPSES
-from fieldsearch.filters.criteria import Box, Filters, parse_date, parse_hours, parse_months
+from fieldsearch.filters.criteria import (
+    MEDIA_KINDS,
+    Box,
+    Filters,
+    parse_date,
+    parse_hours,
+    parse_months,
+)
 from fieldsearch.filters.label_columns import KINDS
+from fieldsearch.search.photo_list import SORTS
 
 # The key under which click's context keeps what `-c` named.
 _COLLECTION = "fieldsearch.collection"
 # Any longer number is beyond SQLite's integers, and so is no id.
 _MOST_ID_DIGITS = 18
+_FLAGS_NAMED_AS_FILTERS = (
+    *KINDS,
+    "event_of",
+    "similar_to",
+    "kind",
+    "min_animal_score",
+    "unidentified",
+)
 
 
 def _remember(context: click.Context, _: click.Parameter, folder: Path | None) -> None:
@@ -43,6 +59,11 @@ collapse = click.option(
     "--collapse",
     type=click.Choice(list(COLLAPSES), case_sensitive=False),
     help="Show one photo of each event, or of each group of near-duplicates.",
+)
+sort = click.option(
+    "--sort",
+    type=click.Choice(SORTS, case_sensitive=False),
+    help="Put the frames that most likely show an animal first.",
 )
 
 
@@ -90,11 +111,21 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
         "--camera", "cameras", multiple=True, metavar="NAME", help="Or its serial number."
     )
     @click.option("--keyword", "keywords", multiple=True, metavar="WORD")
-    @click.option("--species", multiple=True, metavar="NAME", help="As an import labelled it.")
+    @click.option("--species", multiple=True, metavar="NAME", help="As identified, or imported.")
     @click.option("--subject", "subjects", multiple=True, help="animal, blank, person or vehicle.")
     @click.option("--hours", metavar="FROM-TO", help="The time of day, such as 18:30-6.")
     @click.option("--event-of", type=int, metavar="ID", help="The event of this photo.")
     @click.option("--similar-to", type=int, metavar="ID", help="The near-duplicates of this photo.")
+    @click.option(
+        "--kind", type=click.Choice(MEDIA_KINDS, case_sensitive=False), help="Only these."
+    )
+    @click.option(
+        "--min-animal-score",
+        type=float,
+        metavar="SCORE",
+        help="Hide a fixed camera's frames that score less, from 0 to 1. Some may show animals.",
+    )
+    @click.option("--unidentified", is_flag=True, help="Only the events not identified yet.")
     @functools.wraps(command)
     def filtered(
         first: str | None, last: str | None, bbox: str | None, hours: str | None, **given: Any
@@ -109,7 +140,7 @@ def with_filters(command: Callable[..., None]) -> Callable[..., None]:
                 folders=given.pop("folder"),
                 licences=given.pop("licence"),
                 hours=None if hours is None else parse_hours(hours),
-                **{name: given.pop(name) for name in (*KINDS, "event_of", "similar_to")},
+                **{name: given.pop(name) for name in _FLAGS_NAMED_AS_FILTERS},
             )
         except QueryError as error:
             raise click.UsageError(str(error)) from None

@@ -22,7 +22,7 @@ from fieldsearch.review import Study
 from fieldsearch.review.study import ALL, SHOWS
 from fieldsearch.review.verdicts import UNSEEN, Verdict
 from fieldsearch.search.csv_export import export_csv
-from fieldsearch.search.query import Example, Query
+from fieldsearch.search.query import Example, PhotoPart, Query
 from fieldsearch.search.rerank.refined_results import RefinedHit
 from fieldsearch.search.rerank.settings import USUAL_DEPTH, Rerank
 from fieldsearch.search.results import Hit, Results
@@ -36,7 +36,13 @@ _LEAST_DEPTH = 50
 @options.collection
 @click.option("--in", "inside", type=Path, metavar="FOLDER", help="Index it, and rank it alone.")
 @click.option("-k", type=click.IntRange(1), default=20, show_default=True, help="How many results.")
-@click.option("--like", multiple=True, metavar="PHOTO", help="An example photo: a file or an id.")
+@click.option("--like", multiple=True, metavar="PHOTO", help="A photo or clip: a file or an id.")
+@click.option(
+    "--like-box",
+    metavar="X,Y,W,H",
+    help="Only this part of the example, in fractions of the frame from its top left corner.",
+)
+@click.option("--like-at", type=float, metavar="SECONDS", help="This moment of an example clip.")
 @click.option("--without", multiple=True, metavar="TEXT", help="A description to subtract.")
 @click.option(
     "--index", type=click.Choice(INDEXES, case_sensitive=False), default="auto", show_default=True
@@ -62,6 +68,8 @@ def search(
     inside: Path | None,
     k: int,
     like: tuple[str, ...],
+    like_box: str | None,
+    like_at: float | None,
     without: tuple[str, ...],
     index: str,
     filters: Filters,
@@ -80,10 +88,11 @@ def search(
       fieldsearch search "a male lion" --in ~/Pictures/survey
       fieldsearch search "a bird at a nest" --without "a nest box" --month apr-jun
       fieldsearch search --like otter.jpg -k 200 --csv otters.csv
+      fieldsearch search --like clip.mp4 --like-at 38 --like-box 0.1,0.5,0.2,0.3
       fieldsearch search "a heron with a fish" --rerank siglip-so400m-14-384 --depth 30
     """
     words = " ".join(text)
-    examples: list[Example] = [options.photo(name) for name in like]
+    examples = _examples(like, like_box, like_at)
     if show and not study_name:
         raise click.UsageError("--show needs --study.")
     if csv is not None:
@@ -132,6 +141,17 @@ def search(
     _explain(collection, results, words, filters, show)
     if not results.coverage.waiting:
         _update_indexes(collection, model)
+
+
+def _examples(like: tuple[str, ...], box: str | None, at_s: float | None) -> list[Example]:
+    if box is None and at_s is None:
+        return [options.photo(name) for name in like]
+    if len(like) != 1:
+        raise click.UsageError("--like-box and --like-at need exactly one --like.")
+    try:
+        return [PhotoPart(options.photo(like[0]), box, at_s)]
+    except QueryError as error:
+        raise click.UsageError(str(error)) from None
 
 
 def _query(
@@ -202,6 +222,10 @@ def _remarks(hit: Hit, verdict: Verdict | None) -> list[str]:
     if taxon := hit.common_name or hit.taxon:
         remarks.append(taxon)
     remarks += hit.species
+    if hit.at_s is not None:
+        remarks.append(f"at {hit.at_s:.1f} s")
+    if hit.box:
+        remarks.append("close-up")
     if hit.group_size > 1:
         remarks.append(f"best of {hit.group_size:,}")
     if hit.offline:

@@ -29,6 +29,7 @@ MONTHS = (
     "November",
     "December",
 )
+MEDIA_KINDS = ("photo", "video")
 # The fields of `Filters` that hold names.
 _NAME_FIELDS = ("taxa", "licences", "sites", "cameras", "keywords", "species", "subjects")
 _LICENCE_WORDS = (
@@ -109,12 +110,16 @@ class Filters:
         sites: Sites' names.
         cameras: Cameras' names or serial numbers.
         keywords: Keywords from the photos' tags or from imports.
-        species: Species, as an import labelled them.
+        species: Species, as they were identified or as an import labelled them.
         subjects: Any of animal, blank, person and vehicle.
         hours: From the first time of day up to, but not including, the second. It may span
             midnight.
         event_of: A photo's id, to keep to its event.
         similar_to: A photo's id, to keep to its near-duplicates.
+        kind: "photo" or "video".
+        min_animal_score: Hides the frames whose `animal_score` is below this, from 0 to 1. A photo
+            that has no score is never hidden by it.
+        unidentified: Whether to keep to the events of which no photo has been identified.
 
     Raises:
         QueryError: A value cannot be understood, or the dates run backwards.
@@ -135,6 +140,9 @@ class Filters:
     hours: tuple[time, time] | None = None
     event_of: int | None = None
     similar_to: int | None = None
+    kind: str | None = None
+    min_animal_score: float | None = None
+    unidentified: bool = False
 
     def __post_init__(self) -> None:
         tidied = {
@@ -146,6 +154,9 @@ class Filters:
             "hours": _as_hours(self.hours),
             "event_of": _as_photo_id(self.event_of),
             "similar_to": _as_photo_id(self.similar_to),
+            "kind": _as_kind(self.kind),
+            "min_animal_score": _as_least_score(self.min_animal_score),
+            "unidentified": bool(self.unidentified),
         }
         for name in _NAME_FIELDS:
             tidied[name] = tuple(str(value) for value in _as_tuple(getattr(self, name)))
@@ -300,3 +311,26 @@ def _as_hours(value: object) -> tuple[time, time] | None:
 
 def _as_photo_id(value: object) -> int | None:
     return None if value is None else whole_number(value, "photo's id")
+
+
+def _as_kind(value: object) -> str | None:
+    if value is None:
+        return None
+    kind = str(value).strip().lower()
+    if kind not in MEDIA_KINDS:
+        raise QueryError(f"The kind is {value!r}. Choose {' or '.join(MEDIA_KINDS)}.")
+    return kind
+
+
+def _as_least_score(value: Any) -> float | None:
+    """Return the score, or None for one that would hide nothing."""
+    if value is None:
+        return None
+    refusal = QueryError(f"The least animal score is {value!r}. Give a number from 0 to 1.")
+    try:
+        score = float(value)
+    except (TypeError, ValueError):
+        raise refusal from None
+    if not 0 <= score <= 1:
+        raise refusal
+    return score or None

@@ -122,6 +122,10 @@ class Selector:
             self._events = cached
         return cached.event_by_photo
 
+    def without_close_ups(self) -> Mask | None:
+        """Return, by photo id, the photos whose close-ups are switched off, if there are any."""
+        return None
+
     def select(self, filters: Filters, job: Job) -> Selection:
         """Return the photos that pass.
 

@@ -89,6 +89,19 @@ def search(snapshot: Snapshot, query: Floats, allowed: Mask, k: int) -> Ranking:
     rows = np.flatnonzero(allowed)
     if len(rows) < snapshot.rows // _GATHERED_ONE_IN:
         return best_of(rows, score_rows(snapshot, query, rows), k)
+    return best_of(rows, _score_all(snapshot, query)[rows], k)
+
+
+def scores_by_row(snapshot: Snapshot, query: Floats, allowed: Mask) -> Floats:
+    """Return a score for every row. Only those of the allowed rows mean anything."""
+    if np.count_nonzero(allowed) >= snapshot.rows // _GATHERED_ONE_IN:
+        return _score_all(snapshot, query)
+    scores = np.zeros(snapshot.rows, np.float32)
+    scores[allowed] = score_rows(snapshot, query, np.flatnonzero(allowed))
+    return scores
+
+
+def _score_all(snapshot: Snapshot, query: Floats) -> Floats:
     scores = np.empty(snapshot.rows, np.float32)
     halves = narrow(query)
 
@@ -97,7 +110,7 @@ def search(snapshot: Snapshot, query: Floats, allowed: Mask, k: int) -> Ranking:
         scores[first : first + SEGMENT_ROWS] = dot(snapshot.segments[number], halves)
 
     in_parallel(score, range(len(snapshot.segments)))
-    return best_of(rows, scores[rows], k)
+    return scores
 
 
 def search_many(

@@ -3,8 +3,7 @@
 import threading
 import time
 from contextlib import suppress
-
-import numpy as np
+from functools import partial
 
 from fieldsearch.base.arrays import Floats, Mask
 from fieldsearch.base.errors import CollectionError, QueryError
@@ -16,7 +15,8 @@ from fieldsearch.index.cache import DamagedCache, Manifest
 from fieldsearch.index.exact import Ranking
 from fieldsearch.index.graph_server import HnswGraph
 from fieldsearch.index.ranking import Candidates, PhotoRanking, in_photo_ids
-from fieldsearch.index.upkeep import EXACT_ROWS, Upkeep
+from fieldsearch.index.searches import FrameSearch, Search, ViewSearch
+from fieldsearch.index.upkeep import EXACT_ROWS, VIEW_SCAN, Upkeep
 from fieldsearch.store.vectors import Snapshot, Space
 
 AUTO = "auto"
@@ -42,13 +42,21 @@ class Finder:
     def __init__(self, space: Space, model: Model) -> None:
         self.upkeep = Upkeep(space, model)
         self._lock = threading.RLock()
-        self._scan: scan.Scan | None = None
+        # By kind of cache.
+        self._scans: dict[str, scan.Scan] = {}
         self._graph: HnswGraph | None = None
         self._scan_seconds: list[float] = []
         self._graph_failed = False
 
     def rank(
-        self, candidates: Candidates, query: Floats, k: int, index: str, job: Job
+        self,
+        candidates: Candidates,
+        query: Floats,
+        k: int,
+        index: str,
+        job: Job,
+        *,
+        by_example: bool = False,
     ) -> PhotoRanking:
         """Return the best `k` of the candidates.
 
@@ -58,45 +66,30 @@ class Finder:
             k: How many photos to return, at most.
             index: One of `INDEXES`. An index that is named is built first if it has to be.
             job: Follows any building or loading.
+            by_example: Whether the query is made of pictures alone.
 
         Raises:
             QueryError: There is no such index.
         """
-        ranking = self.search(candidates.snapshot, query, candidates.allowed, k, index, job)
-        return in_photo_ids(candidates.snapshot, ranking)
+        if index not in INDEXES:
+            raise QueryError(f"There is no index {index!r}. Choose one of: {', '.join(INDEXES)}.")
+        search: Search = FrameSearch(candidates, query, k)
+        if candidates.views and candidates.view_count:
+            view_codes = partial(self._view_scan, index, job)
+            search = ViewSearch(candidates, candidates.views, query, k, by_example, view_codes)
+        return in_photo_ids(candidates.snapshot, self._answer(search, candidates, k, index, job))
 
     def search(
         self, snapshot: Snapshot, query: Floats, allowed: Mask, k: int, index: str, job: Job
     ) -> Ranking:
-        """Do what `rank` does, in rows."""
-        if index not in INDEXES:
-            raise QueryError(f"There is no index {index!r}. Choose one of: {', '.join(INDEXES)}.")
-        passing = int(np.count_nonzero(allowed))
-        is_small = snapshot.rows <= EXACT_ROWS or passing <= _SCATTERED_ROWS
-        is_deep = k > passing // _DEEP_ONE_IN
-        if index == exact.KIND or not passing or (index == AUTO and (is_small or is_deep)):
-            return exact.search(snapshot, query, allowed, k)
-        suits_graph = k <= _GRAPH_DEPTH and passing >= _GRAPH_SHARE * snapshot.rows
-        if index == graph.KIND or (index == AUTO and suits_graph):
-            try:
-                loaded = self._named_graph(job) if index == graph.KIND else self._quicker_graph()
-                if loaded and (ranking := loaded.search(snapshot, query, allowed, k)):
-                    return ranking
-            except (DamagedCache, WorkerDied) as error:
-                self._drop_graph(error)
-        codes = self._named_scan(job) if index == scan.KIND else self._current_scan()
-        if codes is None:
-            return exact.search(snapshot, query, allowed, k)
-        started = time.perf_counter()
-        ranking = codes.search(snapshot, query, allowed, k)
-        if suits_graph:
-            seconds = time.perf_counter() - started
-            self._scan_seconds = [*self._scan_seconds, seconds][-_SCANS_REMEMBERED:]
-        return ranking
+        """Do what `rank` does, in rows, by whole frames."""
+        candidates = Candidates(snapshot, allowed)
+        return self._answer(FrameSearch(candidates, query, k), candidates, k, index, job)
 
     def warm_up(self) -> None:
-        """Verify and map the scan's files, so that the first search need not."""
-        self._current_scan()
+        """Verify and map the scans' files, so that the first search need not."""
+        self._current_scan(scan.KIND)
+        self._current_scan(VIEW_SCAN)
 
     def close(self) -> None:
         """Stop the graph's helper process, if there is one."""
@@ -105,23 +98,60 @@ class Finder:
                 self._graph.close()
             self._graph = None
 
-    def _named_scan(self, job: Job) -> scan.Scan | None:
-        if self._current_scan() is None:
-            self.upkeep.build(scan.KIND, job)
-        return self._current_scan()
+    def _answer(
+        self, search: Search, candidates: Candidates, k: int, index: str, job: Job
+    ) -> Ranking:
+        rows = candidates.snapshot.rows
+        passing = candidates.count
+        views = candidates.view_count
+        is_small = rows + views <= EXACT_ROWS or passing + views <= _SCATTERED_ROWS
+        is_deep = k > passing // _DEEP_ONE_IN
+        if index == exact.KIND or not passing or (index == AUTO and (is_small or is_deep)):
+            return search.exactly()
+        suits_graph = k <= _GRAPH_DEPTH and passing >= _GRAPH_SHARE * rows
+        if index == graph.KIND or (index == AUTO and suits_graph):
+            try:
+                loaded = self._named_graph(job) if index == graph.KIND else self._quicker_graph()
+                if loaded and (ranking := search.by_graph(loaded)):
+                    return ranking
+            except (DamagedCache, WorkerDied) as error:
+                self._drop_graph(error)
+        codes = self._named_scan(job) if index == scan.KIND else self._current_scan(scan.KIND)
+        started = time.perf_counter()
+        ranking = search.by_scan(codes)
+        if codes and suits_graph:
+            # The graph could spare only the main space's share of the time.
+            seconds = (time.perf_counter() - started) * passing / (passing + views)
+            self._scan_seconds = [*self._scan_seconds, seconds][-_SCANS_REMEMBERED:]
+        return ranking
 
-    def _current_scan(self) -> scan.Scan | None:
-        cache = self.upkeep.caches[scan.KIND]
+    def _named_scan(self, job: Job) -> scan.Scan | None:
+        if self._current_scan(scan.KIND) is None:
+            self.upkeep.build(scan.KIND, job)
+        return self._current_scan(scan.KIND)
+
+    def _view_scan(self, index: str, job: Job) -> scan.Scan | None:
+        """Return the companion's codes. For an index that is named, they are built if missing."""
+        is_missing = self._current_scan(VIEW_SCAN) is None
+        if is_missing and index != AUTO and self.upkeep.scan_is_due(VIEW_SCAN):
+            with suppress(CollectionError):  # If it is read-only or busy, exact scores will do.
+                self.upkeep.build(VIEW_SCAN, job)
+            return self._current_scan(VIEW_SCAN)
+        return self._scans.get(VIEW_SCAN)
+
+    def _current_scan(self, kind: str) -> scan.Scan | None:
+        cache = self.upkeep.caches[kind]
         with self._lock:
             manifest = cache.manifest()
-            if manifest and (self._scan is None or self._scan.manifest != manifest):
+            loaded = self._scans.get(kind)
+            if manifest and (loaded is None or loaded.manifest != manifest):
                 try:
-                    self._scan = scan.Scan(cache, manifest, self._scan)
+                    self._scans[kind] = scan.Scan(cache, manifest, loaded)
                 except (DamagedCache, FileNotFoundError):
-                    self._withdraw(scan.KIND, manifest)
+                    self._withdraw(kind, manifest)
                 except OSError:
                     pass  # It may well be sound. The next search tries again.
-            return self._scan
+            return self._scans.get(kind)
 
     def _start_graph(self, manifest: Manifest) -> HnswGraph:
         with self._lock:
@@ -139,7 +169,8 @@ class Finder:
         manifest = self.upkeep.caches[graph.KIND].manifest()
         if manifest is None or manifest.tuning is None or not manifest.tuning.passed:
             return None
-        if self._scan and self._scan.manifest.rows - manifest.rows > _GRAPH_LAG_ROWS:
+        codes = self._scans.get(scan.KIND)
+        if codes and codes.manifest.rows - manifest.rows > _GRAPH_LAG_ROWS:
             return None
         seconds_at_worst = manifest.tuning.seconds * _GRAPH_DEPTH / graph.PROBE_DEPTH
         if seconds_at_worst > min(self._scan_seconds):

@@ -9,9 +9,8 @@ import numpy as np
 
 from fieldsearch.base.arrays import Array, Floats, Mask
 from fieldsearch.base.workers import Channel, Worker
-from fieldsearch.index import exact, graph
+from fieldsearch.index import graph
 from fieldsearch.index.cache import DamagedCache, Manifest, verify
-from fieldsearch.index.exact import Ranking
 from fieldsearch.index.projection import Projection
 from fieldsearch.store.vectors import Snapshot
 
@@ -59,8 +58,8 @@ class HnswGraph:
                 self._ready = answer is _Loaded.READY
             return self._ready
 
-    def search(self, snapshot: Snapshot, query: Floats, allowed: Mask, k: int) -> Ranking | None:
-        """Return the best `k`, or None if the graph has too few for this depth and filter."""
+    def propose(self, snapshot: Snapshot, query: Floats, allowed: Mask, k: int) -> Array | None:
+        """Return allowed rows among which the best `k` lie, or None if the graph finds too few."""
         linked_rows = self.manifest.rows
         allowed_share = max(1, int(np.count_nonzero(allowed[:linked_rows]))) / linked_rows
         depth_factor = max(1, k / graph.PROBE_DEPTH)
@@ -77,7 +76,7 @@ class HnswGraph:
         rows = np.concatenate([np.sort(found[allowed[found]]), newer])
         if len(rows) < min(k, int(np.count_nonzero(allowed))):
             return None
-        return exact.best_of(rows, exact.score_rows(snapshot, query, rows), k, graph.KIND)
+        return rows
 
     def close(self) -> None:
         """Stop the helper process."""

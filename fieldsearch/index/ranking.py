@@ -1,6 +1,6 @@
 """What a search is given and what it returns, in photo ids. Vector rows stay in this package."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from fieldsearch.base.arrays import Array, Floats, Ints, Mask
 from fieldsearch.base.jobs import Job
 from fieldsearch.index import exact
+from fieldsearch.index.moments import RankedViews
 from fieldsearch.store.vectors.snapshot import NO_ROW, PhotoIds, Snapshot
 
 
@@ -34,6 +35,8 @@ class Candidates:
     snapshot: Snapshot
     # By row. It is for this package.
     allowed: Mask
+    # Without them, photos are ranked by their whole frames, and clips by their posters.
+    views: RankedViews | None = None
 
     @classmethod
     def everything(cls, snapshot: Snapshot) -> "Candidates":
@@ -52,7 +55,25 @@ class Candidates:
         """Keep the photos that a mask by photo id lets pass. Ids beyond its end do not."""
         with_spare_place = np.append(passes, False)
         by_row = with_spare_place.take(self.snapshot.photo_ids, mode="clip")
-        return Candidates(self.snapshot, by_row & self.allowed)
+        return replace(self, allowed=by_row & self.allowed)
+
+    def with_views(self, views: RankedViews) -> "Candidates":
+        """Return the same photos, to be ranked by their further views too."""
+        return replace(self, views=views)
+
+    @cached_property
+    def allowed_views(self) -> Mask:
+        """By row of the companion space, whether the view counts. It is for this package."""
+        if self.views is None or not len(self.views.in_use):
+            return np.zeros(0, bool)
+        rows = self.snapshot.rows_of(self.views.snapshot.vectors.photo_ids)
+        with_spare_place = np.append(self.allowed, False)
+        return np.asarray(self.views.in_use & with_spare_place[rows])
+
+    @cached_property
+    def view_count(self) -> int:
+        """How many further views the photos are ranked by."""
+        return int(np.count_nonzero(self.allowed_views))
 
     @cached_property
     def count(self) -> int:
@@ -65,7 +86,7 @@ class Candidates:
         return self.snapshot.photo_ids[self.allowed]
 
     def rank_exactly(self, queries: Floats, k: int, job: Job) -> list[PhotoRanking]:
-        """Return the true best `k` for each row of `queries`, in one pass over the vectors.
+        """Return the true best `k` for each row of `queries`, by whole frames, in one pass.
 
         `job` is advanced by photos.
         """

@@ -1,11 +1,13 @@
 """Candidates from a scan of int8 codes. It sees every row, so it suits any filter and depth."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from fieldsearch.base.arrays import Array, Floats, Ints, Mask
+from fieldsearch.base.arrays import Array, Floats, Ints, Mask, widen
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.mapped_files import map_file
 from fieldsearch.index import exact
@@ -27,6 +29,8 @@ _MANY_ONE_IN = 4
 _GATHERED_ONE_IN = 8
 # The sample that sets a cutoff holds about so many of the rows that are wanted.
 _WANTED_IN_SAMPLE = 50
+# What the codes leave out of a vector is averaged over so many rows.
+_REMAINDER_SAMPLE = 512
 _PUBLISH_EVERY_SEGMENTS = 32
 _STAGE = "Preparing the search index"
 
@@ -68,42 +72,58 @@ class Scan:
         self.manifest: Manifest = manifest
         self._projection = Projection.load(cache.folder / manifest.projection)
         self._codes = [self._map(cache.folder / name) for name in manifest.codes]
+        self._remainder: Floats | None = None
 
     def search(self, snapshot: Snapshot, query: Floats, allowed: Mask, k: int) -> Ranking:
-        """Rescore ever more candidates, until the later half of them adds nothing to the best `k`.
-
-        So a query that the codes suit badly costs time, not matches.
-        """
+        """Return the best `k`. A query that the codes suit badly costs time, not matches."""
         coded_rows = min(self.manifest.rows, snapshot.rows)
-        passing = int(np.count_nonzero(allowed[:coded_rows]))
+        coded = allowed[:coded_rows]
         newer = coded_rows + np.flatnonzero(allowed[coded_rows:])
         best_newer = exact.best_of(newer, exact.score_rows(snapshot, query, newer), k)
-        rough = self._rough_scores(query, allowed[:coded_rows])
-        depth = max(_LEAST_CANDIDATES, _CANDIDATES_PER_RESULT * k)
-        while True:
-            candidates = _highest(rough, allowed[:coded_rows], min(depth, passing))
+        rough = np.zeros(coded_rows, np.float32)
+        self._score_roughly(query, coded, rough)
+
+        def rescore(candidates: Array) -> Ranking:
             scores = exact.score_rows(snapshot, query, candidates)
             rows = np.concatenate([candidates, best_newer.rows])
-            best = exact.best_of(rows, np.concatenate([scores, best_newer.scores]), k, KIND)
-            late = np.count_nonzero(np.isin(best.rows, candidates[depth // 2 :]))
-            if depth >= passing or late <= k // _LATE_ONE_IN:
-                return best
-            depth *= _WIDENING
-            if depth > max(passing // _MANY_ONE_IN, _MANY_CANDIDATES):
-                return exact.search(snapshot, query, allowed, k)
+            return exact.best_of(rows, np.concatenate([scores, best_newer.scores]), k, KIND)
+
+        passing = int(np.count_nonzero(coded))
+        best = rescore_until_settled(partial(_highest, rough, coded), rescore, passing, k)
+        return best or exact.search(snapshot, query, allowed, k)
+
+    def estimates(self, snapshot: Snapshot, query: Floats, allowed: Mask) -> Floats:
+        """Estimate each allowed row's cosine, so that it can be weighed against another space's."""
+        coded_rows = min(self.manifest.rows, snapshot.rows)
+        scores = np.zeros(snapshot.rows, np.float32)
+        scores *= self._score_roughly(query, allowed[:coded_rows], scores)
+        scores += query @ self._mean_remainder(snapshot, coded_rows)
+        newer = coded_rows + np.flatnonzero(allowed[coded_rows:])
+        scores[newer] = exact.score_rows(snapshot, query, newer)
+        return scores
 
     def _map(self, path: Path) -> Array:
         codes = map_file(path, path.stat().st_size).view(np.int8)
         return codes.reshape(-1, self._projection.width)
 
-    def _rough_scores(self, query: Floats, allowed: Mask) -> Floats:
+    def _mean_remainder(self, snapshot: Snapshot, coded_rows: int) -> Floats:
+        """Return the mean of what is left of a vector once its code is taken away."""
+        if self._remainder is None:
+            live = np.flatnonzero(snapshot.live[:coded_rows])
+            rows = live[:: max(1, len(live) // _REMAINDER_SAMPLE)]
+            vectors = snapshot.take(rows)
+            decoded = self._projection.apply(vectors) @ self._projection.query_basis.T
+            self._remainder = (widen(vectors) - decoded).sum(axis=0) / max(1, len(rows))
+        return self._remainder
+
+    def _score_roughly(self, query: Floats, allowed: Mask, scores: Floats) -> float:
+        """Fill in the allowed rows' `scores`, and return the cosine that a 1 stands for."""
         projected = query @ self._projection.query_basis
         largest = np.abs(projected).max() or 1
         query_code = (projected / largest * LARGEST_CODE).round().astype(np.int8)
-        scores = np.zeros(len(allowed), np.float32)
 
         def score(first: int) -> None:
-            part = slice(first, first + SEGMENT_ROWS)
+            part = slice(first, min(first + SEGMENT_ROWS, len(allowed)))
             codes = self._codes[first // SEGMENT_ROWS]
             segment_scores = scores[part]
             passing = np.count_nonzero(allowed[part])
@@ -114,7 +134,33 @@ class Scan:
                 segment_scores[rows] = exact.dot(codes.take(rows, axis=0), query_code)
 
         exact.in_parallel(score, range(0, len(allowed), SEGMENT_ROWS))
-        return scores
+        return float(largest) / LARGEST_CODE
+
+
+def rescore_until_settled(
+    propose: Callable[[int], Array], rescore: Callable[[Array], Ranking], passing: int, k: int
+) -> Ranking | None:
+    """Rescore ever more candidates, until the later half of them adds nothing to the best `k`.
+
+    Args:
+        propose: Returns so many rows, the most promising first.
+        rescore: Returns the best `k` of some rows, by their exact scores.
+        passing: How many rows there are to propose.
+        k: How many are wanted.
+
+    Returns:
+        The ranking, or None once exact search would be as quick as going on.
+    """
+    depth = max(_LEAST_CANDIDATES, _CANDIDATES_PER_RESULT * k)
+    while True:
+        candidates = propose(min(depth, passing))
+        best = rescore(candidates)
+        late = np.count_nonzero(np.isin(best.rows, candidates[depth // 2 :]))
+        if depth >= passing or late <= k // _LATE_ONE_IN:
+            return best
+        depth *= _WIDENING
+        if depth > max(passing // _MANY_ONE_IN, _MANY_CANDIDATES):
+            return None
 
 
 def _highest(scores: Floats, allowed: Mask, count: int) -> Ints:

@@ -12,6 +12,8 @@ from fieldsearch.index.probes import probe_vectors
 from fieldsearch.index.projection import USUAL_WIDTH, WIDTHS
 from fieldsearch.store.vectors import Space
 
+# The scan of the companion space, which has no graph.
+VIEW_SCAN = "views"
 # Up to this many rows, exact search is as quick as anything.
 EXACT_ROWS = 50_000
 # Up to this many, a graph is searched to its last node and needs no probe.
@@ -25,23 +27,26 @@ _SPARE_MEMORY_BYTES = 1_500_000_000
 
 
 class Upkeep:
-    """Keeps one space's scan and graph up to date."""
+    """Keeps one space's scan and graph up to date, and the scan of its companion."""
 
     def __init__(self, space: Space, model: Model) -> None:
         self.caches = {kind: Cache(space, kind) for kind in (scan.KIND, graph.KIND)}
+        self.caches[VIEW_SCAN] = Cache(space.companion, scan.KIND)
         self._space = space
         self._model = model
 
     def due(self, *, large_graph: bool) -> list[str]:
         """Return the kinds of cache worth building now, without reading their files."""
         rows = self._space.snapshot().rows
-        kinds = []
-        if rows > EXACT_ROWS and self._is_behind(scan.KIND):
-            kinds.append(scan.KIND)
+        kinds = [kind for kind in (scan.KIND, VIEW_SCAN) if self.scan_is_due(kind)]
         wants_graph = large_graph or rows <= _QUICK_GRAPH_ROWS
         if wants_graph and self._is_behind(graph.KIND) and not self.graph_obstacle(building=True):
             kinds.append(graph.KIND)
         return kinds
+
+    def scan_is_due(self, kind: str) -> bool:
+        """Tell whether the main scan, or `VIEW_SCAN`, is behind and has rows enough to help."""
+        return self._space_of(kind).snapshot().rows > EXACT_ROWS and self._is_behind(kind)
 
     def unmet(self) -> str | None:
         """Say why the graph stays behind, if it does so for lack of room."""
@@ -67,9 +72,9 @@ class Upkeep:
             "finish. Searching with the index set to auto works meanwhile."
         )
         with exclusive(cache.folder / f"{kind}.lock", busy), blamed_on(cache.folder):
-            probes = probe_vectors(space, self._model, job) if self._can_probe() else None
-            if kind == scan.KIND:
-                snapshot = space.snapshot()
+            probes = probe_vectors(space, self._model, job) if self._can_probe(kind) else None
+            if kind != graph.KIND:
+                snapshot = self._space_of(kind).snapshot()
                 require_space(cache.folder, snapshot.rows * min(WIDTHS), "The search index")
                 scan.update(cache, snapshot, probes, job)
             elif obstacle := self.graph_obstacle(building=True):
@@ -101,11 +106,14 @@ class Upkeep:
                 return manifest.width
         return USUAL_WIDTH
 
-    def _can_probe(self) -> bool:
-        return self._space.snapshot().count > _UNPROBED_ROWS and self._model.installed
+    def _space_of(self, kind: str) -> Space:
+        return self._space.companion if kind == VIEW_SCAN else self._space
+
+    def _can_probe(self, kind: str) -> bool:
+        return self._space_of(kind).snapshot().count > _UNPROBED_ROWS and self._model.installed
 
     def _is_behind(self, kind: str) -> bool:
-        snapshot = self._space.snapshot()
+        snapshot = self._space_of(kind).snapshot()
         if not snapshot.count:
             return False
         cache = self.caches[kind]
@@ -115,6 +123,6 @@ class Upkeep:
             manifest is None
             or not cache.is_present(manifest)
             or snapshot.rows - manifest.rows > tolerated
-            or manifest.needs_new_projection(snapshot.rows, self._can_probe())
+            or manifest.needs_new_projection(snapshot.rows, self._can_probe(kind))
             or (kind == graph.KIND and manifest.tuning is None)
         )

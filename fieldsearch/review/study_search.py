@@ -100,7 +100,7 @@ def query_vector(
         raise QueryError(
             "The study has no query, and no match to learn from. Search for something."
         )
-    return searcher.learner.fit(start, matches, rejects, snapshot), taught
+    return searcher.learner.fit(start, matches, rejects, searcher.matcher(snapshot)), taught
 
 
 def _teaching_ids(kind: str, verdicts: Mapping[int, Verdict], snapshot: Snapshot) -> Array:

@@ -39,6 +39,9 @@ _COLUMNS = (
     "index",
 )
 _RERANKED_COLUMNS = ("reranker", "rerank_score", "first_rank", "first_score", "rerank_problem")
+# These follow all others, so that the earlier columns keep their places.
+_LATER_COLUMNS = ("time_source", "kind", "duration_s", "animal_score", "at_s")
+_BOX_COLUMNS = ("box_x", "box_y", "box_width", "box_height")
 
 
 def export_csv(results: Results, path: StrPath, k: int, *, job: Job | None = None) -> int:
@@ -75,10 +78,11 @@ def export_csv(results: Results, path: StrPath, k: int, *, job: Job | None = Non
             scores = facts.get("criteria") or {}
             row = [_cell(facts.get(column)) for column in columns]
             row += [scores.get(criterion) for criterion in criteria]
-            yield [*row, hit.time_source]
+            box = hit.box or (None, None, None, None)
+            yield [*row, *(facts.get(column) for column in _LATER_COLUMNS), *box]
             job.advance()
 
-    header = [*columns, *criteria, "time_source"]
+    header = [*columns, *criteria, *_LATER_COLUMNS, *_BOX_COLUMNS]
     write_with_coverage(target, header, rows(), results.coverage.waiting)
     return count
 

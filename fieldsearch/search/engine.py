@@ -24,6 +24,7 @@ from fieldsearch.search.searcher import Searcher
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.store import Store
 from fieldsearch.store.vectors import Snapshot, Spaces
+from fieldsearch.store.views import View
 
 
 class SearchEngine:
@@ -55,7 +56,9 @@ class SearchEngine:
         key = (key or self.model).strip().lower()
         with self._lock:
             if key not in self._searchers:
-                self._searchers[key] = Searcher(self.spaces, Model(key))
+                self._searchers[key] = Searcher(
+                    self.spaces, Model(key), self.selector.without_close_ups
+                )
             return self._searchers[key]
 
     def searchable(self, searcher: Searcher) -> Snapshot:
@@ -68,7 +71,9 @@ class SearchEngine:
             )
         return snapshot
 
-    def browse(self, selection: Selection, collapse: str | None, job: Job) -> PhotoList:
+    def browse(
+        self, selection: Selection, collapse: str | None, job: Job, sort: str | None = None
+    ) -> PhotoList:
         """List the selected photos. A collapsed group is shown by a photo of an animal, if any."""
         photos = PhotoList(self.store, selection)
         if grouping := self.groups(collapse, job):
@@ -77,6 +82,17 @@ class SearchEngine:
             animal = label_lookup.matching(columns, "subjects", "animal")
             photos.collapse(groups, label_lookup.having(columns, animal))
         return photos
+
+    def views_of(self, photo_id: int) -> list[View]:
+        """Return the views of a photo that the collection's model encoded, the main one first."""
+        reader = self.searcher().views
+        further_views, _ = reader.views_of(photo_id)
+        return [*reader.main_views([photo_id]), *further_views]
+
+    def likeliest_views(self, photo_ids: Sequence[int]) -> list[View]:
+        """Return the view to show of each photo when there is no query: its surest close-up."""
+        searcher = self.searcher()
+        return searcher.matcher(searcher.space.snapshot()).matched_views(photo_ids)
 
     def groups(self, collapse: str | None, job: Job) -> Grouping | None:
         """Return each photo's group of this kind, or None if nothing is collapsed."""

@@ -6,12 +6,12 @@ against night, counts for less than one that sets the matches apart.
 """
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fieldsearch.base.arrays import Array, Floats, unit, widen
-from fieldsearch.store.vectors import Snapshot
+from fieldsearch.index.matches import ViewMatcher
 
 # These four were tuned on the validation queries, as docs/performance.md describes.
 # What is added to the covariance's diagonal, as a share of its mean.
@@ -32,9 +32,9 @@ _MOST_NEWTON_STEPS = 20
 
 @dataclass(frozen=True)
 class _VectorStatistics:
-    """How the vectors of a collection are spread, when it had `photo_count` photos."""
+    """How the vectors of a collection are spread, when it had `vector_count` of them."""
 
-    photo_count: int
+    vector_count: int
     mean: Array
     covariance: Array
     # The inverse of the shrunk covariance.
@@ -48,11 +48,7 @@ class Learner:
         self._lock = threading.Lock()
         self._statistics: _VectorStatistics | None = None
 
-    def vector(self, query: Floats | None, yes: Array, no: Array, snapshot: Snapshot) -> Floats:
-        """Call `fit` with rows in place of photo ids."""
-        return self.fit(query, snapshot.photo_ids[yes], snapshot.photo_ids[no], snapshot)
-
-    def fit(self, query: Floats | None, yes: Array, no: Array, snapshot: Snapshot) -> Floats:
+    def fit(self, query: Floats | None, yes: Array, no: Array, matcher: ViewMatcher) -> Floats:
         """Return the unit vector that ranks photos as the verdicts teach.
 
         Args:
@@ -60,14 +56,18 @@ class Learner:
                 one at least.
             yes: The ids of the matches, the latest last. Each must have a vector.
             no: The ids of the rejected photos, likewise.
-            snapshot: The vectors.
+            matcher: The vectors. A verdict teaches by the view of its photo that matches the query.
         """
         yes = yes[-_MOST_VERDICTS:]
         no = no[-_MOST_VERDICTS:]
-        statistics = self._statistics_of(snapshot)
-        judged = widen(snapshot.vectors_of(np.concatenate([yes, no]))) - statistics.mean
+        statistics = self._statistics_of(matcher)
+        start = query
+        if start is None:
+            likeliest = widen(replace(matcher, query=None).matched_vectors(yes))
+            start = unit((likeliest - statistics.mean).mean(axis=0))
+        matched = replace(matcher, query=start).matched_vectors(np.concatenate([yes, no]))
+        judged = widen(matched) - statistics.mean
         signs = np.repeat([1.0, -1.0], [len(yes), len(no)])
-        start = unit(judged[: len(yes)].mean(axis=0)) if query is None else query
 
         scores = judged @ start
         score_spread = np.sqrt(abs(start @ statistics.covariance @ start))
@@ -80,21 +80,24 @@ class Learner:
         weights = _verdict_weights(kernel, targets - scores, signs)
         return unit(start + weights @ pulls)
 
-    def _statistics_of(self, snapshot: Snapshot) -> _VectorStatistics:
+    def _statistics_of(self, matcher: ViewMatcher) -> _VectorStatistics:
+        vector_count = matcher.snapshot.count + int(np.count_nonzero(matcher.views.in_use))
         with self._lock:
-            if self._statistics is None or self._statistics.photo_count != snapshot.count:
-                self._statistics = _measure(snapshot)
+            if self._statistics is None or self._statistics.vector_count != vector_count:
+                self._statistics = _measure(matcher, vector_count)
             return self._statistics
 
 
-def _measure(snapshot: Snapshot) -> _VectorStatistics:
-    sample = widen(snapshot.sample(_COVARIANCE_SAMPLE))
+def _measure(matcher: ViewMatcher, vector_count: int) -> _VectorStatistics:
+    """Measure the likeliest views, lest verdicts teach only that close-ups differ from frames."""
+    photo_ids = matcher.snapshot.sample_ids(_COVARIANCE_SAMPLE)
+    sample = widen(replace(matcher, query=None).matched_vectors(photo_ids))
     mean = sample.mean(axis=0)
     centred = sample - mean
     covariance = (centred.T @ centred / len(sample)).astype(float)
     ridge = _SHRINKAGE * covariance.diagonal().mean() + 1e-12
     precision = np.linalg.inv(covariance + ridge * np.eye(len(mean)))
-    return _VectorStatistics(snapshot.count, mean, covariance, precision.astype(np.float32))
+    return _VectorStatistics(vector_count, mean, covariance, precision.astype(np.float32))
 
 
 def _verdict_weights(kernel: Array, gaps: Array, signs: Array) -> Array:

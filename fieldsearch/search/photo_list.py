@@ -9,6 +9,8 @@ from fieldsearch.store import photos
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.store import Store
 
+SORTS = ("animal-score",)
+
 
 class PhotoList:
     """Photos in the order in which they were added. Slice it to read them.

@@ -1,33 +1,74 @@
-"""From words and example photos to one vector."""
+"""What is searched for: words, example photos or parts of them, and what to leave out."""
 
+import math
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from fieldsearch.base.arguments import whole_number
-from fieldsearch.base.arrays import Floats, unit, widen
-from fieldsearch.base.errors import InputError, QueryError
+from fieldsearch.base.errors import QueryError
+from fieldsearch.base.frame_box import FrameBox
 from fieldsearch.base.locations import StrPath, absolute
-from fieldsearch.encoders.image import prepare
-from fieldsearch.encoders.model import Model
-from fieldsearch.media import pictures
+from fieldsearch.search.hit import shown_view
 from fieldsearch.store.photos import Photo
-from fieldsearch.store.vectors import Snapshot
+from fieldsearch.store.views import View
 
-# How much a description in `without` counts against the 1 of the words and of the examples.
-_SUBTRACTED_WEIGHT = 0.5
-# The spread of a vector's scores is measured on up to this many photos, and on no fewer than that.
-_SPREAD_SAMPLE = 512
-_LEAST_SPREAD_SAMPLE = 8
-_LEAST_SPREAD = 1e-3
-_CACHED_EXAMPLE_FILES = 256
+# A box may pass the frame's edge by this much, as one does whose figures have been rounded.
+_ROUNDING = 0.01
 
-# An example photo: its id, or the path of any photo file.
-Example = int | StrPath
+
+@dataclass(frozen=True, init=False)
+class PhotoPart:
+    """An example to search by: a box drawn on a photo, a moment of a clip, or both.
+
+    Args:
+        photo: A photo or clip: its id, its `Photo`, or any file's path.
+        box: Its x, y, width and height in fractions of the frame, from the top left corner. Text
+            such as "0.1,0.5,0.2,0.3" will do.
+        at_s: For a clip, the moment in seconds from its start.
+
+    Raises:
+        QueryError: The box does not lie in the frame, or the moment is no time.
+    """
+
+    photo: int | Path
+    box: FrameBox | None
+    at_s: float | None
+
+    def __init__(
+        self,
+        photo: int | StrPath | Photo,
+        box: Sequence[float] | str | None = None,
+        at_s: float | None = None,
+    ) -> None:
+        object.__setattr__(self, "photo", _id_or_path(photo))
+        object.__setattr__(self, "box", None if box is None else _as_box(box))
+        object.__setattr__(self, "at_s", None if at_s is None else _as_moment(at_s))
+
+
+# An example: a photo's id, any photo's or clip's path, or a part of one. A `Hit` stands for the
+# view of it that matched.
+Example = int | StrPath | Photo | PhotoPart
+# The same, as a `Query` holds it.
+TidyExample = int | Path | PhotoPart
+
+
+def photo_of(example: TidyExample) -> int | Path:
+    """Return the id or the path of an example's photo."""
+    return example.photo if isinstance(example, PhotoPart) else example
+
+
+def view_of(example: TidyExample) -> View:
+    """Return the view of its photo that an example means."""
+    return View(example.box, example.at_s) if isinstance(example, PhotoPart) else View()
+
+
+def example_of(photo: int | Path, view: View) -> TidyExample:
+    """Return the example that means this view of a photo."""
+    return photo if view == View() else PhotoPart(photo, view.box, view.at_s)
 
 
 @dataclass(frozen=True)
@@ -35,8 +76,8 @@ class Query:
     """What is searched for."""
 
     text: str = ""
-    # Example photos, as ids or paths.
-    like: tuple[int | Path, ...] = ()
+    # Example photos, as ids, paths or parts.
+    like: tuple[TidyExample, ...] = ()
     # Descriptions to subtract.
     without: tuple[str, ...] = ()
     # Whether text past the model's limit is cut short, rather than refused.
@@ -55,7 +96,7 @@ class Query:
         terms = [without] if isinstance(without, str) else without
         query = cls(
             text=text.strip(),
-            like=tuple(_id_or_path(example) for example in examples),
+            like=tuple(_tidy(example) for example in examples),
             without=tuple(term.strip() for term in terms if term.strip()),
         )
         if not query.text and not query.like:
@@ -65,18 +106,36 @@ class Query:
             )
         return query
 
+    @property
+    def is_by_example(self) -> bool:
+        """Whether it has example photos and no words."""
+        return bool(self.like) and not self.text
+
     def describe(self) -> str:
         """Put it in words, such as "a heron; like photo 12; without a nest"."""
         parts = [self.text] if self.text else []
         if self.like:
-            names = [
-                f"photo {example}" if isinstance(example, int) else example.name
-                for example in self.like
-            ]
+            names = [describe_example(example) for example in self.like]
             parts.append(f"like {', '.join(names)}")
         if self.without:
             parts.append(f"without {', '.join(self.without)}")
         return "; ".join(parts)
+
+
+def describe_example(example: TidyExample) -> str:
+    """Return a phrase such as "photo 12" or "boar.mp4 (at 38.0 s)"."""
+    photo = photo_of(example)
+    name = f"photo {photo}" if isinstance(photo, int) else photo.name
+    part = view_of(example).describe()
+    return f"{name} ({part})" if part else name
+
+
+def _tidy(example: object) -> TidyExample:
+    if isinstance(example, PhotoPart):
+        return example_of(example.photo, view_of(example))
+    if isinstance(example, Photo):
+        return example_of(example.id, shown_view(example))
+    return _id_or_path(example)
 
 
 def _id_or_path(example: object) -> int | Path:
@@ -87,66 +146,27 @@ def _id_or_path(example: object) -> int | Path:
     return whole_number(example, "example photo's id")
 
 
-class QueryEncoder:
-    """Turns queries into vectors with one model. Any thread may use it."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        # An example file is encoded once, however often the filters change.
-        self._file_vector = lru_cache(maxsize=_CACHED_EXAMPLE_FILES)(self._encode_file)
-
-    def vector(self, query: Query, snapshot: Snapshot) -> Floats:
-        """Return the unit vector that the photos of `snapshot` are to be scored against.
-
-        Raises:
-            QueryError: The text is too long, or an example's id has no vector.
-            InputError: An example's file cannot be read.
-        """
-        vectors: list[Floats] = []
-        weights: list[float] = []
-        if query.text:
-            vectors.append(self._model.text.encode(query.text, truncate=query.truncate))
-            weights.append(1)
-        if query.like:
-            examples = [self._example_vector(example, snapshot) for example in query.like]
-            vectors.append(unit(np.sum(examples, axis=0)))
-            weights.append(1)
-        for term in query.without:
-            vectors.append(self._model.text.encode(term))
-            weights.append(-_SUBTRACTED_WEIGHT)
-        if len(vectors) == 1:
-            return vectors[0]
-        return _combine(np.array(vectors), np.array(weights), snapshot)
-
-    def _example_vector(self, example: int | Path, snapshot: Snapshot) -> Floats:
-        if isinstance(example, int):
-            if not snapshot.has([example])[0]:
-                raise QueryError(
-                    f"There is no photo {example} indexed with {self._model.spec.key}. "
-                    "Choose another."
-                )
-            return widen(snapshot.vectors_of([example])[0])
-        if not example.is_file():
-            raise InputError(
-                f"There is no file {example}. Check the spelling of the example photo."
-            )
-        status = example.stat()
-        return self._file_vector(example, status.st_size, status.st_mtime_ns)
-
-    def _encode_file(self, path: Path, size: int, mtime_ns: int) -> Floats:
-        """Encode a photo. The size and time are only there to tell the cache of a change."""
-        recipe = self._model.spec.image
-        picture = pictures.picture(path, 2 * recipe.size)
-        return np.asarray(self._model.image.encode([prepare(picture, recipe)])[0])
+def _as_box(given: Any) -> FrameBox:
+    numbers = re.split(r"[,;\s]+", given.strip()) if isinstance(given, str) else given
+    refusal = QueryError(
+        f"“{given}” is not a part of a picture. Give x, y, width and height as fractions of the "
+        "frame, from its top left corner, as in 0.1,0.5,0.2,0.3."
+    )
+    try:
+        box = FrameBox(*map(float, numbers))
+    except (TypeError, ValueError):
+        raise refusal from None
+    for start, length in ((box.x, box.width), (box.y, box.height)):
+        if not (-_ROUNDING <= start < 1 and length > 0 and start + length <= 1 + _ROUNDING):
+            raise refusal
+    return box
 
 
-def _combine(vectors: Floats, weights: Floats, snapshot: Snapshot) -> Floats:
-    """Add up the parts of a query, each divided by the spread of its own scores.
-
-    Photos score against a photo over a far wider range than against words, and would drown them.
-    """
-    if snapshot.count >= _LEAST_SPREAD_SAMPLE:
-        sample = widen(snapshot.sample(_SPREAD_SAMPLE))
-        spreads = (sample @ vectors.T).std(axis=0)
-        weights = weights / np.maximum(spreads, _LEAST_SPREAD)
-    return unit(weights @ vectors)
+def _as_moment(given: Any) -> float:
+    try:
+        seconds = float(given)
+    except (TypeError, ValueError):
+        seconds = math.nan
+    if not 0 <= seconds < math.inf:
+        raise QueryError(f"The moment is {given!r}. Give the seconds from the clip's start.")
+    return seconds

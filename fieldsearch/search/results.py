@@ -12,26 +12,22 @@ import numpy as np
 
 from fieldsearch.base import wording
 from fieldsearch.base.arrays import Array
+from fieldsearch.index.matches import MomentScore, ViewMatcher
 from fieldsearch.index.ranking import PhotoRanking
 from fieldsearch.search.groups import Groups
+from fieldsearch.search.hit import Hit
 from fieldsearch.search.query import Query
 from fieldsearch.store import photos
 from fieldsearch.store.imports import history
-from fieldsearch.store.photos import Photo
 from fieldsearch.store.store import Store
+from fieldsearch.store.views import View
+
+__all__ = ["Coverage", "Hit", "Results"]
 
 # How many hits are read at once, and the least that a second ranking reaches.
 _PAGE = 1000
 # A second ranking goes this many times deeper than was asked for, so that few are needed.
 _DEPTH_GROWTH = 4
-
-
-@dataclass(frozen=True)
-class Hit(Photo):
-    """A photo in a ranking. `rank` counts from 1, and `score` is a cosine, not a probability."""
-
-    rank: int
-    score: float
 
 
 @dataclass(frozen=True)
@@ -74,6 +70,7 @@ class Results:
         self,
         store: Store,
         rank: Callable[[int], PhotoRanking],
+        matcher: ViewMatcher,
         *,
         depth: int,
         query: Query,
@@ -92,6 +89,7 @@ class Results:
         self.head: Sequence[Hit] = ()
         self.verdicts_learned = 0
         self._store = store
+        self._matcher = matcher
         self._folder_ids = folder_ids
         self._groups = groups
         self._rank = rank
@@ -138,6 +136,21 @@ class Results:
             scores[place] = hit.score
         return photo_ids, scores
 
+    def timeline(self, photo_id: int) -> list[MomentScore]:
+        """Return how well each encoded moment of a clip matches the query.
+
+        Args:
+            photo_id: The clip's id. It need not be among the results.
+
+        Returns:
+            Each moment's `at_s`, `score` and `box`, in order of time. A photo has none.
+        """
+        return self._matcher.timeline(photo_id)
+
+    def views_of(self, photo_ids: Sequence[int]) -> list[View]:
+        """Return the view that matches the query best, for each of any photos' ids."""
+        return self._matcher.matched_views(photo_ids)
+
     def with_head(self, head: Sequence[Hit], notes: Sequence[str], reranker: str) -> "Results":
         """Return a copy in which the photos of the first places stand in a reranker's order."""
         refined = copy.copy(self)
@@ -155,7 +168,8 @@ class Results:
         photo_ids = ranking.photo_ids[places].tolist()
         by_id = photos.by_id(self._store, photo_ids, self._folder_ids)
         hits = []
-        for place, photo_id in zip(places, photo_ids, strict=True):
+        views = self.views_of(photo_ids)
+        for place, photo_id, view in zip(places, photo_ids, views, strict=True):
             if place < len(self.head):
                 hits.append(self.head[place])
                 continue
@@ -163,7 +177,9 @@ class Results:
             if self._groups:
                 photo = self._groups.with_size(photo)
             score = round(float(ranking.scores[place]), 6)
-            hits.append(Hit(**vars(photo), rank=place + 1, score=score))
+            hits.append(
+                Hit(**vars(photo), rank=place + 1, score=score, box=view.box, at_s=view.at_s)
+            )
         return hits
 
     def _ranked_to(self, depth: int) -> PhotoRanking:

@@ -1,5 +1,6 @@
 """One model's vectors, ready to answer queries."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -11,14 +12,18 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.encoders.model import Model
 from fieldsearch.filters.selection import Selection
 from fieldsearch.index.finder import Finder
+from fieldsearch.index.matches import ViewMatcher
+from fieldsearch.index.moments import RankedViews
 from fieldsearch.index.near_duplicates import Likeness
 from fieldsearch.index.ranking import Candidates, PhotoRanking
 from fieldsearch.search.feedback import Learner
 from fieldsearch.search.groups import Grouping, Groups
-from fieldsearch.search.query import Query, QueryEncoder
+from fieldsearch.search.query import Query, photo_of
+from fieldsearch.search.query_encoder import QueryEncoder
 from fieldsearch.search.results import Coverage, Results
 from fieldsearch.store import files, photos
 from fieldsearch.store.vectors import Snapshot, Spaces
+from fieldsearch.store.views import ViewReader
 
 
 class _CachedCandidates(NamedTuple):
@@ -26,21 +31,38 @@ class _CachedCandidates(NamedTuple):
     candidates: Candidates
 
 
-class Searcher:
-    """Holds a model with its space, its indexes and its learner. Any thread may use it."""
+class _CachedViews(NamedTuple):
+    without_close_ups: Mask | None
+    views: RankedViews
 
-    def __init__(self, spaces: Spaces, model: Model) -> None:
+
+class Searcher:
+    """Holds a model with its space, its indexes and its learner. Any thread may use it.
+
+    Args:
+        spaces: The collection's spaces.
+        model: The model.
+        without_close_ups: Returns, by photo id, the photos whose close-ups are switched off, or
+            None if there are none. It gives the same object for as long as they stay the same.
+    """
+
+    def __init__(
+        self, spaces: Spaces, model: Model, without_close_ups: Callable[[], Mask | None]
+    ) -> None:
         self.model = model
         self.space = spaces.get(model.spec.space_id, model.spec.key, model.spec.dimension)
-        self.queries = QueryEncoder(model)
+        self.views = ViewReader(self.space)
+        self.queries = QueryEncoder(model, self.views)
         self.finder = Finder(self.space, model)
         self.learner = Learner()
         self._likeness = Likeness(self.space)
+        self._without_close_ups = without_close_ups
         self._cached: _CachedCandidates | None = None
+        self._cached_views: _CachedViews | None = None
 
     def check(self, query: Query) -> None:
         """Raise now what searching would raise about the query's words or example files."""
-        paths = tuple(example for example in query.like if not isinstance(example, int))
+        paths = tuple(example for example in query.like if not isinstance(photo_of(example), int))
         if query.text or paths:
             self.queries.vector(replace(query, like=paths), self.space.snapshot())
 
@@ -48,12 +70,22 @@ class Searcher:
         """Return, for each photo id below the limit, a number that near-duplicates share."""
         return self._likeness.group_by_photo(id_limit, job)
 
+    def matcher(self, snapshot: Snapshot, vector: Floats | None = None) -> ViewMatcher:
+        """Return what picks each photo's view for a query's vector, or with none its likeliest."""
+        return ViewMatcher(snapshot, self._ranked_views(), self.views, vector)
+
     def candidates(self, snapshot: Snapshot, selection: Selection | None) -> Candidates:
-        """Return the selected photos that have a vector, or all that have if none is selected."""
+        """Return the selected photos that have a vector, or all that have, with their views."""
+        views = self._ranked_views()
         cached = self._cached
-        if cached and cached.candidates.snapshot is snapshot and cached.selection is selection:
+        if (
+            cached
+            and cached.selection is selection
+            and cached.candidates.snapshot is snapshot
+            and cached.candidates.views is views
+        ):
             return cached.candidates
-        candidates = Candidates.everything(snapshot)
+        candidates = Candidates.everything(snapshot).with_views(views)
         if selection is not None:
             candidates = candidates.passing(selection.passing)
         self._cached = _CachedCandidates(selection, candidates)
@@ -86,12 +118,13 @@ class Searcher:
             last: By photo id, the photos to rank after all the others, whatever their scores.
         """
         candidates = self.candidates(snapshot, selection)
-        rank = partial(self._rank, [candidates], vector, index, job)
-        if last is not None and last.any():
-            rank = partial(self._rank, _split(candidates, last), vector, index, job)
+        tiers = _split(candidates, last) if last is not None and last.any() else [candidates]
+        assert candidates.views
+        matcher = ViewMatcher(snapshot, candidates.views, self.views, vector, query.is_by_example)
         results = Results(
             self.space.store,
-            rank,
+            partial(self._rank, tiers, vector, query.is_by_example, index, job),
+            matcher,
             depth=depth,
             query=query,
             model=self.model.spec.key,
@@ -107,19 +140,41 @@ class Searcher:
         return results
 
     def _rank(
-        self, tiers: list[Candidates], vector: Floats, index: str, job: Job, depth: int
+        self,
+        tiers: list[Candidates],
+        vector: Floats,
+        by_example: bool,
+        index: str,
+        job: Job,
+        depth: int,
     ) -> PhotoRanking:
         """Rank to `depth`, going on to a later tier only once the earlier ones are used up."""
         rankings = []
         for tier in tiers:
             if depth > 0:
-                rankings.append(self.finder.rank(tier, vector, depth, index, job))
+                rankings.append(
+                    self.finder.rank(tier, vector, depth, index, job, by_example=by_example)
+                )
                 depth -= tier.count
         return PhotoRanking(
             np.concatenate([ranking.photo_ids for ranking in rankings]),
             np.concatenate([ranking.scores for ranking in rankings]),
             rankings[0].finder,
         )
+
+    def _ranked_views(self) -> RankedViews:
+        snapshot = self.views.snapshot()
+        switched_off = self._without_close_ups() if snapshot.vectors.count else None
+        cached = self._cached_views
+        if (
+            cached
+            and cached.views.snapshot is snapshot
+            and cached.without_close_ups is switched_off
+        ):
+            return cached.views
+        views = RankedViews.of(snapshot, switched_off)
+        self._cached_views = _CachedViews(switched_off, views)
+        return views
 
     def _coverage(self, candidates: Candidates, selection: Selection | None) -> Coverage:
         db = self.space.store.db

@@ -5,6 +5,7 @@ import json
 from typing import NamedTuple
 
 from fieldsearch.store.database import LISTED, Database, listed
+from fieldsearch.store.views import View
 
 
 class SavedAnswer(NamedTuple):
@@ -15,9 +16,12 @@ class SavedAnswer(NamedTuple):
     from_text: bool
 
 
-def key_of(server: str, model: str, question: str) -> bytes:
-    """Return the key under which this model's answers to this question are kept."""
-    return hashlib.sha256(json.dumps([server, model, question]).encode()).digest()[:16]
+def key_of(server: str, model: str, question: str, view: View) -> bytes:
+    """Return the key of this model's answers to this question, about this view of any photo."""
+    parts = [server, model, question]
+    if view != View():
+        parts.append(view.key)
+    return hashlib.sha256(json.dumps(parts).encode()).digest()[:16]
 
 
 def saved(db: Database, key: bytes, photo_ids: list[int]) -> dict[int, SavedAnswer]:

@@ -6,7 +6,6 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
@@ -16,12 +15,14 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.encoders.image import ImageEncoder, prepare
 from fieldsearch.media import pictures
 from fieldsearch.media.decode import UnreadablePhoto
-from fieldsearch.search.query import Query
+from fieldsearch.search.hit import shown_view
+from fieldsearch.search.query import Query, TidyExample
 from fieldsearch.search.rerank.reranker import Opinion, Opinions, why_unavailable
 from fieldsearch.search.searcher import Searcher
 from fieldsearch.store import photos as photo_store
 from fieldsearch.store.photos import Photo
-from fieldsearch.store.vectors import Writer
+from fieldsearch.store.vectors import Snapshot, Writer
+from fieldsearch.store.views import View, reranked
 
 _POLL_SECONDS = 0.1
 _SAVE_SECONDS = 0.5
@@ -30,7 +31,10 @@ _GPU_THREADS = 4
 
 
 class EncoderReranker:
-    """A `Reranker` that encodes photos with the model of `searcher`, and keeps their vectors."""
+    """A `Reranker` that encodes photos with the model of `searcher`, and keeps their vectors.
+
+    Of a hit it encodes the view that matched.
+    """
 
     def __init__(self, searcher: Searcher) -> None:
         self.model = searcher.model.spec.key
@@ -41,15 +45,20 @@ class EncoderReranker:
         self._writer: Writer | None = None
         self._resources = ExitStack()
         # Those of the present query's photos, by photo id.
+        self._views: dict[int, View] = {}
         self._vectors: dict[int, Floats] = {}
 
     def known(self, query: Query, photos: Sequence[Photo]) -> Opinions:
         """Return the opinions of the photos that this model has encoded before."""
         snapshot = self._space.snapshot()
-        photo_ids = np.array([photo.id for photo in photos], np.int64)
+        self._views = {photo.id: shown_view(photo) for photo in photos}
+        photo_ids = np.array([photo.id for photo in photos if self._is_whole(photo.id)], np.int64)
         encoded_ids = photo_ids[snapshot.has(photo_ids)]
         vectors = widen(snapshot.vectors_of(encoded_ids))
         self._vectors = dict(zip(encoded_ids.tolist(), vectors, strict=True))
+        for photo_id in self._views:
+            if not self._is_whole(photo_id):
+                self._recall_view(photo_id, snapshot)
         return self._opinions(query)
 
     def start(self, job: Job) -> None:
@@ -103,14 +112,35 @@ class EncoderReranker:
 
     def _save(self, unsaved: dict[int, Floats], encoder: ImageEncoder) -> None:
         """Move vectors out of `unsaved`, and into the collection if that can be written to."""
-        photo_ids = list(unsaved)
-        stored_vectors = narrow(np.array(list(unsaved.values()), np.float32))
+        stored = {photo_id: narrow(vector) for photo_id, vector in unsaved.items()}
         unsaved.clear()
-        # They are scored as they are stored, so that a second run gives the same scores.
-        self._vectors.update(zip(photo_ids, widen(stored_vectors), strict=True))
-        if photo_ids and self._writer:
-            with self._writer.appending(stored_vectors, encoder.device.precision) as committed_ids:
-                committed_ids += photo_ids
+        whole_ids = []
+        for photo_id, vector in stored.items():
+            # They are scored as they are stored, so that a second run gives the same scores.
+            self._vectors[photo_id] = widen(vector)
+            if self._is_whole(photo_id):
+                whole_ids.append(photo_id)
+            else:
+                view = self._views[photo_id]
+                reranked.save(self._space.store.db, self._space.id, photo_id, view, vector)
+        if whole_ids and self._writer:
+            vectors = np.array([stored[photo_id] for photo_id in whole_ids])
+            with self._writer.appending(vectors, encoder.device.precision) as committed_ids:
+                committed_ids += whole_ids
+
+    def _is_whole(self, photo_id: int) -> bool:
+        return self._views[photo_id] == View()
+
+    def _recall_view(self, photo_id: int, snapshot: Snapshot) -> None:
+        """Take up the vector of a photo's view, if reranking or indexing has made it."""
+        view = self._views[photo_id]
+        kept = reranked.saved(self._space.store.db, self._space.id, photo_id, view)
+        if kept is not None:
+            self._vectors[photo_id] = widen(kept)
+        elif (
+            indexed := self._searcher.queries.stored_vector(photo_id, view, snapshot)
+        ) is not None:
+            self._vectors[photo_id] = indexed
 
     def _opinions(self, query: Query) -> Opinions:
         """Score every photo anew, as the parts of a query are weighed by the vectors that exist."""
@@ -122,9 +152,9 @@ class EncoderReranker:
             for photo_id, vector in self._vectors.items()
         }
 
-    def _usable_example(self, example: int | Path) -> int | Path:
+    def _usable_example(self, example: TidyExample) -> TidyExample:
         """Return the example, or its file if it is a photo that this model has not encoded."""
-        if isinstance(example, Path) or self._space.snapshot().has([example])[0]:
+        if not isinstance(example, int) or self._space.snapshot().has([example])[0]:
             return example
         photo = photo_store.by_id(self._space.store, [example]).get(example)
         if photo is None:

@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 
 from fieldsearch.base.errors import QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.wording import printable
 from fieldsearch.media import pictures
 from fieldsearch.media.decode import UnreadablePhoto
+from fieldsearch.search.hit import shown_view
 from fieldsearch.search.prerequisites import sending_for
 from fieldsearch.search.query import Query
 from fieldsearch.search.rerank import servers
@@ -30,6 +31,7 @@ from fieldsearch.store import answers as answer_store
 from fieldsearch.store.answers import SavedAnswer
 from fieldsearch.store.database import Database
 from fieldsearch.store.photos import Photo
+from fieldsearch.store.views import View
 
 # After this many photos in a row have failed, the server is given up.
 _MOST_FAILURES_IN_A_ROW = 8
@@ -107,6 +109,7 @@ class ServerReranker:
 
     async def _ask(self, photo: Photo, questions: list[str], answers: Answers) -> str | None:
         """Add the missing answers to `answers`, and return the first problem that was met."""
+        view = shown_view(photo)
         try:
             picture = await asyncio.to_thread(
                 pictures.picture, photo.path, LONGEST_SIDE, LONGEST_SIDE
@@ -121,7 +124,7 @@ class ServerReranker:
             try:
                 reply = await self._connection.chat.ask(self.model, question, image)
                 answers[question] = SavedAnswer(required_score(reply), reply.from_text)
-                answer_store.save(self._db, self._key(question), photo.id, answers[question])
+                answer_store.save(self._db, self._key(question, view), photo.id, answers[question])
             except RequestFailed as error:
                 problem = problem or str(error)
         self._failures_in_a_row = 0 if answers else self._failures_in_a_row + 1
@@ -140,13 +143,16 @@ class ServerReranker:
         questions = [self._rerank.prompt.replace(PLACEHOLDER, subject), *self._rerank.criteria]
         return [printable(question) for question in questions]
 
-    def _key(self, question: str) -> bytes:
-        return answer_store.key_of(self._rerank.using, self.model, question)
+    def _key(self, question: str, view: View) -> bytes:
+        return answer_store.key_of(self._rerank.using, self.model, question, view)
 
     def _saved_answers(self, questions: list[str], photos: Sequence[Photo]) -> dict[int, Answers]:
         by_photo: dict[int, Answers] = {photo.id: {} for photo in photos}
-        for question in questions:
-            saved = answer_store.saved(self._db, self._key(question), list(by_photo))
+        ids_by_view: dict[View, list[int]] = {}
+        for photo in photos:
+            ids_by_view.setdefault(shown_view(photo), []).append(photo.id)
+        for question, (view, photo_ids) in product(questions, ids_by_view.items()):
+            saved = answer_store.saved(self._db, self._key(question, view), photo_ids)
             for photo_id, answer in saved.items():
                 by_photo[photo_id][question] = answer
         return by_photo

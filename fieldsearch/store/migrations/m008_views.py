@@ -21,3 +21,7 @@ def m008_views(db: "sqlite_utils.Database") -> None:
         "count INTEGER NOT NULL, recipe TEXT NOT NULL, poster_at_s REAL, "
         "PRIMARY KEY (space_id, photo_id)) WITHOUT ROWID"
     )
+    db.execute(
+        "CREATE TABLE reranked_views (photo_id INTEGER, space_id TEXT, view TEXT, vector BLOB, "
+        "PRIMARY KEY (photo_id, space_id, view))"
+    )

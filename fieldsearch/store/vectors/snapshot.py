@@ -22,8 +22,8 @@ _SCATTERED_GAP_ROWS = 16
 class Snapshot:
     """The vectors at one moment. It stays valid while more are written.
 
-    Any package may use `dimension`, `count`, `id_limit`, `ids`, `has`, `has_kept`, `vectors_of`
-    and `sample`. The rest speaks of rows, and is for `store` and `index`.
+    Any package may use `dimension`, `count`, `id_limit`, `ids`, `has`, `has_kept`, `vectors_of`,
+    `sample` and `sample_ids`. The rest speaks of rows, and is for `store` and `index`.
     """
 
     dimension: int
@@ -91,10 +91,11 @@ class Snapshot:
 
     def sample(self, size: int) -> Halves:
         """Return the vectors of up to `size` photos, drawn in the same way each time."""
-        rows = np.flatnonzero(self.live)
-        if len(rows) > size:
-            rows = np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
-        return self.take(rows)
+        return self.take(self._sample_rows(size))
+
+    def sample_ids(self, size: int) -> Array:
+        """Return the ids of the photos that `sample` draws."""
+        return self.photo_ids[self._sample_rows(size)]
 
     @property
     def rows(self) -> int:
@@ -123,6 +124,12 @@ class Snapshot:
         for segment, part in parts:
             vectors[order[part]] = segment[within[part]]
         return vectors
+
+    def _sample_rows(self, size: int) -> Ints:
+        rows = np.flatnonzero(self.live)
+        if len(rows) > size:
+            rows = np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
+        return rows
 
     def _known(self, photo_ids: PhotoIds) -> Ints:
         ids = np.asarray(photo_ids, dtype=np.int64)

@@ -1,7 +1,9 @@
 """What a view is, and what is stored for one photo."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from fieldsearch.base.arrays import Array
 from fieldsearch.base.frame_box import FrameBox
@@ -26,6 +28,28 @@ class View:
     def kind(self) -> str:
         """Either "close-up" or "frame"."""
         return CLOSE_UP if self.box else FRAME
+
+    @property
+    def key(self) -> str:
+        """A text that equal views share, for caches."""
+        return json.dumps(self.to_json())
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> "View":
+        """Read what `to_json` wrote."""
+        box = saved.get("box")
+        return cls(FrameBox(*box) if box else None, saved.get("at_s"))
+
+    def to_json(self) -> dict[str, Any]:
+        """Return `box`, as a list of x, y, width and height, and `at_s`. Either may be None."""
+        return {"box": list(self.box) if self.box else None, "at_s": self.at_s}
+
+    def describe(self) -> str:
+        """Return a phrase such as "a part, at 12.5 s". It is empty for a whole photo."""
+        parts = ["a part"] if self.box else []
+        if self.at_s is not None:
+            parts.append(f"at {self.at_s:.1f} s")
+        return ", ".join(parts)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,114 @@
+"""From words and example photos to one vector."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from fieldsearch.base.arrays import Floats, unit, widen
+from fieldsearch.base.errors import InputError, QueryError
+from fieldsearch.encoders.image import prepare
+from fieldsearch.encoders.model import Model
+from fieldsearch.media import pictures
+from fieldsearch.search.query import Query, TidyExample, photo_of, view_of
+from fieldsearch.store import photos
+from fieldsearch.store.vectors import Snapshot
+from fieldsearch.store.views import View, ViewReader
+
+# How much a description in `without` counts against the 1 of the words and of the examples.
+_SUBTRACTED_WEIGHT = 0.5
+# The spread of a vector's scores is measured on up to this many photos, and on no fewer than that.
+_SPREAD_SAMPLE = 512
+_LEAST_SPREAD_SAMPLE = 8
+_LEAST_SPREAD = 1e-3
+_CACHED_EXAMPLE_FILES = 256
+
+
+class QueryEncoder:
+    """Turns queries into vectors with one model. Any thread may use it."""
+
+    def __init__(self, model: Model, views: ViewReader) -> None:
+        self._model = model
+        self._views = views
+        # An example file is encoded once, however often the filters change.
+        self._file_vector = lru_cache(maxsize=_CACHED_EXAMPLE_FILES)(self._encode_file)
+
+    def vector(self, query: Query, snapshot: Snapshot) -> Floats:
+        """Return the unit vector that the photos of `snapshot` are to be scored against.
+
+        Raises:
+            QueryError: The text is too long, or an example's id has no vector.
+            InputError: An example's file cannot be read.
+        """
+        vectors: list[Floats] = []
+        weights: list[float] = []
+        if query.text:
+            vectors.append(self._model.text.encode(query.text, truncate=query.truncate))
+            weights.append(1)
+        if query.like:
+            examples = [self._example_vector(example, snapshot) for example in query.like]
+            vectors.append(unit(np.sum(examples, axis=0)))
+            weights.append(1)
+        for term in query.without:
+            vectors.append(self._model.text.encode(term))
+            weights.append(-_SUBTRACTED_WEIGHT)
+        if len(vectors) == 1:
+            return vectors[0]
+        return _combine(np.array(vectors), np.array(weights), snapshot)
+
+    def stored_vector(self, photo_id: int, view: View, snapshot: Snapshot) -> Floats | None:
+        """Return the vector that indexing gave this view of a photo, if it gave it one."""
+        if not snapshot.has([photo_id])[0]:
+            return None
+        if view == View() or view == self._views.main_views([photo_id])[0]:
+            return widen(snapshot.vectors_of([photo_id])[0])
+        views, vectors = self._views.views_of(photo_id)
+        return widen(vectors[views.index(view)]) if view in views else None
+
+    def _example_vector(self, example: TidyExample, snapshot: Snapshot) -> Floats:
+        photo = photo_of(example)
+        view = view_of(example)
+        if isinstance(photo, int):
+            stored = self.stored_vector(photo, view, snapshot)
+            if stored is not None:
+                return stored
+            photo = self._file_of(photo, view)
+        if not photo.is_file():
+            raise InputError(f"There is no file {photo}. Check the spelling of the example photo.")
+        status = photo.stat()
+        return self._file_vector(photo, view, status.st_size, status.st_mtime_ns)
+
+    def _file_of(self, photo_id: int, view: View) -> Path:
+        """Return the file from which to take a view of a photo that has no stored vector of it."""
+        photo = photos.by_id(self._views.companion.store, [photo_id]).get(photo_id)
+        if photo is None or view == View():
+            raise QueryError(
+                f"There is no photo {photo_id} indexed with {self._model.spec.key}. Choose another."
+            )
+        if not photo.can_be_opened:
+            raise QueryError(
+                f"A part of {photo.path} is the example, and its file is not there. Plug in its "
+                "drive, or choose another."
+            )
+        return photo.path
+
+    def _encode_file(self, path: Path, view: View, size: int, mtime_ns: int) -> Floats:
+        """Encode a view of a file. The size and time only tell the cache of a change."""
+        recipe = self._model.spec.image
+        picture = pictures.picture(path, 2 * recipe.size)
+        if view.box:
+            picture = pictures.picture(path)
+            picture = picture.crop(view.box.pixels(picture.size))
+        return np.asarray(self._model.image.encode([prepare(picture, recipe)])[0])
+
+
+def _combine(vectors: Floats, weights: Floats, snapshot: Snapshot) -> Floats:
+    """Add up the parts of a query, each divided by the spread of its own scores.
+
+    Photos score against a photo over a far wider range than against words, and would drown them.
+    """
+    if snapshot.count >= _LEAST_SPREAD_SAMPLE:
+        sample = widen(snapshot.sample(_SPREAD_SAMPLE))
+        spreads = (sample @ vectors.T).std(axis=0)
+        weights = weights / np.maximum(spreads, _LEAST_SPREAD)
+    return unit(weights @ vectors)
