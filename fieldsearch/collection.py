@@ -38,7 +38,7 @@ from fieldsearch.search.rerank.settings import Rerank
 from fieldsearch.search.results import Results
 from fieldsearch.search.status import Status as Status
 from fieldsearch.search.status import read_status
-from fieldsearch.store import files, filter_columns, photos
+from fieldsearch.store import benchmarks, files, filter_columns, photos
 from fieldsearch.store.database import DamagedDatabase
 from fieldsearch.store.imports import history
 from fieldsearch.store.imports.records import Import
@@ -134,6 +134,7 @@ class Collection:
         """
         path = absolute(folder)
         require_folder(path)
+        benchmarks.adopt_root(self._store.db, path)
         return self._index([path], model, precision, job or Job(), scheduler)
 
     def refresh(

@@ -22,6 +22,7 @@ from fieldsearch.review.definition import (
     folded,
     tidy_labels,
 )
+from fieldsearch.review.own_photos import without_benchmark_photos
 from fieldsearch.review.samples import HandedSample, UnseenSample
 from fieldsearch.review.verdict_log import VerdictLog
 from fieldsearch.review.verdicts import Verdict
@@ -169,9 +170,10 @@ class StudyRecord:
         """
         filters = filters_from_json(self.definition.filters)
         try:
-            return self.engine.selector.select(filters, job)
+            passing = self.engine.selector.select(filters, job)
         except QueryError:
-            return self._selection_by_known_names(filters, job)
+            passing = self._selection_by_known_names(filters, job)
+        return without_benchmark_photos(self.engine, passing, job)
 
     def scope(self, job: Job) -> Mask:
         """Return, by photo id, whether the study is about that photo."""

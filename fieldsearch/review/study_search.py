@@ -11,6 +11,7 @@ from fieldsearch.base.errors import QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.filters.criteria import Filters
 from fieldsearch.filters.selection import Selection
+from fieldsearch.review.own_photos import without_benchmark_photos
 from fieldsearch.review.study_record import StudyRecord
 from fieldsearch.review.verdicts import NO, UNSEEN, VERDICTS, YES, Verdict, only_seen
 from fieldsearch.search.query import Query
@@ -52,8 +53,11 @@ def listing(
     """
     if show not in SHOWS:
         raise QueryError(f"“{show}” cannot be shown. Choose: {', '.join(SHOWS)}.")
-    selector = record.engine.selector
-    passing = record.selection(job) if filters is None else selector.select(filters, job)
+    if filters is None:
+        passing = record.selection(job)
+    else:
+        passing = record.engine.selector.select(filters, job)
+        passing = without_benchmark_photos(record.engine, passing, job)
     if show == ALL:
         return Listing(passing)
     if show in VERDICTS:
