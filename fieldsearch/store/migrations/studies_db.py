@@ -15,6 +15,23 @@ _FORMAT_1 = (
     "note TEXT, PRIMARY KEY (action_id, subject_id)) WITHOUT ROWID",
     "TABLE samples (id INTEGER PRIMARY KEY, study_id INTEGER, kind TEXT, record TEXT)",
 )
+_SURVEY = (
+    # No species is deleted: it is taken off the list, and perhaps merged into another.
+    "TABLE species (id INTEGER PRIMARY KEY, common_name TEXT NOT NULL, "
+    "scientific_name TEXT NOT NULL DEFAULT '', key TEXT NOT NULL DEFAULT '', "
+    "phrase TEXT NOT NULL DEFAULT '', kind TEXT NOT NULL, other_names TEXT NOT NULL DEFAULT '[]', "
+    "listed INTEGER NOT NULL DEFAULT 1, merged_into INTEGER, by_first_use INTEGER DEFAULT 0)",
+    # `sightings` is a JSON list. An empty one clears the photos' earlier identifications.
+    "TABLE identifications (id INTEGER PRIMARY KEY, action_id INTEGER, sightings TEXT)",
+    "INDEX identifications_by_action ON identifications (action_id)",
+    "TABLE identified_subjects (identification_id INTEGER, subject_id INTEGER, seen INTEGER, "
+    "PRIMARY KEY (identification_id, subject_id)) WITHOUT ROWID",
+    "INDEX identified_by_subject ON identified_subjects (subject_id)",
+    # A row for each action taken, undone or redone. A change of the species list has no action.
+    "TABLE survey_changes (revision INTEGER PRIMARY KEY, action_id INTEGER)",
+    "TABLE station_versions (action_id INTEGER, station_id INTEGER, record TEXT, removed INTEGER, "
+    "PRIMARY KEY (action_id, station_id))",
+)
 
 
 def m001_studies_and_verdicts(connection: sqlite3.Connection) -> None:
@@ -46,12 +63,27 @@ def m002_seen_frames_and_lookups(connection: sqlite3.Connection) -> None:
     connection.execute("CREATE INDEX edits_by_later_picture ON edits (later_picture)")
 
 
-_STEPS = (m001_studies_and_verdicts, m002_seen_frames_and_lookups)
-FORMAT = len(_STEPS)
+def m003_survey(connection: sqlite3.Connection) -> None:
+    """Create the tables of a survey: species, identifications and stations."""
+    for statement in _SURVEY:
+        connection.execute(f"CREATE {statement}")
+    connection.executemany(
+        "INSERT INTO species (id, common_name, kind) VALUES (?1, ?2, ?2)",
+        enumerate(("blank", "person", "vehicle", "unidentified"), start=1),
+    )
+
+
+# The steps that lead to format 1, to format 2, and so on.
+_STEPS_BY_FORMAT = (
+    (m001_studies_and_verdicts,),
+    (m002_seen_frames_and_lookups, m003_survey),
+)
+FORMAT = len(_STEPS_BY_FORMAT)
 
 
 def migrate(connection: sqlite3.Connection) -> None:
     """Run the steps that the file has not had. The caller then sets its `user_version`."""
-    (steps_done,) = connection.execute("PRAGMA user_version").fetchone()
-    for step in _STEPS[steps_done:]:
-        step(connection)
+    (found,) = connection.execute("PRAGMA user_version").fetchone()
+    for steps in _STEPS_BY_FORMAT[found:]:
+        for step in steps:
+            step(connection)

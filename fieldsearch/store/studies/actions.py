@@ -9,6 +9,9 @@ from fieldsearch.store.database import Database
 
 # The `via` of a second reviewer's verdicts, which never stand in for the study's own.
 SECOND_REVIEWER = "second reviewer"
+# What stands for a study's id in the actions of a survey. Each kind is undone apart.
+IDENTIFICATIONS = -1
+STATIONS = -2
 
 
 class ActionState(StrEnum):

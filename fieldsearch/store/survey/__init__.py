@@ -1,0 +1,1 @@
+"""The SQL of a survey in `studies.db`: species, identifications and stations."""
