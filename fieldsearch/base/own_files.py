@@ -11,6 +11,7 @@ _DATABASES = ("collection.db", "studies.db", "thumbnails.db")
 _FOLDERS = ("vectors", "cache", "backups")
 # How much of each end of a file is read to recognise it.
 _PEEK_BYTES = 16_384
+_ZIP_START = b"PK\3\4"
 
 # Columns that an exported table has always had. A table that has all of one line is ours.
 _TABLE_SIGNATURES = (
@@ -19,6 +20,8 @@ _TABLE_SIGNATURES = (
     {"by", "name", "label", "reviewed", "unseen", "trap_nights", "events_per_trap_night"},
     {"id", "path_then", "verdict", "judged_at", "judged_as", "action", "undone"},
     {"query_id", "hits_in_top_50", "index_recall", "uses_metadata", "numeric_precision"},
+    {"Station", "DateTimeOriginal", "n_images", "scientific_name", "independence", "coverage"},
+    {"species", "site", "records_per_100_trap_nights", "unidentified_events", "rate_is"},
 )
 # The same for a GeoJSON file, a benchmark run and a report that were written without the mark.
 _TEXT_SIGNATURES = (
@@ -57,6 +60,8 @@ def is_export(path: Path, columns: Sequence[str] = ()) -> bool:
     start, end = _both_ends(path)
     if EXPORT_MARK.encode() in start:
         return True
+    if start.startswith(_ZIP_START):  # A workbook has the mark as its archive's comment.
+        return end.endswith(EXPORT_MARK.encode())
     for signature in _TEXT_SIGNATURES:
         if all(text in start or text in end for text in signature):
             return True

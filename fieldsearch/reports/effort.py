@@ -23,7 +23,7 @@ _DAY = timedelta(days=1)
 _INTO_NEXT_MONTH = timedelta(days=32)
 
 # A start and an end.
-_Span = tuple[datetime, datetime]
+Span = tuple[datetime, datetime]
 
 
 class EffortProblem(StrEnum):
@@ -44,12 +44,14 @@ class SiteEffort:
         nights_by_month: By month, as in 2024-05. Empty if the site's dates cannot be used.
         problem: Why no rate may be given for it, or None.
         idle_periods: How many of its periods were left out, as their photos are not indexed.
+        spans: When it was watched, by the camera's clock. They are in order and do not overlap.
     """
 
     name: str
     nights_by_month: Mapping[str, float] = field(default_factory=dict)
     problem: EffortProblem | None = None
     idle_periods: int = 0
+    spans: Sequence[Span] = ()
 
     @property
     def nights(self) -> float:
@@ -168,14 +170,16 @@ def _site_effort(
     if any(deployment.period.looks_mistyped(days or []) for deployment in closed):
         return SiteEffort(name, problem=EffortProblem.DOUBTFUL_DATES)
 
-    spans = _merged(span for deployment in closed for span in _working_spans(deployment))
-    nights = _nights_by_month(spans, filters)
+    working = _merged(span for deployment in closed for span in _working_spans(deployment))
+    pieces = list(_by_month(working, filters))
+    nights = _nights_by_month(pieces)
+    spans = _merged(pieces)
     if any(deployment.is_being_indexed for deployment in counted):
-        return SiteEffort(name, nights, EffortProblem.STILL_INDEXING)
+        return SiteEffort(name, nights, EffortProblem.STILL_INDEXING, spans=spans)
     ran_empty = all(deployment.caught_nothing for deployment in counted)
     if not (ran_empty or (indexed and days is not None)):
-        return SiteEffort(name, nights, EffortProblem.NO_PHOTOS)
-    return SiteEffort(name, nights, idle_periods=len(deployments) - len(indexed))
+        return SiteEffort(name, nights, EffortProblem.NO_PHOTOS, spans=spans)
+    return SiteEffort(name, nights, idle_periods=len(deployments) - len(indexed), spans=spans)
 
 
 def _are_all_dated(
@@ -196,7 +200,7 @@ def _are_all_dated(
     return bool(closed) and all(any(period.covers(day) for period in periods) for day in days)
 
 
-def _working_spans(deployment: _Deployment) -> Iterator[_Span]:
+def _working_spans(deployment: _Deployment) -> Iterator[Span]:
     """Yield the parts of a period in which the camera was not out of order."""
     start, end = deployment.period.bounds()
     for broke, mended in _merged(outage.bounds() for outage in deployment.outages):
@@ -205,9 +209,9 @@ def _working_spans(deployment: _Deployment) -> Iterator[_Span]:
     yield start, end
 
 
-def _merged(spans: Iterable[_Span]) -> list[_Span]:
+def _merged(spans: Iterable[Span]) -> list[Span]:
     """Return the time that any of some spans covers, as spans that do not overlap, in order."""
-    merged: list[_Span] = []
+    merged: list[Span] = []
     for start, end in sorted(spans):
         if start >= end:
             continue
@@ -219,18 +223,24 @@ def _merged(spans: Iterable[_Span]) -> list[_Span]:
     return merged
 
 
-def _nights_by_month(spans: Iterable[_Span], filters: Filters) -> dict[str, float]:
+def _by_month(spans: Iterable[Span], filters: Filters) -> Iterator[Span]:
+    """Cut spans at the months' ends, and yield the pieces within the filters' dates and months."""
     earliest = datetime.combine(filters.date_from or datetime.min, time.min)
     latest = datetime.max
     if filters.date_to and filters.date_to < latest.date():
         latest = datetime.combine(filters.date_to, time.min) + _DAY
-    lengths: dict[str, timedelta] = defaultdict(timedelta)
     for start, end in spans:
         moment = max(start, earliest)
         while moment < min(end, latest):
             month = datetime(moment.year, moment.month, 1)
             until = min(end, latest, (month + _INTO_NEXT_MONTH).replace(day=1))
             if not filters.months or month.month in filters.months:
-                lengths[f"{month.year:04}-{month.month:02}"] += until - moment
+                yield moment, until
             moment = until
+
+
+def _nights_by_month(pieces: Iterable[Span]) -> dict[str, float]:
+    lengths: dict[str, timedelta] = defaultdict(timedelta)
+    for start, end in pieces:
+        lengths[f"{start.year:04}-{start.month:02}"] += end - start
     return {month: length / _DAY for month, length in lengths.items()}

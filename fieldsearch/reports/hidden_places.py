@@ -9,12 +9,20 @@ from functools import cached_property
 from pathlib import Path
 
 from fieldsearch.base.errors import QueryError
+from fieldsearch.base.times import Position
+from fieldsearch.filters.columns import Columns
+from fieldsearch.filters.criteria import Filters
 from fieldsearch.filters.label_columns import plain
+from fieldsearch.reports import effort
+from fieldsearch.store import export_facts, files
 from fieldsearch.store.photos import Photo
+from fieldsearch.store.store import Store
 
 FINEST_GRID_DEGREES = 0.001
 COARSEST_GRID_DEGREES = 10
 HIDDEN = "[hidden]"
+# What a clip's copy without tags is saved as.
+CLIP_SUFFIX = ".mp4"
 _METRES_A_DEGREE = 111_320
 # Among 5,000 sites, two share a code of this many hexadecimal digits once in 90,000 collections.
 _CODE_DIGITS = 10
@@ -73,7 +81,8 @@ class PlaceHider:
         """Return a photo with a coarse position, a coded site, and no name of a file or camera."""
         nameless = replace(
             photo,
-            path=Path(f"photo-{photo.id}.jpg"),
+            path=Path(f"photo-{photo.id}{CLIP_SUFFIX if photo.is_clip else '.jpg'}"),
+            file_note=None,
             site=photo.site and self.site_code(photo.site),
             camera=None,
             camera_serial=None,
@@ -82,13 +91,24 @@ class PlaceHider:
         )
         if photo.latitude is None or photo.longitude is None:
             return nameless
-        latitude = self._centre_of_cell(photo.latitude, limit=90)
+        latitude, longitude = self.position((photo.latitude, photo.longitude))
         return replace(
             nameless,
             latitude=latitude,
-            longitude=self._centre_of_cell(photo.longitude, limit=180),
-            uncertainty_m=self._metres_to_corner(latitude) + max(0, photo.uncertainty_m or 0),
+            longitude=longitude,
+            uncertainty_m=self.metres_to_corner(latitude) + max(0, photo.uncertainty_m or 0),
         )
+
+    def position(self, exact: Position) -> Position:
+        """Return the centre of the cell in which a position lies."""
+        latitude, longitude = exact
+        return self._centre_of_cell(latitude, limit=90), self._centre_of_cell(longitude, limit=180)
+
+    def metres_to_corner(self, latitude: float) -> int:
+        """Return how far a place can be from the centre of its cell, at this latitude."""
+        half_cell = self.grid / 2
+        narrowing = math.cos(math.radians(max(0, abs(latitude) - half_cell)))
+        return math.ceil(half_cell * _METRES_A_DEGREE * math.hypot(1, narrowing))
 
     def text(self, text: str) -> str:
         """Return a title, label or query without the names of places."""
@@ -107,10 +127,35 @@ class PlaceHider:
         cell = math.floor(round(degrees / self.grid, 9))
         return round(max(-limit, min(limit, (cell + 0.5) * self.grid)), 6)
 
-    def _metres_to_corner(self, latitude: float) -> int:
-        half_cell = self.grid / 2
-        narrowing = math.cos(math.radians(max(0, abs(latitude) - half_cell)))
-        return math.ceil(half_cell * _METRES_A_DEGREE * math.hypot(1, narrowing))
+
+def hider_for(store: Store, columns: Columns, filters: Filters, grid: float) -> PlaceHider:
+    """Return a hider that knows the names of a collection's sites, cameras and folders.
+
+    Args:
+        store: The collection.
+        columns: Its filter columns.
+        filters: Those of the export, whose folders and sites are places too.
+        grid: The width of a cell in degrees.
+
+    Raises:
+        QueryError: The grid is too fine or too coarse.
+    """
+    require_grid(grid)
+
+    def names_of(wanted_kind: str) -> set[str]:
+        return {name for kind, name in columns.labels if kind == wanted_kind}
+
+    other_names = names_of("cameras") | names_of("keywords")
+    other_names |= {name.rpartition("#")[2] for name in names_of("cameras")}
+    for folder in files.folder_paths(store.db).values():
+        other_names.update(Path(folder).parts)
+    return PlaceHider(
+        grid,
+        export_facts.key_of_site_codes(store),
+        sites=effort.site_names(store.db) | names_of("sites") | set(filters.sites),
+        place_names=[Path(folder).name for folder in filters.folders],
+        other_names=other_names,
+    )
 
 
 def _by_words(replacements: dict[str, str]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from typing import Any, Self
 from fieldsearch.base.errors import QueryError
 from fieldsearch.base.wording import printable
 from fieldsearch.filters.criteria import MONTHS, Box, Filters
+from fieldsearch.store.views import View
 
 MAX_NAME = 200
 MAX_TEXT = 10_000
@@ -31,12 +32,14 @@ class SavedQuery:
         without: The descriptions to subtract.
         by_judging: Whether it joined the study only because a verdict was given under it. It then
             leaves again when no such verdict stands.
+        views: For each example, the box or moment that is meant. Empty if all are whole photos.
     """
 
     text: str = ""
     like: tuple[int | str, ...] = ()
     without: tuple[str, ...] = ()
     by_judging: bool = field(default=False, compare=False)
+    views: tuple[View, ...] = ()
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
@@ -46,6 +49,7 @@ class SavedQuery:
             like=tuple(saved["like"]),
             without=tuple(saved["without"]),
             by_judging=saved.get("by_judging", False),
+            views=tuple(View.from_json(view) for view in saved.get("views", ())),
         )
 
 
@@ -189,6 +193,12 @@ def _describe_filter(name: str, value: Any) -> str:
         return ", ".join(f"{edge} {degrees:g}°" for edge, degrees in value.items())
     if name == "hours":
         return " to ".join(f"{time.fromisoformat(end):%H:%M}" for end in value)
+    if name == "kind":
+        return f"{value}s only"
+    if name == "min_animal_score":
+        return f"an animal score of at least {value:g}"
+    if name == "unidentified":
+        return "events not yet identified"
     if name.startswith("date_"):
         return f"{name.removeprefix('date_')} {value}"
     if name == "months":
@@ -201,6 +211,8 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, Box):
         return {edge: float(degrees) for edge, degrees in asdict(value).items()}
+    if isinstance(value, bool | float):
+        return value
     if isinstance(value, Integral):
         return int(value)
     return str(value)

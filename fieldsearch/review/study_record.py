@@ -13,6 +13,7 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.filters.criteria import Filters
 from fieldsearch.filters.label_columns import KINDS as LABEL_FILTERS
 from fieldsearch.filters.selection import Selection
+from fieldsearch.reports.own_photos import without_benchmark_photos
 from fieldsearch.review import judgement, label_renames
 from fieldsearch.review.definition import (
     Definition,
@@ -22,15 +23,15 @@ from fieldsearch.review.definition import (
     folded,
     tidy_labels,
 )
-from fieldsearch.review.own_photos import without_benchmark_photos
 from fieldsearch.review.samples import HandedSample, UnseenSample
 from fieldsearch.review.verdict_log import VerdictLog
 from fieldsearch.review.verdicts import Verdict
 from fieldsearch.search.engine import SearchEngine
-from fieldsearch.search.query import Query
+from fieldsearch.search.query import Query, TidyExample, example_of, photo_of, view_of
 from fieldsearch.search.results import Results
 from fieldsearch.store.studies import definitions, samples
 from fieldsearch.store.studies import verdicts as verdict_rows
+from fieldsearch.store.views import View
 
 # The filters whose values can vanish from a collection, as when a folder is forgotten.
 _FILTERS_BY_NAME = ("folders", "taxa", "licences", *LABEL_FILTERS)
@@ -156,12 +157,15 @@ class StudyRecord:
     def to_saved(self, query: Query) -> SavedQuery:
         """Return a query as it is saved, its example photos as subjects so that it follows them."""
         like: list[int | str] = []
-        for example in query.like:
-            if isinstance(example, int | np.integer):
-                like += self.log.subjects_of([int(example)])
+        for photo in map(photo_of, query.like):
+            if isinstance(photo, int | np.integer):
+                like += self.log.subjects_of([int(photo)])
             else:
-                like.append(str(example))
-        return SavedQuery(query.text, tuple(like), tuple(query.without))
+                like.append(str(photo))
+        views = tuple(map(view_of, query.like))
+        if all(view == View() for view in views):
+            views = ()
+        return SavedQuery(query.text, tuple(like), tuple(query.without), views=views)
 
     def selection(self, job: Job) -> Selection:
         """Return the photos that the study is about.
@@ -227,12 +231,13 @@ class StudyRecord:
 
     def _resolve(self, saved: SavedQuery) -> Query:
         """Return the query with today's ids. An example that the collection lacks is left out."""
-        like: list[int | Path] = []
-        for example in saved.like:
+        like: list[TidyExample] = []
+        views = saved.views or [View()] * len(saved.like)
+        for example, view in zip(saved.like, views, strict=True):
             if isinstance(example, str):
-                like.append(Path(example))
-            else:
-                like += filter(None, self.log.photos_of([example]))
+                like.append(example_of(Path(example), view))
+            elif photo_id := self.log.photos_of([example])[0]:
+                like.append(example_of(photo_id, view))
         return Query(saved.text, tuple(like), saved.without)
 
     def _selection_by_known_names(self, filters: Filters, job: Job) -> Selection:

@@ -11,7 +11,7 @@ from fieldsearch.base.errors import QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.filters.criteria import Filters
 from fieldsearch.filters.selection import Selection
-from fieldsearch.review.own_photos import without_benchmark_photos
+from fieldsearch.reports.own_photos import without_benchmark_photos
 from fieldsearch.review.study_record import StudyRecord
 from fieldsearch.review.verdicts import NO, UNSEEN, VERDICTS, YES, Verdict, only_seen
 from fieldsearch.search.query import Query

@@ -1,11 +1,13 @@
-"""Write a table as CSV, whole or not at all."""
+"""Write a table as CSV or as a workbook, whole or not at all."""
 
 import csv
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from fieldsearch.base import wording
 from fieldsearch.base.disk import exporting
 from fieldsearch.base.locations import StrPath
+from fieldsearch.base.tables import workbook_writer
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -18,7 +20,9 @@ def write_table(
     for_spreadsheet: bool = True,
     imported: Iterable[StrPath] = (),
 ) -> None:
-    """Write a CSV file in UTF-8. It replaces nothing but an earlier export.
+    """Write a CSV file in UTF-8, or a workbook if the name ends in .xlsx.
+
+    It replaces nothing but an earlier export.
 
     Args:
         path: The name as the user gave it.
@@ -29,8 +33,13 @@ def write_table(
         imported: Files that were imported, and so must not be replaced.
 
     Raises:
-        InputError: The name is empty, or a folder's, or that of a file that would be lost.
+        InputError: The name is empty, or a folder's, or that of a file that would be lost. Or
+            the table is too large for a workbook.
     """
+    if is_workbook(path):
+        with exporting(path, columns=header, imported=imported) as scratch:
+            workbook_writer.write_workbook(scratch, Path(path).name, header, rows)
+        return
     encoding = "utf-8-sig" if for_spreadsheet else "utf-8"
     with (
         exporting(path, columns=header, imported=imported) as scratch,
@@ -40,6 +49,11 @@ def write_table(
         writer.writerow([_cell(heading, for_spreadsheet) for heading in header])
         for row in rows:
             writer.writerow([_cell(value, for_spreadsheet) for value in row])
+
+
+def is_workbook(path: StrPath) -> bool:
+    """Say whether `write_table` would write a workbook to this name."""
+    return Path(path).suffix.lower() == workbook_writer.SUFFIX
 
 
 def _cell(value: object, for_spreadsheet: bool) -> object:

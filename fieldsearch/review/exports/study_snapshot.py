@@ -13,14 +13,14 @@ from fieldsearch.base.arrays import Array, Mask
 from fieldsearch.base.errors import FieldsearchError, explain
 from fieldsearch.base.jobs import Job
 from fieldsearch.filters import events
-from fieldsearch.reports import effort, people
-from fieldsearch.reports.hidden_places import PlaceHider
+from fieldsearch.reports import people
+from fieldsearch.reports.hidden_places import PlaceHider, hider_for
 from fieldsearch.review import tally
 from fieldsearch.review.exports.ranks import StudyRanks
 from fieldsearch.review.study import Study
 from fieldsearch.review.verdicts import YES, Verdict
-from fieldsearch.search.query import Query
-from fieldsearch.store import export_facts, files, photos
+from fieldsearch.search.query import Query, TidyExample, example_of, photo_of, view_of
+from fieldsearch.store import files, photos
 from fieldsearch.store.photos import Photo
 
 _PHOTOS_A_READ = 2000
@@ -106,19 +106,7 @@ class StudySnapshot:
         if self.options.coarsen is None:
             return None
         store = self.collection.engine.store
-        sites = effort.site_names(store.db) | self._names_of("sites")
-        filters = self.study.filters
-        other_names = self._names_of("cameras") | self._names_of("keywords")
-        other_names |= {name.rpartition("#")[2] for name in self._names_of("cameras")}
-        for folder in files.folder_paths(store.db).values():
-            other_names.update(Path(folder).parts)
-        return PlaceHider(
-            self.options.coarsen,
-            export_facts.first_study_uuid(store.studies.db),
-            sites=sites | set(filters.sites),
-            place_names=[Path(folder).name for folder in filters.folders],
-            other_names=other_names,
-        )
+        return hider_for(store, self.columns, self.study.filters, self.options.coarsen)
 
     @cached_property
     def ranks(self) -> StudyRanks:
@@ -220,8 +208,8 @@ class StudySnapshot:
         """Return a query in words, as it may be written."""
         if not self.hider:
             return query.describe()
-        like = [Path("an example photo") if isinstance(e, Path) else e for e in query.like]
-        return self.hider.text(replace(query, like=tuple(like)).describe())
+        like = tuple(_without_path(example) for example in query.like)
+        return self.hider.text(replace(query, like=like).describe())
 
     def _event_sighting(self, photo_id: int, frame_ids: list[int]) -> Sighting:
         verdicts = [self.verdicts[frame_id] for frame_id in (photo_id, *frame_ids)]
@@ -235,9 +223,6 @@ class StudySnapshot:
         )
         return Sighting(photo_id, merged, tuple(frame_ids))
 
-    def _names_of(self, wanted_kind: str) -> set[str]:
-        return {name for kind, name in self.columns.labels if kind == wanted_kind}
-
     def _count_not_indexed(self, folder_ids: frozenset[int]) -> int:
         engine = self.collection.engine
         unread = files.count_unread(engine.store.db, folder_ids)
@@ -246,3 +231,9 @@ class StudySnapshot:
         except (FieldsearchError, OSError):  # The verdicts must get out all the same.
             return unread
         return unread + int(np.count_nonzero(~vectors.has(np.flatnonzero(self.scope))))
+
+
+def _without_path(example: TidyExample) -> TidyExample:
+    if isinstance(photo_of(example), Path):
+        return example_of(Path("an example photo"), view_of(example))
+    return example

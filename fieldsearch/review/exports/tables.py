@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldsearch.base import wording
+from fieldsearch.base.tables import workbook_writer
 from fieldsearch.review.exports import photo_rows
 from fieldsearch.review.exports.study_snapshot import StudySnapshot
 from fieldsearch.search.csv_export import write_with_coverage
 from fieldsearch.store import files
-
-_MOST_ROWS_IN_EXCEL = 1_048_575
 
 
 class _HistoryRow(NamedTuple):
@@ -32,7 +31,7 @@ class _HistoryRow(NamedTuple):
 def write_photos(snapshot: StudySnapshot, path: Path) -> int:
     """Write a row for each photo that is judged or in the study, and return their number."""
     photo_ids = snapshot.ranks.best_first([*snapshot.every_verdict, *_unjudged_to_list(snapshot)])
-    if len(photo_ids) > _MOST_ROWS_IN_EXCEL:
+    if len(photo_ids) > workbook_writer.MOST_ROWS:
         snapshot.note("That is more than Excel can open. R can, or export fewer unseen.")
     maker = photo_rows.PhotoRows(snapshot)
     rows = (maker.row(photo) for photo in snapshot.photos(photo_ids, "Exporting"))
