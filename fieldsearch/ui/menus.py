@@ -135,6 +135,28 @@ _STUDY = Menu(
     ],
 )
 
+_SURVEY = Menu(
+    "S&urvey",
+    [
+        [
+            Command("identify", "&Identify species", "Ctrl+K", checkable=True),
+            Command("species_list", "Species &list…", "Ctrl+Shift+K"),
+            Command("identify_matches", "Identify a study's &matches…"),
+        ],
+        [
+            Command("clear_identification", "&Clear the identification"),
+            Command("undo_identification", "&Undo an identification"),
+            Command("redo_identification", "&Redo an identification"),
+        ],
+        [
+            Command("events_left", "Events le&ft, by site…"),
+            Command("stations", "S&tations…"),
+            Command("survey_summary", "&Summary…"),
+            Command("export_survey", "E&xport the survey…"),
+        ],
+    ],
+)
+
 _VIEW = Menu(
     "&View",
     [
@@ -177,7 +199,7 @@ _HELP = Menu(
     ],
 )
 
-MENUS = [_FILE, _COLLECTION, _SEARCH, _PHOTO, _STUDY, _VIEW, _BENCHMARK, _HELP]
+MENUS = [_FILE, _COLLECTION, _SEARCH, _PHOTO, _STUDY, _SURVEY, _VIEW, _BENCHMARK, _HELP]
 
 
 @dataclass(frozen=True)
@@ -198,6 +220,13 @@ WIDGET_KEYS = [
     WidgetKeys("Viewer: the frames of the event", "Comma, full stop"),
     WidgetKeys("A study's labels", f"1 to {MAX_LABELS}"),
     WidgetKeys("Viewer: pan", "Shift+arrows"),
+    WidgetKeys("Identifying: a species", "Its key, or its first letters and Enter"),
+    WidgetKeys("Identifying: type a name that starts with a key", "Shift+letter, or /"),
+    WidgetKeys("Identifying: take a suggestion", "1, 2, 3"),
+    WidgetKeys("Identifying: a count", "* and the number"),
+    WidgetKeys("Identifying: several species", "& before each but the last"),
+    WidgetKeys("Identifying: search for the typed species", "Ctrl+Enter"),
+    WidgetKeys("Identifying: clear, undo, redo", "Backspace, Ctrl+Z, Ctrl+Shift+Z"),
 ]
 
 

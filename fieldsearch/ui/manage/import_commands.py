@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from fieldsearch.base import wording
 from fieldsearch.collection import Collection
-from fieldsearch.exchange.embeddings.embeddings_import import ImportReport
+from fieldsearch.exchange.embeddings.import_report import ImportReport
 from fieldsearch.exchange.labels.label_report import LabelReport, Unmatched
 from fieldsearch.store.imports.records import Import
 from fieldsearch.ui.common.choosers import chooser, model_chooser

@@ -6,7 +6,7 @@ from functools import partial
 from fieldsearch.review.definition import MAX_LABELS
 from fieldsearch.review.verdicts import UNSEEN, VERDICTS
 from fieldsearch.ui.common.commands import Condition, SubmenuItems
-from fieldsearch.ui.common.widgets import caption
+from fieldsearch.ui.common.widgets import caption, column, holder
 from fieldsearch.ui.search.search_page import SearchPage
 from fieldsearch.ui.studies import export_dialog, study_dialogs
 from fieldsearch.ui.studies.progress_window import ProgressWindow
@@ -29,7 +29,8 @@ class StudiesFeature:
         self.bar = StudyBar(self.reviewer, work.commands)
         self.progress: ProgressWindow | None = None
         keys_in_viewer = VerdictKeys(self.reviewer, work.commands)
-        page.viewer.add_verdict_keys(keys_in_viewer)
+        self._keys_in_viewer = holder(column(keys_in_viewer))
+        page.viewer.add_verdict_keys(self._keys_in_viewer)
         keys_in_viewer.hide()
         self._bind_study_commands()
         self._bind_review_keys()
@@ -38,6 +39,11 @@ class StudiesFeature:
         self.reviewer.study_wanted.connect(work.commands["new_study"].trigger)
         work.status_read.connect(self.reviewer.catch_up)
         work.closing.connect(self._close)
+
+    def stand_aside(self, aside: bool) -> None:
+        """Hide the study's bar and the viewer's verdict keys for another bar, or show them."""
+        self.bar.setVisible(not aside)
+        self._keys_in_viewer.setVisible(not aside)
 
     def _bind_study_commands(self) -> None:
         work = self._work
