@@ -9,7 +9,10 @@ class SkipCode(StrEnum):
     # The file's own bytes.
     EMPTY = "empty"
     NOT_A_PHOTO = "not_a_photo"
+    # Where only a photo will do, or skipped by a version that read no videos.
     VIDEO = "video"
+    NO_INDEX = "no_index"
+    NO_PICTURE = "no_picture"
     DAMAGED = "damaged"
     TOO_LARGE = "too_large"
     # Causes that may pass.

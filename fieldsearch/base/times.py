@@ -8,7 +8,7 @@ the sources, and the only one that turns UTC into local time.
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from enum import StrEnum
 from functools import cache
 from zoneinfo import ZoneInfo
@@ -29,6 +29,7 @@ _UTC_OFFSET = "+00:00"
 # Clocks run from 12 hours behind UTC to 14 ahead.
 _MINUTES_BEHIND_UTC = 12 * 60
 _MINUTES_AHEAD_OF_UTC = 14 * 60
+_ZONE_STEP = timedelta(minutes=15)
 # No time zone, with a drifting clock on top, explains a greater difference from UTC.
 _MORE_THAN_ANY_ZONE = timedelta(hours=15)
 _DATE_LENGTH = len("2024-01-31")
@@ -44,6 +45,7 @@ class TimeSource(StrEnum):
     CAMERA = "camera"
     FILE_NAME = "file name"
     UTC_AND_POSITION = "utc and position"
+    NEIGHBOURS = "neighbouring photos"
     FILE_CREATED = "file created"
     UTC_DATE = "utc date"
 
@@ -60,6 +62,7 @@ _DESCRIPTIONS = {
     TimeSource.CAMERA: "From the camera's clock",
     TimeSource.FILE_NAME: "From the file's name",
     TimeSource.UTC_AND_POSITION: "Local time, worked out from UTC and the position",
+    TimeSource.NEIGHBOURS: "Estimated from the photos that the camera took next to this video",
     TimeSource.FILE_CREATED: "When the file was saved, which may be after the shot",
     TimeSource.UTC_DATE: "The date in UTC. The hour is unknown until the photo has a position",
 }
@@ -88,6 +91,8 @@ class TimeClues:
     file_name: str | None = None
     # A moment known only in UTC: from Google Takeout, a GPS stamp, a Pixel's file name, iNat24.
     utc: str | None = None
+    # For a clip, the camera's clock as the photos taken just before or after it show it.
+    neighbours: str | None = None
     # When the file was saved, which may be after the shot: a sidecar's CreateDate, EXIF's DateTime.
     file_created: str | None = None
 
@@ -117,6 +122,7 @@ class TimeClues:
             camera=taken_at if source == TimeSource.CAMERA else camera_time,
             file_name=taken_at if source == TimeSource.FILE_NAME else None,
             utc=utc_time,
+            neighbours=taken_at if source == TimeSource.NEIGHBOURS else None,
             file_created=taken_at if source == TimeSource.FILE_CREATED else None,
         )
 
@@ -151,6 +157,9 @@ def settle_time(
             utc_time = time
 
     settled = _prefer(_corrected(clock, correction_seconds), _from_utc(utc_time, position))
+    if clues.neighbours and not has_hour(settled.taken_at):
+        clock = _prefer(clock, PhotoTime(clues.neighbours, TimeSource.NEIGHBOURS))
+        settled = _corrected(clock, correction_seconds)
     for time, source in corrections:
         if not _repeats(time, clock.taken_at, position):
             settled = _apply(PhotoTime(time, source), settled, position)
@@ -242,6 +251,24 @@ def local_time(moment: str, position: Position | None) -> str | None:
     return _in_zone(moment, zone) if zone else None
 
 
+def in_zone_of_clock(moment: str, clock: str) -> str | None:
+    """Tell a moment in the zone of a clock that was read at about the same time.
+
+    Args:
+        moment: A time in UTC.
+        clock: A local time with no offset.
+
+    Returns:
+        The moment with that zone's offset, or None if no zone brings the two within a minute.
+    """
+    ahead = datetime.fromisoformat(clock) - datetime.fromisoformat(without_offset(moment))
+    offset = round(ahead / _ZONE_STEP) * _ZONE_STEP
+    is_possible = -_MINUTES_BEHIND_UTC <= offset / timedelta(minutes=1) <= _MINUTES_AHEAD_OF_UTC
+    if not is_possible or abs(ahead - offset) > timedelta(minutes=1):
+        return None
+    return _in_zone(moment, timezone(offset))
+
+
 def _zone_at(position: Position) -> tzinfo | None:
     import tzfpy  # Its map takes 35 MB, which most commands never need.
 
@@ -305,6 +332,8 @@ def _corrected(clock: PhotoTime, seconds: int) -> PhotoTime:
         moment = datetime.fromisoformat(clock.taken_at) + timedelta(seconds=seconds)
     except (OverflowError, ValueError):
         return PhotoTime()
+    if clock.source == TimeSource.NEIGHBOURS:  # It is still an estimate, and has to say so.
+        return PhotoTime(moment.isoformat(), clock.source)
     return PhotoTime(moment.isoformat(), TimeSource.CORRECTED_CAMERA)
 
 

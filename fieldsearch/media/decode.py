@@ -18,7 +18,7 @@ from fieldsearch.media.decoders.raw import open_raw
 from fieldsearch.media.decoders.size_limits import MAX_FILE_BYTES
 from fieldsearch.media.metadata import Metadata
 from fieldsearch.media.tags.embedded import read_tags
-from fieldsearch.media.unreadable import NOT_A_PHOTO, failures_explained, unfinished
+from fieldsearch.media.unreadable import NOT_A_PHOTO, cannot_be_read, failures_explained, unfinished
 from fieldsearch.media.unreadable import UnreadablePhoto as UnreadablePhoto
 
 THUMBNAIL_SIDE = 256
@@ -62,8 +62,7 @@ def read_bytes(path: Path, at_most: int = -1) -> bytes:
             data = file.read(at_most)
             after = os.fstat(file.fileno())
     except OSError as error:
-        reason = f"The file cannot be read: {error.strerror}. Check its drive and permissions."
-        raise UnreadablePhoto(path, reason, may_pass=True, code=SkipCode.UNREADABLE) from None
+        raise cannot_be_read(path, error) from None
     if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
         raise unfinished(path)
     return data
@@ -133,7 +132,7 @@ def _require_picture(head: bytes, path: Path) -> None:
     if file_types.is_picture(head, path):
         return
     if file_types.is_video(head, path):
-        reason = "It is a video. Save frames of it as photos."
+        reason = "It is a video, where a photo is needed."
         raise UnreadablePhoto(path, reason, code=SkipCode.VIDEO)
     if path.suffix.lower() == ".xmp":
         reason = "It is a sidecar, and no photo has its name."

@@ -3,13 +3,14 @@
 import io
 import warnings
 from functools import cache
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from PIL import Image
 
 from fieldsearch.media.unreadable import MAX_PIXELS
 
-HEAD_BYTES = 16
+# Enough for three packets of a transport stream, which has no other signature.
+HEAD_BYTES = 512
 _RAW_SUFFIXES = (
     ".3fr",
     ".arw",
@@ -76,11 +77,16 @@ _OTHER_RAWS = (
     b"FOVb",  # Sigma
     _CRW,
 )
-_VIDEOS = (
-    b"\x1a\x45\xdf\xa3",  # Matroska
-    b"\x30\x26\xb2\x75",  # ASF
-    b"\0\0\x01\xba",  # MPEG
-)
+_VIDEO_SIGNATURES = {
+    b"\x1a\x45\xdf\xa3": "matroska",
+    b"\x30\x26\xb2\x75": "asf",
+    b"\0\0\x01\xba": "mpeg",
+}
+# Old QuickTime files begin with any of their boxes.
+_MOVIE_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free", b"skip", b"pnot")
+# Where three packets have their sync byte: in a plain transport stream, and in a camcorder's.
+_SYNC_PLACES = (slice(0, 3 * 188, 188), slice(4, 3 * 192, 192))
+_SYNC_BYTES = b"\x47" * 3
 # RIFF and ISO containers name their content in a brand.
 _BRAND = slice(8, 12)
 _FIRST_BOX = slice(4, 8)
@@ -113,8 +119,37 @@ def may_be_raw(head: bytes, path: PurePath) -> bool:
 
 def is_video(head: bytes, path: PurePath) -> bool:
     """Say whether a file that is no picture is a video."""
-    by_content = head.startswith(_VIDEOS) or head[_BRAND] == b"AVI " or head[_FIRST_BOX] == b"ftyp"
-    return by_content or path.suffix.lower() in _VIDEO_SUFFIXES
+    return video_container(head) is not None or has_video_name(path.name)
+
+
+def is_clip(path: Path) -> bool:
+    """Say from a file's first bytes whether it is a video. One that cannot be read goes by name."""
+    try:
+        with open(path, "rb") as file:
+            head = file.read(HEAD_BYTES)
+    except OSError:
+        return has_video_name(path.name)
+    return not is_picture(head, path) and is_video(head, path)
+
+
+def video_container(head: bytes) -> str | None:
+    """Return FFmpeg's name for a video's container. These are the only ones it is let to read."""
+    for signature, container in _VIDEO_SIGNATURES.items():
+        if head.startswith(signature):
+            return container
+    if head.startswith(b"RIFF") and head[_BRAND] == b"AVI ":
+        return "avi"
+    # A box begins with its length, so text that happens to spell a box's name has no zero there.
+    if head[_FIRST_BOX] == b"mdat" or (head[_FIRST_BOX] in _MOVIE_BOXES and head[0] == 0):
+        return "mov"
+    if any(head[places] == _SYNC_BYTES for places in _SYNC_PLACES):
+        return "mpegts"
+    return None
+
+
+def has_video_name(name: str) -> bool:
+    """Say whether a name has the suffix of a video."""
+    return name.lower().endswith(_VIDEO_SUFFIXES)
 
 
 def is_tiff(head: bytes) -> bool:

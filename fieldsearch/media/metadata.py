@@ -3,12 +3,15 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 from typing import Any
 
 from fieldsearch.base.times import (
     PhotoTime,
     Position,
     TimeClues,
+    has_hour,
+    in_zone_of_clock,
     is_utc,
     iso_time,
     settle_time,
@@ -38,6 +41,11 @@ class Metadata:
     created_time: str | None = None
     # A sidecar's other date of the shot, if it has two. `describe_file` chooses between them.
     second_sidecar_time: str | None = None
+    # A clip's stamp that may be the camera's clock or UTC. `describe_file` decides which.
+    unzoned_time: str | None = None
+    neighbours_time: str | None = None
+    # What a Live Photo and its clip have in common.
+    live_photo_id: str | None = None
 
     def time_clues(self) -> TimeClues:
         """Return what each source says about the time."""
@@ -46,6 +54,7 @@ class Metadata:
             camera=iso_time(self.taken_at),  # Format 5 stored impossible offsets.
             file_name=self.name_time,
             utc=self.utc_time,
+            neighbours=self.neighbours_time,
             file_created=self.created_time,
         )
 
@@ -88,6 +97,8 @@ def describe_file(name: str, own: Metadata, sidecars: Sequence[Metadata] = ()) -
     """
     time = time_in_name(name)
     from_name = Metadata(utc_time=time) if is_utc(time) else Metadata(name_time=time)
+    if own.unzoned_time:
+        own = _with_stamp_placed(own, name, from_name.name_time)
     beside = merged(sidecars)
     tags = merged([beside, own, from_name])
     sidecar_time = beside.sidecar_time
@@ -104,6 +115,24 @@ def describe_file(name: str, own: Metadata, sidecars: Sequence[Metadata] = ()) -
         sidecar_time=sidecar_time,
         second_sidecar_time=None,
     )
+
+
+def _with_stamp_placed(own: Metadata, name: str, name_time: str | None) -> Metadata:
+    """Decide whether a clip's stamp is the camera's clock or UTC.
+
+    The formats define it as UTC, which phones and computers write. A camera that knows no zone can
+    only write its clock. A time in the name shows which it is. Failing that, such cameras are told
+    by their suffixes, which are in capitals as the standard for memory cards demands.
+    """
+    in_utc = iso_time(f"{own.unzoned_time}Z")
+    if in_utc and name_time and has_hour(name_time):
+        zoned = in_zone_of_clock(in_utc, without_offset(name_time))
+        if not is_utc(zoned):
+            return replace(own, utc_time=in_utc, name_time=zoned)
+        return replace(own, taken_at=own.unzoned_time)
+    if PurePath(name).suffix.isupper():
+        return replace(own, taken_at=own.unzoned_time)
+    return replace(own, utc_time=in_utc)
 
 
 def valid_position(latitude: Any, longitude: Any) -> Position | None:

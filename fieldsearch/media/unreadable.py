@@ -38,6 +38,12 @@ class UnreadablePhoto(InputError):
         return f"{self.path}: {self.reason}"
 
 
+def cannot_be_read(path: Path, error: OSError) -> UnreadablePhoto:
+    """Return the error for a file that the system will not give."""
+    reason = f"The file cannot be read: {error.strerror}. Check its drive and permissions."
+    return UnreadablePhoto(path, reason, may_pass=True, code=SkipCode.UNREADABLE)
+
+
 def unfinished(path: Path) -> UnreadablePhoto:
     """Return the error for a file whose copy is not yet whole."""
     reason = "The file is still being copied, or its copy broke off. Refresh once it is whole."

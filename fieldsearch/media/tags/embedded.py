@@ -48,7 +48,7 @@ def _read_file(data: bytes) -> Metadata:
         keywords=_keywords(blocks, xmp),
         serial=exif.get("Exif.Photo.BodySerialNumber"),
     )
-    from_xmp = Metadata(camera=_camera_name(xmp.make, xmp.model), serial=xmp.serial)
+    from_xmp = Metadata(camera=camera_name(xmp.make, xmp.model), serial=xmp.serial)
     return replace(
         merged([standard, note, from_xmp]),
         taken_at=taken_at,
@@ -165,10 +165,11 @@ def _sexagesimal(written: str) -> float | None:
 def _exif_camera(exif: Mapping[str, str]) -> str:
     make = exif.get("Exif.Image.Make") or exif.get("Exif.PanasonicRaw.Make", "")
     model = exif.get("Exif.Image.Model") or exif.get("Exif.PanasonicRaw.Model", "")
-    return _camera_name(make, model)
+    return camera_name(make, model)
 
 
-def _camera_name(make: str, model: str) -> str:
+def camera_name(make: str, model: str) -> str:
+    """Name a camera by its make and model, without saying the make twice."""
     if model.upper() == "CUDDEBACK":  # It writes the two the wrong way round.
         make, model = model, make
     names_its_make = make and model.lower().startswith(make.lower().split()[0])

@@ -1,4 +1,4 @@
-"""What trail cameras and thermal cameras write only in blocks of their own.
+"""What trail cameras, thermal cameras and iPhones write only in blocks of their own.
 
 Exiv2 reads the maker notes of ordinary cameras, and none of these.
 """
@@ -49,6 +49,12 @@ _FLIR_TIME_AT = 0x384
 _FLIR_TIME = "I4xh"  # Seconds since 1970, and the minutes by which UTC is ahead of the camera.
 _FLIR_GPS = "I12xdd"  # Whether there is a fix, the latitude and the longitude.
 
+# An iPhone's note is a directory of tags, whose offsets count from the note's start.
+_APPLE_SIGNATURE = b"Apple iOS\0"
+_APPLE_DIRECTORY_AT = 14
+_APPLE_ENTRY = struct.Struct(">H2xII")  # A tag's number, length and offset.
+_APPLE_CONTENT_IDENTIFIER = 0x11
+
 _PICTURE_INFO_TIME = re.compile(rb"\[picture info\].*?\nTimeDate=(\d{1,10})\r", re.DOTALL)
 
 
@@ -61,6 +67,7 @@ def read_maker_notes(blocks: TagBlocks, data: bytes) -> Metadata:
     """
     notes = [
         read_reconyx(blocks.maker_note),
+        read_apple(blocks.maker_note),
         Metadata(taken_at=iso_time(blocks.maker_time), serial=blocks.maker_serial),
     ]
     if not data.startswith(jpeg.START):
@@ -83,6 +90,20 @@ def read_reconyx(note: bytes) -> Metadata:
             codec = "utf-16-le" if layout.is_wide else "ascii"
             serial = _text(note[layout.serial_at :], codec)[:_RECONYX_SERIAL_LETTERS]
             return Metadata(_reconyx_time(note, layout), camera="RECONYX", serial=serial or None)
+    return Metadata()
+
+
+def read_apple(note: bytes) -> Metadata:
+    """Read the identifier that a Live Photo shares with its clip. Any other note says nothing."""
+    if not note.startswith(_APPLE_SIGNATURE):
+        return Metadata()
+    with suppress(struct.error):
+        (count,) = struct.unpack_from(">H", note, _APPLE_DIRECTORY_AT)
+        for number in range(count):
+            entry_at = _APPLE_DIRECTORY_AT + 2 + number * _APPLE_ENTRY.size
+            tag, length, start = _APPLE_ENTRY.unpack_from(note, entry_at)
+            if tag == _APPLE_CONTENT_IDENTIFIER:
+                return Metadata(live_photo_id=_text(note[start : start + length], "ascii"))
     return Metadata()
 
 
