@@ -22,15 +22,21 @@ _PHOTOS_READ_AT_ONCE = 1000
 @options.collection
 @options.with_filters
 @options.collapse
+@options.sort
 @options.as_json
-def list_files(filters: Filters, collapse: str | None, as_json: bool) -> None:
+def list_files(filters: Filters, collapse: str | None, sort: str | None, as_json: bool) -> None:
     """List the collection's files, with size, date and position."""
     collection = options.open_collection()
-    if collapse:
+    if collapse or sort:
         with output.job() as job:
-            photos = _one_by_one(collection.browse(filters, collapse=collapse, job=job))
+            selection = collection.engine.selector.select(filters, job)
+            photos = _one_by_one(collection.engine.browse(selection, collapse, job, sort))
     else:
         photos = collection.photos(filters)
+    if filters.min_animal_score:
+        with output.job() as job:
+            for note in collection.engine.selector.select(filters, job).notes:
+                output.note(note)
     if as_json:
         output.print_json_array(photo.to_json() for photo in photos)
         return
@@ -75,6 +81,12 @@ def _print_photos_and_folders(state: Status) -> None:
         output.say(f"Searchable with {model}: {count:,}")
     if state.waiting:
         output.say(f"Waiting: {wording.count(state.waiting, 'file')}. Run: fieldsearch refresh")
+    if state.awaiting_close_ups:
+        awaiting = wording.count(state.awaiting_close_ups, "photo")
+        output.say(f"Still without close-ups: {awaiting}. Run: fieldsearch refresh")
+    elif state.folders_not_judged:
+        folders = wording.count(state.folders_not_judged, "folder")
+        output.say(f"Not yet checked for a fixed camera: {folders}. Run: fieldsearch refresh")
     for folder in state.folders:
         remark = " (offline)" if folder in state.offline_folders else ""
         output.say(f"Folder: {folder}{remark}")
@@ -96,10 +108,19 @@ def counts(filters: Filters, as_json: bool) -> None:
         counted = options.open_collection().counts(filters, job=job)
     breakdowns = _breakdowns(counted, filters)
     if as_json:
-        totals = {"passing": counted.passing, "with_position": counted.with_position}
+        totals = {
+            "passing": counted.passing,
+            "with_position": counted.with_position,
+            "with_animal_score": counted.with_animal_score,
+            "hidden_by_animal_score": counted.hidden_by_animal_score,
+            "unidentified": counted.unidentified,
+        }
         output.print_json(totals | breakdowns)
         return
     output.say(f"Passing: {wording.count(counted.passing, 'photo')}")
+    if counted.hidden_by_animal_score:
+        hidden = wording.count(counted.hidden_by_animal_score, "photo")
+        output.say(f"Hidden for a low animal score: {hidden}")
     for kind, by_name in breakdowns.items():
         rows = [(name, f"{count:,}") for name, count in by_name.items() if count]
         if rows:
@@ -121,4 +142,5 @@ def _breakdowns(counted: Counts, filters: Filters) -> dict[str, dict[str, int]]:
         "folders": {str(root): counted.folders.get(str(root), 0) for root in counted.roots},
         "hours": {f"{hour:02}:00": count for hour, count in counted.hours.items()},
         **counted.labels,
+        "kinds": counted.kinds,
     }

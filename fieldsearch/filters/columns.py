@@ -6,9 +6,12 @@ trigger. A stale cache therefore cannot be read by mistake.
 
 import threading
 import zipfile
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,9 +25,10 @@ from fieldsearch.store.store import Store
 
 DEGREE = filter_columns.DEGREE
 NOWHERE = filter_columns.NOWHERE
+NO_SCORE = filter_columns.NO_SCORE
 
 # Raise it when a block's arrays change in meaning, so that older files are not read.
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 _BLOCK_SIZE = 1 << BLOCK_BITS
 # So few blocks are read too quickly to be worth a progress bar.
 _BLOCKS_WITHOUT_PROGRESS = 2
@@ -39,9 +43,20 @@ _DAMAGE = (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZip
 Block = dict[str, Array]
 
 
+class LabelPairs(NamedTuple):
+    """Photos, and beside each the number of a label that it has."""
+
+    photo_ids: Array
+    numbers: Array
+
+
+def _only_name(name: str) -> tuple[str, ...]:
+    return (name,)
+
+
 @dataclass(frozen=True)
 class Columns:
-    """Arrays indexed by photo id, with 0 for what is unknown, and two lists of pairs."""
+    """Arrays indexed by photo id, with 0 for what is unknown, and lists of pairs."""
 
     # False for a forgotten photo, and for an id that no photo has.
     visible: Array
@@ -60,13 +75,29 @@ class Columns:
     # In parts of a `DEGREE`, or `NOWHERE`.
     latitude: Array
     longitude: Array
+    is_clip: Array
+    # A clip's length in seconds.
+    duration: Array
+    # From 0 to 1, or `NO_SCORE`.
+    animal_score: Array
     # A photo may lie in several folders, so these two are a list of pairs.
     linked_photo: Array
     linked_folder: Array
-    # So are these. A label is a place in `labels`.
-    labelled_photo: Array
-    label: Array
+    # For each kind of label, such as "sites". A label's number is its place in `labels`.
+    pairs: Mapping[str, LabelPairs]
     labels: tuple[label_columns.Label, ...]
+    # Gives all the names that the species list has for the species with a name.
+    same_species: Callable[[str], tuple[str, ...]] = _only_name
+
+    @cached_property
+    def labelled_photo(self) -> Array:
+        """The photos of the pairs of every kind."""
+        return np.concatenate([pairs.photo_ids for pairs in self.pairs.values()])
+
+    @cached_property
+    def label(self) -> Array:
+        """The label beside each of `labelled_photo`."""
+        return np.concatenate([pairs.numbers for pairs in self.pairs.values()])
 
 
 class ColumnCache:
@@ -124,7 +155,17 @@ class ColumnCache:
 
         for name in _PAIRED:
             arrays[name] = np.concatenate(pieces[name])
-        return Columns(**arrays, labels=tuple(self._registry.labels))
+        pairs = self._by_kind(LabelPairs(arrays.pop("labelled_photo"), arrays.pop("label")))
+        values: dict[str, Any] = arrays
+        return Columns(**values, pairs=pairs, labels=tuple(self._registry.labels))
+
+    def _by_kind(self, pairs: LabelPairs) -> dict[str, LabelPairs]:
+        by_kind = {}
+        for kind in label_columns.KINDS:
+            is_of_kind = np.array([its_kind == kind for its_kind, _ in self._registry.labels], bool)
+            chosen = is_of_kind[pairs.numbers]
+            by_kind[kind] = LabelPairs(pairs.photo_ids[chosen], pairs.numbers[chosen])
+        return by_kind
 
     def _block(self, number: int, revision: int) -> Block:
         path = self._folder / f"{number}_{revision}_v{_CACHE_VERSION}.npz"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fieldsearch.base.arrays import Array
+from fieldsearch.base.arrays import Array, Mask
 from fieldsearch.filters import label_lookup, masks
-from fieldsearch.filters.columns import NOWHERE
+from fieldsearch.filters.columns import NO_SCORE, NOWHERE
 from fieldsearch.filters.label_columns import KINDS
 from fieldsearch.filters.masks import FilterMasks
 from fieldsearch.store import datasets, files, filter_columns
@@ -36,6 +36,10 @@ class Counts:
         with_position: How many have a position.
         labels: For each kind of label, such as "sites", the photos that have each name.
         hours: By the hour of the day. Photos with no time of day are in none.
+        kinds: How many are a "photo", and how many a "video".
+        with_animal_score: How many have an animal score.
+        hidden_by_animal_score: How many would pass but for `min_animal_score`.
+        unidentified: How many are in events that have not been identified.
     """
 
     passing: int
@@ -49,14 +53,23 @@ class Counts:
     with_position: int
     labels: dict[str, dict[str, int]]
     hours: dict[int, int]
+    kinds: dict[str, int]
+    with_animal_score: int
+    hidden_by_animal_score: int
+    unidentified: int
 
     def of_taxon(self, taxon: Taxon) -> int:
         """Return how many photos are of this taxon, or of one below it."""
         return int(self.by_species_id[taxon.species_ids].sum())
 
 
-def count_photos(db: Database, filters: FilterMasks, taxonomy: Taxonomy) -> Counts:
-    """Count the photos that pass these filters, by each thing that can be filtered on."""
+def count_photos(
+    db: Database, filters: FilterMasks, taxonomy: Taxonomy, unidentified: Mask
+) -> Counts:
+    """Count the photos that pass these filters, by each thing that can be filtered on.
+
+    `unidentified` says, by photo id, whether the photo's event has yet to be identified.
+    """
     columns = filters.columns
 
     def ignoring(kind: str) -> Array:
@@ -78,6 +91,15 @@ def count_photos(db: Database, filters: FilterMasks, taxonomy: Taxonomy) -> Coun
         with_position=masks.count(ignoring("box") & (columns.latitude != NOWHERE)),
         labels={kind: label_lookup.tally(columns, kind, ignoring(kind)) for kind in KINDS},
         hours=dict(enumerate(by_hour(columns.minute[ignoring("hours")]))),
+        kinds={
+            "photo": masks.count(ignoring("kind") & ~columns.is_clip),
+            "video": masks.count(ignoring("kind") & columns.is_clip),
+        },
+        with_animal_score=masks.count(
+            ignoring(masks.ANIMAL_SCORE) & (columns.animal_score != NO_SCORE)
+        ),
+        hidden_by_animal_score=filters.hidden_by_animal_score(),
+        unidentified=masks.count(filters.passing() & unidentified),
     )
 
 

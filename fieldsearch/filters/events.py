@@ -1,17 +1,20 @@
 """Events: bursts of photos from one place and camera, each taken soon after the one before."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fieldsearch.base import wording
 from fieldsearch.base.arrays import Array, Mask
+from fieldsearch.filters import label_lookup
 from fieldsearch.filters.columns import Columns
 from fieldsearch.filters.label_columns import AT_A_SITE, IN_A_SEQUENCE
 
 USUAL_GAP_SECONDS = 60
 # Stands for the folder of a photo whose place is its site or its imported sequence.
 _ANY_FOLDER = 0
+# More seconds than lie between any two dates.
+_AGES = 1 << 39
 
 
 @dataclass(frozen=True)
@@ -73,9 +76,12 @@ def find_events(columns: Columns, gap_seconds: float) -> Array:
     """Return, by photo id, the id of the earliest photo of its event.
 
     The place is the site, or else the folder. An imported sequence is an event whatever its gaps.
+    A pause counts from a clip's end.
     A photo whose event is unknown gets its own id, so that it is grouped with no other. It must
     not be counted as an event: use `count_events`.
     """
+    if columns.is_clip.any():
+        columns = replace(columns, stream=_with_clips_joined(columns, gap_seconds))
     photos, folders = _places(columns)
     order = np.lexsort((photos, columns.moment[photos], columns.stream[photos], folders))
     photos = photos[order]
@@ -89,6 +95,69 @@ def find_events(columns: Columns, gap_seconds: float) -> Array:
     events = np.arange(len(columns.visible), dtype=np.int32)
     events[photos] = photos[starts][np.cumsum(starts) - 1]
     return events
+
+
+def _with_clips_joined(columns: Columns, gap_seconds: float) -> Array:
+    """Return the streams, with each clip that names no camera in that of a photo beside it.
+
+    That is the photo of its place that it follows, or else the one that follows it, or else the
+    nearer in time. A clip that names only a model joins photos that give its serial number too.
+    """
+    photo_ids, places = _timed_places(columns)
+    positions = np.arange(len(photo_ids))
+    is_clip = columns.is_clip[photo_ids]
+    clips = positions[is_clip]
+    # Where there is no such photo, these are the first or last position, and so are a clip's.
+    before = np.maximum.accumulate(np.where(is_clip, 0, positions))[clips]
+    after = np.minimum.accumulate(np.where(is_clip, len(positions) - 1, positions)[::-1])[::-1][
+        clips
+    ]
+
+    starts = columns.moment[photo_ids]
+    clip_ends = starts[clips] + _seconds_long(columns, photo_ids[clips])
+    is_photo_before = ~is_clip[before] & (places[before] == places[clips])
+    is_photo_after = ~is_clip[after] & (places[after] == places[clips])
+    pause_before = np.where(is_photo_before, starts[clips] - starts[before], _AGES)
+    pause_after = np.where(is_photo_after, starts[after] - clip_ends, _AGES)
+    follows = pause_before <= np.maximum(pause_after, gap_seconds)
+    pauses = np.where(follows, pause_before, pause_after)
+    partner_ids = photo_ids[np.where(follows, before, after)]
+    clip_ids = photo_ids[clips]
+
+    # A sequence has no pauses that would part a far clip from it again.
+    longest_pause = np.where(columns.stream[partner_ids] & IN_A_SEQUENCE, gap_seconds, _AGES - 1)
+    joins = (pauses <= longest_pause) & _may_share_a_camera(columns, clip_ids, partner_ids)
+    joins &= columns.stream[clip_ids] & IN_A_SEQUENCE == 0
+    streams = columns.stream.copy()
+    streams[clip_ids[joins]] = columns.stream[partner_ids[joins]]
+    return streams
+
+
+def _timed_places(columns: Columns) -> tuple[Array, Array]:
+    """Return pairs of a timed photo and its site or else its folder, sorted by place and time."""
+    is_timed = columns.visible & (columns.minute > 0)
+    sited_ids, site_numbers = columns.pairs["sites"]
+    in_a_folder = ~label_lookup.having_any(columns, "sites")[columns.linked_photo]
+    photo_ids = np.concatenate([sited_ids, columns.linked_photo[in_a_folder]])
+    # Sites are negative, to be unlike any folder.
+    places = np.concatenate([-1 - site_numbers, columns.linked_folder[in_a_folder]])
+    places = places[is_timed[photo_ids]]
+    photo_ids = photo_ids[is_timed[photo_ids]]
+    order = np.lexsort((columns.is_clip[photo_ids], columns.moment[photo_ids], places))
+    return photo_ids[order], places[order]
+
+
+def _may_share_a_camera(columns: Columns, clip_ids: Array, photo_ids: Array) -> Mask:
+    # A camera with a serial number has two labels, of which its model's has the lower number.
+    name_counts = np.bincount(columns.pairs["cameras"].photo_ids, minlength=len(columns.visible))
+    models = label_lookup.one_by_photo(columns, "cameras")
+    names_that_model = (name_counts[clip_ids] == 1) & (models[clip_ids] == models[photo_ids])
+    either_is_unnamed = (name_counts[clip_ids] == 0) | (name_counts[photo_ids] == 0)
+    return np.asarray(either_is_unnamed | names_that_model)
+
+
+def _seconds_long(columns: Columns, photo_ids: Array) -> Array:
+    return np.asarray(np.ceil(columns.duration[photo_ids]), np.int64)
 
 
 def _places(columns: Columns) -> tuple[Array, Array]:
@@ -105,10 +174,13 @@ def _places(columns: Columns) -> tuple[Array, Array]:
 def _runs(columns: Columns, photos: Array, folders: Array, gap_seconds: float) -> Array:
     """Number the unbroken runs of photos, which come sorted by folder, stream and time."""
     streams = columns.stream[photos]
-    in_sequence = streams[1:] & IN_A_SEQUENCE > 0
-    after_a_pause = (np.diff(columns.moment[photos]) > gap_seconds) & ~in_sequence
     starts = np.ones(len(photos), bool)
-    starts[1:] = after_a_pause | (np.diff(streams) != 0) | (np.diff(folders) != 0)
+    starts[1:] = (np.diff(streams) != 0) | (np.diff(folders) != 0)
+    # Each stream is moved ages past the last, so that one running maximum serves them all.
+    beginnings = columns.moment[photos] + _AGES * np.cumsum(starts)
+    latest_ends = np.maximum.accumulate(beginnings + _seconds_long(columns, photos))
+    in_sequence = streams[1:] & IN_A_SEQUENCE > 0
+    starts[1:] |= (beginnings[1:] - latest_ends[:-1] > gap_seconds) & ~in_sequence
     return np.asarray(np.cumsum(starts) - 1)
 
 

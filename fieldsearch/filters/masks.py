@@ -9,9 +9,10 @@ import numpy as np
 from fieldsearch.base import wording
 from fieldsearch.base.arrays import Array, Mask
 from fieldsearch.filters import label_lookup
-from fieldsearch.filters.columns import DEGREE, NOWHERE, Columns
+from fieldsearch.filters.columns import DEGREE, NO_SCORE, NOWHERE, Columns
 from fieldsearch.filters.criteria import Box
 
+ANIMAL_SCORE = "animal score"
 # What a photo may lack, and the kinds of filter that it then cannot pass.
 _FILTERS_THAT_NEED = {
     "species": ("taxa", "species"),
@@ -40,8 +41,19 @@ class FilterMasks:
                 passing = passing & mask
         return passing
 
+    def hidden_by_animal_score(self) -> int:
+        """Count the photos that would pass but for their animal score."""
+        if ANIMAL_SCORE not in self.by_kind:
+            return 0
+        return count(self.passing(ignoring=[ANIMAL_SCORE]) & ~self.by_kind[ANIMAL_SCORE])
+
     def notes(self) -> Iterator[str]:
-        """Say how many photos were left out only for lacking what a filter asks about."""
+        """Say how many photos a low animal score hid, and how many lack what is asked about."""
+        if hidden := self.hidden_by_animal_score():
+            yield (
+                f"Hidden for a low animal score: {wording.count(hidden, 'photo')}. The score is a "
+                "rough guide, so some of them may show animals."
+            )
         for fact, kinds in _FILTERS_THAT_NEED.items():
             if self.by_kind.keys().isdisjoint(kinds):
                 continue
@@ -53,7 +65,7 @@ class FilterMasks:
         columns = self.columns
         match fact:
             case "species":
-                return self._labelled("species") | (columns.taxon > 0)
+                return label_lookup.having_any(columns, "species") | (columns.taxon > 0)
             case "date":
                 return columns.day > 0
             case "time of day":
@@ -64,10 +76,7 @@ class FilterMasks:
                 return columns.licence > 0
             case _:
                 [kind] = _FILTERS_THAT_NEED[fact]
-                return self._labelled(kind)
-
-    def _labelled(self, kind: str) -> Mask:
-        return label_lookup.having(self.columns, list(label_lookup.in_use(self.columns, kind)))
+                return label_lookup.having_any(columns, kind)
 
 
 def count(mask: Array) -> int:
@@ -123,6 +132,12 @@ def within_folders(columns: Columns, folder_ids: Sequence[int]) -> Mask:
     """Return the photos that have a file in any of these folders."""
     photo_ids = columns.linked_photo[among(columns.linked_folder, folder_ids)]
     return of_ids(photo_ids, len(columns.visible) - 1)
+
+
+def reaching_animal_score(columns: Columns, least: float) -> Mask:
+    """Return the photos whose animal score is at least this, and those that have none."""
+    scores = columns.animal_score
+    return np.asarray((scores >= np.float32(least)) | (scores == NO_SCORE))
 
 
 def _day_number(day: date) -> int:

@@ -12,18 +12,17 @@ import numpy as np
 from fieldsearch.base.arrays import Array, Mask
 from fieldsearch.base.errors import QueryError
 from fieldsearch.base.jobs import Job
-from fieldsearch.filters import events, label_lookup, masks
+from fieldsearch.filters import events, identifications, label_lookup, masks
 from fieldsearch.filters.collapse import require_collapse
 from fieldsearch.filters.columns import ColumnCache, Columns
-from fieldsearch.filters.counts import Counts as Counts
-from fieldsearch.filters.counts import by_hour as by_hour
-from fieldsearch.filters.counts import by_month as by_month
-from fieldsearch.filters.counts import count_photos
+from fieldsearch.filters.counts import Counts, count_photos
 from fieldsearch.filters.criteria import Filters, licence_code
 from fieldsearch.filters.label_columns import KINDS
 from fieldsearch.filters.masks import FilterMasks
 from fieldsearch.store import datasets, files
+from fieldsearch.store.inventory.close_up_folders import close_ups_off
 from fieldsearch.store.store import Store
+from fieldsearch.store.survey.overlay import Overlay
 from fieldsearch.store.taxonomy import Taxonomy
 
 
@@ -59,6 +58,18 @@ class _CachedTaxonomy(NamedTuple):
     taxonomy: Taxonomy
 
 
+class _CachedOverlaid(NamedTuple):
+    columns: Columns
+    overlay: Overlay
+    overlaid: Columns
+
+
+class _CachedFolderMask(NamedTuple):
+    columns: Columns
+    folder_ids: list[int]
+    mask: Mask
+
+
 class _CachedSelection(NamedTuple):
     columns: Columns
     filters: Filters
@@ -72,17 +83,29 @@ class Selector:
         store: The collection.
         near_duplicates: Given a limit, it returns the group of near-duplicates of every photo id
             below that.
+        overlay: Returns what the identifications say, as the same object until that changes.
+
+    Attributes:
+        columns: What files and imports say. `identified_columns` lays identifications over it.
     """
 
-    def __init__(self, store: Store, near_duplicates: Callable[[int, Job], Array]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        near_duplicates: Callable[[int, Job], Array],
+        overlay: Callable[[], Overlay],
+    ) -> None:
         self.columns = ColumnCache(store)
         self._store = store
         self._db = store.db
         self._near_duplicates = near_duplicates
+        self._overlay = overlay
         self._taxonomy_lock = threading.Lock()
         # Each of these stands for as long as `columns` gives the same object.
         self._events: _CachedEvents | None = None
         self._taxonomy: _CachedTaxonomy | None = None
+        self._overlaid: _CachedOverlaid | None = None
+        self._switched_off: _CachedFolderMask | None = None
         self._last_selection: _CachedSelection | None = None
 
     @property
@@ -124,7 +147,27 @@ class Selector:
 
     def without_close_ups(self) -> Mask | None:
         """Return, by photo id, the photos whose close-ups are switched off, if there are any."""
-        return None
+        folder_ids = close_ups_off(self._db)
+        if not folder_ids:
+            return None
+        columns = self.columns.current(Job())
+        cached = self._switched_off
+        if not cached or cached.columns is not columns or cached.folder_ids != folder_ids:
+            cached = _CachedFolderMask(
+                columns, folder_ids, masks.within_folders(columns, folder_ids)
+            )
+            self._switched_off = cached
+        return cached.mask
+
+    def identified_columns(self, job: Job) -> Columns:
+        """Return the columns, with identifications in place of imported species and subjects."""
+        columns = self.columns.current(job)
+        overlay = self._overlay()
+        cached = self._overlaid
+        if not cached or cached.columns is not columns or cached.overlay is not overlay:
+            cached = _CachedOverlaid(columns, overlay, identifications.laid_over(columns, overlay))
+            self._overlaid = cached
+        return cached.overlaid
 
     def select(self, filters: Filters, job: Job) -> Selection:
         """Return the photos that pass.
@@ -132,27 +175,37 @@ class Selector:
         Raises:
             QueryError: A filter names a folder, label, licence or photo that is not there.
         """
-        columns = self.columns.current(job)
+        # Reading all identifications for the first time takes a while, so only these filters do.
+        needs_overlay = filters.taxa or filters.species or filters.subjects or filters.unidentified
+        columns = self.identified_columns(job) if needs_overlay else self.columns.current(job)
         last = self._last_selection
         # Groups can change while the columns stay as they are.
-        can_be_reused = not (filters.event_of or filters.similar_to)
+        can_be_reused = not (filters.event_of or filters.similar_to or filters.unidentified)
         if last and can_be_reused and last.columns is columns and last.filters == filters:
             return last.selection
         folder_ids = self._folder_ids(filters)
         filter_masks = self._masks(columns, filters, folder_ids, job)
         passing = filter_masks.passing()
-        selection = Selection(
-            passing, masks.count(passing), frozenset(folder_ids), tuple(filter_masks.notes())
-        )
+        notes = list(filter_masks.notes())
+        if needs_overlay and (problem := self._overlay().problem):
+            notes.append(f"Identifications are left out. {problem}")
+        selection = Selection(passing, masks.count(passing), frozenset(folder_ids), tuple(notes))
         self._last_selection = _CachedSelection(columns, filters, selection)
         return selection
 
     def counts(self, filters: Filters, job: Job) -> Counts:
         """Count the photos that pass, by each thing that can be filtered on."""
         taxonomy = self.taxonomy(job)
-        columns = self.columns.current(job)
+        columns = self.identified_columns(job)
         filter_masks = self._masks(columns, filters, self._folder_ids(filters), job)
-        return count_photos(self._db, filter_masks, taxonomy)
+        return count_photos(self._db, filter_masks, taxonomy, self._unidentified(columns, job))
+
+    def _unidentified(self, columns: Columns, job: Job) -> Mask:
+        overlay = self._overlay()
+        if not overlay.label_by_photo.any():
+            return columns.visible  # The events need not be found.
+        is_left = identifications.unidentified(self.groups("events", job), overlay)
+        return is_left[: len(columns.visible)]
 
     def _species_with_photos(self, columns: Columns) -> dict[int, datasets.Species]:
         all_species = datasets.all_species(self._db)
@@ -196,6 +249,13 @@ class Selector:
             by_kind["folders"] = masks.within_folders(columns, folder_ids)
         if filters.licences:
             by_kind["licences"] = masks.among(columns.licence, self._licence_ids(filters.licences))
+        if filters.kind:
+            by_kind["kind"] = columns.is_clip == (filters.kind == "video")
+        if filters.min_animal_score:
+            least = filters.min_animal_score
+            by_kind[masks.ANIMAL_SCORE] = masks.reaching_animal_score(columns, least)
+        if filters.unidentified:
+            by_kind["unidentified"] = self._unidentified(columns, job)
         return FilterMasks(columns, by_kind)
 
     def _group_of(self, columns: Columns, kind: str, photo_id: int, job: Job) -> Mask:
@@ -213,7 +273,7 @@ class Selector:
         return label_lookup.having(columns, numbers)
 
     def _of_species(self, columns: Columns, name: str, job: Job) -> Mask:
-        """Return the photos of a taxon or of an imported species, as either filter finds both."""
+        """Return the photos of a taxon or of a labelled species, as either filter finds both."""
         taxonomy = self.taxonomy(job)
         numbers = label_lookup.matching(columns, "species", name)
         labelled = label_lookup.having(columns, numbers)

@@ -11,11 +11,12 @@ from fieldsearch.base.errors import CollectionBusy, QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import find_spec
-from fieldsearch.filters import events, label_lookup
+from fieldsearch.filters import animals, events
 from fieldsearch.filters.events import EventCount
 from fieldsearch.filters.selection import Selection, Selector
+from fieldsearch.journal.identification_log import IdentificationLog
 from fieldsearch.search.groups import Grouping, Groups
-from fieldsearch.search.photo_list import PhotoList
+from fieldsearch.search.photo_list import SORTS, PhotoList
 from fieldsearch.search.query import Query
 from fieldsearch.search.rerank import refined_results
 from fieldsearch.search.rerank.reranker import Opinions, Reranker, opinions_of
@@ -36,7 +37,9 @@ class SearchEngine:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.spaces = Spaces(store)
-        self.selector = Selector(store, self._near_duplicates)
+        self.identifications = IdentificationLog(store)
+        store.identified_labels = self.identifications.labels_of
+        self.selector = Selector(store, self._near_duplicates, self.identifications.overlay)
         self._searchers: dict[str, Searcher] = {}
         self._lock = threading.Lock()
 
@@ -74,13 +77,25 @@ class SearchEngine:
     def browse(
         self, selection: Selection, collapse: str | None, job: Job, sort: str | None = None
     ) -> PhotoList:
-        """List the selected photos. A collapsed group is shown by a photo of an animal, if any."""
+        """List the selected photos. A collapsed group is shown by its likeliest animal.
+
+        Args:
+            selection: The photos.
+            collapse: "events" or "similar", to keep one photo of each.
+            job: It follows the finding of groups.
+            sort: "animal-score" puts the highest first, and photos that have none last.
+
+        Raises:
+            QueryError: There is no such way to collapse or to sort.
+        """
+        if sort and sort.replace("_", "-") not in SORTS:
+            raise QueryError(f"Photos cannot be sorted by {sort!r}. Choose {' or '.join(SORTS)}.")
         photos = PhotoList(self.store, selection)
         if grouping := self.groups(collapse, job):
             groups = Groups(grouping, np.flatnonzero(selection.passing))
-            columns = self.selector.columns.current(job)
-            animal = label_lookup.matching(columns, "subjects", "animal")
-            photos.collapse(groups, label_lookup.having(columns, animal))
+            photos.collapse(groups, animals.likelihood(self.selector.identified_columns(job)))
+        if sort:
+            photos.sort_by(self.selector.columns.current(job).animal_score)
         return photos
 
     def views_of(self, photo_id: int) -> list[View]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fieldsearch.base.arrays import Mask
+from fieldsearch.base.arrays import Array, Mask
 from fieldsearch.filters.selection import Selection
 from fieldsearch.search.groups import Groups
 from fieldsearch.store import photos
@@ -13,7 +13,7 @@ SORTS = ("animal-score",)
 
 
 class PhotoList:
-    """Photos in the order in which they were added. Slice it to read them.
+    """Photos in the order in which they were added, unless they are sorted. Slice it to read them.
 
     Attributes:
         ids: The photos' ids.
@@ -27,12 +27,16 @@ class PhotoList:
         self._folder_ids = selection.folder_ids
         self._groups: Groups | None = None
 
-    def collapse(self, groups: Groups, preferred: Mask) -> None:
-        """Keep one photo of each group: its first `preferred` one, or else its first."""
-        preferred_first = self.ids[np.argsort(~preferred[self.ids], kind="stable")]
-        self.ids = np.sort(preferred_first[groups.first_places(preferred_first)])
+    def collapse(self, groups: Groups, merit: Array) -> None:
+        """Keep one photo of each group: the first of those whose `merit`, by id, is highest."""
+        best_first = self.ids[np.argsort(-merit[self.ids], kind="stable")]
+        self.ids = np.sort(best_first[groups.first_places(best_first)])
         self.notes.append(groups.describe())
         self._groups = groups
+
+    def sort_by(self, values: Array) -> None:
+        """Put the photos with the highest of these values, which are by photo id, first."""
+        self.ids = self.ids[np.argsort(-values[self.ids], kind="stable")]
 
     def put_last(self, is_last: Mask) -> None:
         """Move these photos, given as a mask by photo id, to the end of the list."""

@@ -1,12 +1,13 @@
 """One model's vectors, ready to answer queries."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from fieldsearch.base import wording
 from fieldsearch.base.arrays import Array, Floats, Mask
 from fieldsearch.base.jobs import Job
 from fieldsearch.encoders.model import Model
@@ -22,6 +23,8 @@ from fieldsearch.search.query import Query, photo_of
 from fieldsearch.search.query_encoder import QueryEncoder
 from fieldsearch.search.results import Coverage, Results
 from fieldsearch.store import files, photos
+from fieldsearch.store.inventory import close_up_folders
+from fieldsearch.store.inventory.close_up_folders import CloseUpBacklog
 from fieldsearch.store.vectors import Snapshot, Spaces
 from fieldsearch.store.views import ViewReader
 
@@ -129,7 +132,7 @@ class Searcher:
             query=query,
             model=self.model.spec.key,
             coverage=self._coverage(candidates, selection),
-            notes=selection.notes if selection else (),
+            notes=self._notes(selection),
             folder_ids=selection.folder_ids if selection else frozenset(),
             groups=Groups(groups, candidates.photo_ids) if groups else None,
         )
@@ -175,6 +178,20 @@ class Searcher:
         views = RankedViews.of(snapshot, switched_off)
         self._cached_views = _CachedViews(switched_off, views)
         return views
+
+    def awaiting_views(self, folder_ids: Iterable[int] = ()) -> CloseUpBacklog:
+        """Say how many photos of these folders, or else of all, await their close-ups."""
+        return close_up_folders.backlog(self.space.store.db, self.space.id, folder_ids)
+
+    def _notes(self, selection: Selection | None) -> list[str]:
+        notes = list(selection.notes) if selection else []
+        backlog = self.awaiting_views(selection.folder_ids if selection else ())
+        if backlog.photos:
+            notes.append(
+                f"Still without close-ups: {wording.count(backlog.photos, 'photo')}. Small animals "
+                "in them may be missed until a refresh has finished."
+            )
+        return notes
 
     def _coverage(self, candidates: Candidates, selection: Selection | None) -> Coverage:
         db = self.space.store.db

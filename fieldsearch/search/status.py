@@ -6,6 +6,8 @@ from pathlib import Path
 from fieldsearch.search.engine import SearchEngine
 from fieldsearch.store import files, photos
 from fieldsearch.store.files import Skipped
+from fieldsearch.store.inventory import close_up_folders
+from fieldsearch.store.inventory.close_up_folders import CloseUpBacklog
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Status:
         searchable: How many photos each model can search.
         folders: The folders that were added.
         offline_folders: Those that are not there, or whose place another drive has taken.
+        awaiting_close_ups: How many photos and clips the next refresh will give close-ups.
+        folders_not_judged: How many folders it has yet to tell from a fixed camera's.
     """
 
     photos: int
@@ -31,6 +35,8 @@ class Status:
     searchable: dict[str, int]
     folders: list[Path]
     offline_folders: list[Path]
+    awaiting_close_ups: int = 0
+    folders_not_judged: int = 0
 
     def unindexed(self, model: str) -> int:
         """Return how many photos, found or read, this model has not seen."""
@@ -42,6 +48,9 @@ def read_status(engine: SearchEngine) -> Status:
     db = engine.store.db
     away = engine.store.presence.away()
     roots = files.roots(db)
+    # Not by way of the model, which need not be installed or even known.
+    space_ids = [space.id for space in engine.spaces.all() if space.model == engine.model]
+    backlog = close_up_folders.backlog(db, space_ids[-1]) if space_ids else CloseUpBacklog()
     return Status(
         photos=photos.count(db),
         offline=files.count_offline_photos(db, away),
@@ -51,4 +60,6 @@ def read_status(engine: SearchEngine) -> Status:
         searchable=engine.spaces.counts(),
         folders=list(dict.fromkeys(root.path for root in roots)),
         offline_folders=list(dict.fromkeys(root.path for root in roots if root.id in away)),
+        awaiting_close_ups=backlog.photos,
+        folders_not_judged=backlog.unjudged_folders,
     )

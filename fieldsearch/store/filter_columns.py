@@ -9,6 +9,8 @@ from fieldsearch.store.database import Database
 DEGREE = 10_000_000
 # The latitude and longitude of a photo that has no position.
 NOWHERE = -(2**31)
+# The animal score of a photo that has none.
+NO_SCORE = -1
 # Seconds since 1970 by the clock as written, whatever its zone. A bare date has none.
 _MOMENT = "iif(length(taken_at) < 19, NULL, strftime('%s', substr(taken_at, 1, 19)) + 0)"
 # Each column's SQL and its type. `filters.columns.Columns` says what they mean.
@@ -23,6 +25,9 @@ _COLUMNS = {
     "moment": (f"coalesce({_MOMENT}, 0)", np.int64),
     "latitude": (f"coalesce(CAST(round(latitude * {DEGREE}) AS INT), {NOWHERE})", np.int32),
     "longitude": (f"coalesce(CAST(round(longitude * {DEGREE}) AS INT), {NOWHERE})", np.int32),
+    "is_clip": ("kind = 'video'", np.bool_),
+    "duration": ("coalesce(duration_s, 0)", np.float32),
+    "animal_score": (f"coalesce(animal_score, {NO_SCORE})", np.float32),
 }
 COLUMN_TYPES = {name: dtype for name, (_, dtype) in _COLUMNS.items()}
 
@@ -40,11 +45,13 @@ def read_columns(db: Database, first_id: int, size: int) -> dict[str, Array]:
         first_id,
         first_id + size - 1,
     )
-    photo_ids, *all_values = np.array(rows, np.int64).reshape(-1, 1 + len(_COLUMNS)).T
+    # A float64 holds each of the whole numbers exactly.
+    photo_ids, *all_values = np.array(rows, np.float64).reshape(-1, 1 + len(_COLUMNS)).T
+    places = photo_ids.astype(np.int64) - first_id
     columns: dict[str, Array] = {}
     for (name, dtype), values in zip(COLUMN_TYPES.items(), all_values, strict=True):
         columns[name] = np.zeros(size, dtype)
-        columns[name][photo_ids - first_id] = values
+        columns[name][places] = values
     return columns
 
 
@@ -57,6 +64,11 @@ def read_folder_links(db: Database, first_id: int, size: int) -> tuple[Array, Ar
     )
     photo_ids, folder_ids = np.array(pairs, np.int32).reshape(-1, 2).T
     return photo_ids, folder_ids
+
+
+def fixed_camera_folders(db: Database) -> list[int]:
+    """Return the ids of the folders whose photos have been judged to be a fixed camera's."""
+    return db.column("SELECT id FROM folders WHERE fixed_camera")
 
 
 def highest_taxon_id(db: Database) -> int:

@@ -1,5 +1,6 @@
 """A collection's folder, opened."""
 
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from fieldsearch.store.database import DamagedDatabase, Database
 from fieldsearch.store.presence import Presence
 from fieldsearch.store.safety import failures
 from fieldsearch.store.safety.rotating_copies import RotatingCopies, copy_before_upgrade
+from fieldsearch.store.survey.overlay import IdentifiedLabels
 
 DATABASE = "collection.db"
 CACHE = "cache"
@@ -57,6 +59,11 @@ class Store:
         self.thumbnails = thumbnails.Thumbnails(folder / thumbnails.FILE)
         self.studies = studies_file.StudiesFile(folder, self.db)
         self.presence = Presence(self.db)
+        # Given photo ids, it returns the labels of those that are identified. A higher layer knows
+        # how identifications follow their photos, and sets it.
+        self.identified_labels: Callable[[Iterable[int]], Mapping[int, IdentifiedLabels]] = (
+            lambda _: {}
+        )
         self._has_changed = False
         self.db.on_commit = self._note_change
 

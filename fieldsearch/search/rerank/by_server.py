@@ -17,8 +17,6 @@ from fieldsearch.search.query import Query
 from fieldsearch.search.rerank import servers
 from fieldsearch.search.rerank.chat import RequestFailed
 from fieldsearch.search.rerank.reranker import Opinion, Opinions, why_unavailable
-from fieldsearch.search.rerank.server_check import list_models as list_models
-from fieldsearch.search.rerank.server_check import try_out as try_out
 from fieldsearch.search.rerank.server_connection import (
     LONGEST_SIDE,
     POLL_SECONDS,
