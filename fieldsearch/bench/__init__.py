@@ -1,7 +1,8 @@
 """INQUIRE's two tasks, on its own data or on any folder in its format. See `docs/api.md`."""
 
 from fieldsearch.bench.comparison import Comparison, compare
-from fieldsearch.bench.runs import Run, export_run, load_run, saved_runs
+from fieldsearch.bench.run_history import export_run, load_run, saved_runs
+from fieldsearch.bench.runs import Run
 from fieldsearch.bench.settings import Settings
 from fieldsearch.bench.tasks import run
 from fieldsearch.bench.time_estimate import Plan, plan

@@ -11,7 +11,20 @@ from fieldsearch.bench.statistics import bootstrap_interval, sign_flip_p
 
 @dataclass(frozen=True)
 class Comparison:
-    """The first run's AP less the second's, query by query, times 100."""
+    """The first run's AP less the second's, query by query, times 100.
+
+    Attributes:
+        first: The first run's id.
+        second: The second run's id.
+        difference: The mean difference.
+        interval: Its 95% bootstrap interval.
+        p_value: From a two-sided sign-flip test.
+        better: On how many queries the first run did better.
+        worse: On how many it did worse.
+        equal: On how many they were equal.
+        by_query: The difference for each query's id.
+        notes: Ways in which the runs differ, other than in their models.
+    """
 
     first: int
     second: int
@@ -25,6 +38,7 @@ class Comparison:
     notes: list[str]
 
     def describe(self) -> str:
+        """Put the difference in words, and say whether it could be chance."""
         low, high = self.interval
         chance = "could be chance" if self.p_value >= 0.05 else "is unlikely to be chance"
         p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.3f}"
@@ -39,25 +53,43 @@ class Comparison:
 
 
 def compare(first: Run, second: Run) -> Comparison:
+    """Compare two runs of one benchmark, each with its results loaded, query by query.
+
+    Raises:
+        QueryError: One is not finished, or their tasks, splits or labels differ.
+    """
     for run in (first, second):
         run.require_finished()
-    if first.record["labels"] != second.record["labels"]:
+    if first.record.labels != second.record.labels:
         raise QueryError(
             f"Runs {first.id} and {second.id} differ in task, split or labels, so their queries "
             "cannot be paired. Choose two runs of one benchmark."
         )
-    theirs = {result.id: result.scores.ap for result in second.results}
-    by_query = {result.id: 100 * (result.scores.ap - theirs[result.id]) for result in first.results}
-    differences, notes = list(by_query.values()), []
+    second_aps = {result.id: result.scores.ap for result in second.results}
+    by_query = {
+        result.id: 100 * (result.scores.ap - second_aps[result.id]) for result in first.results
+    }
+    differences = list(by_query.values())
     signs = np.sign(np.round(differences, 9)).tolist()
-    if len(sizes := {run.record["coverage"]["photos"] for run in (first, second)}) > 1:
+    return Comparison(
+        first=first.id,
+        second=second.id,
+        difference=float(np.mean(differences)),
+        interval=bootstrap_interval(differences),
+        p_value=sign_flip_p(differences),
+        better=signs.count(1),
+        worse=signs.count(-1),
+        equal=signs.count(0),
+        by_query=by_query,
+        notes=_other_differences(first, second),
+    )
+
+
+def _other_differences(first: Run, second: Run) -> list[str]:
+    notes = []
+    sizes = {run.record.coverage.photos for run in (first, second) if run.record.coverage}
+    if len(sizes) > 1:
         notes.append(f"They ranked different photos: {min(sizes):,} and {max(sizes):,}.")
     if first.settings.taxon_filter != second.settings.taxon_filter:
         notes.append("One of them uses metadata.")
-    return Comparison(
-        *(first.id, second.id, float(np.mean(differences))),
-        *(bootstrap_interval(differences), sign_flip_p(differences)),
-        *(signs.count(1), signs.count(-1), signs.count(0)),
-        by_query,
-        notes,
-    )
+    return notes

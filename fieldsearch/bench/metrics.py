@@ -11,7 +11,7 @@ K = 50
 
 @dataclass(frozen=True)
 class Scores:
-    """Fractions, from 0 to 1."""
+    """One query's scores, or their means, as fractions from 0 to 1."""
 
     ap: float
     ndcg: float
@@ -20,8 +20,8 @@ class Scores:
     recall: float
 
     def shown(self) -> dict[str, float]:
-        """As the paper prints them: all but MRR times 100."""
-        return {name: value * (1 if name == "mrr" else 100) for name, value in vars(self).items()}
+        """Return them as the paper prints them: all but MRR times 100."""
+        return {name: 100 * value for name, value in vars(self).items()} | {"mrr": self.mrr}
 
 
 def score(relevant: Sequence[bool], scores: Sequence[float], total: int, k: int) -> Scores:
@@ -31,22 +31,29 @@ def score(relevant: Sequence[bool], scores: Sequence[float], total: int, k: int)
     nDCG. MRR takes them in the order given.
     """
     order = np.argsort(-np.array(scores, float), kind="stable")
-    hits, ordered = np.array(relevant, float)[order], np.array(scores, float)[order]
+    hits = np.array(relevant, float)[order]
     if not hits.any():
-        return Scores(0.0, 0.0, 0.0, 0.0, 0.0)
-    starts = np.flatnonzero(np.append(True, np.diff(ordered) != 0))
-    ends = np.append(starts[1:], len(hits))
-    hits_by_step = np.add.reduceat(hits, starts)
-    discounts, possible = 1 / np.log2(np.arange(k) + 2), min(total, k)
-    gain = hits_by_step / (ends - starts) @ np.add.reduceat(discounts[: len(hits)], starts)
+        return Scores(ap=0.0, ndcg=0.0, mrr=0.0, precision=0.0, recall=0.0)
+    most_hits = min(total, k)
+
+    falling_scores = np.array(scores, float)[order]
+    step_starts = np.flatnonzero(np.append(True, np.diff(falling_scores) != 0))
+    step_ends = np.append(step_starts[1:], len(hits))
+    step_hits = np.add.reduceat(hits, step_starts)
+    precision_after_step = np.cumsum(step_hits) / step_ends
+
+    discounts = 1 / np.log2(np.arange(k) + 2)
+    step_discounts = np.add.reduceat(discounts[: len(hits)], step_starts)
+    gain = (step_hits / (step_ends - step_starts)) @ step_discounts
     return Scores(
-        ap=float(hits_by_step @ (np.cumsum(hits_by_step) / ends)) / possible,
-        ndcg=float(gain / discounts[:possible].sum()),
+        ap=float(step_hits @ precision_after_step) / most_hits,
+        ndcg=float(gain / discounts[:most_hits].sum()),
         mrr=1 / (1 + int(hits.argmax())),
         precision=float(hits.sum()) / k,
         recall=float(hits.sum()) / total,
     )
 
 
-def mean(scores: Sequence[Scores]) -> Scores:
-    return Scores(*np.mean([astuple(each) for each in scores], axis=0).tolist())
+def mean(by_query: Sequence[Scores]) -> Scores:
+    """Return the mean of each score over some queries."""
+    return Scores(*np.mean([astuple(scores) for scores in by_query], axis=0).tolist())

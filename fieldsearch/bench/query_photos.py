@@ -1,6 +1,6 @@
 """The photos behind a query's score, for looking at."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fieldsearch.bench.runs import RankedPhoto, Run
@@ -10,7 +10,7 @@ from fieldsearch.store.photos import Photo
 
 
 @dataclass(frozen=True)
-class Judged(Photo):
+class BenchmarkPhoto(Photo):
     """A photo of a benchmark's results. One that was missed may have no rank or score."""
 
     relevant: bool
@@ -18,25 +18,54 @@ class Judged(Photo):
     score: float | None
 
 
-def photos_of(collection: Collection, run: Run, entries: list[RankedPhoto]) -> list[Judged]:
-    db = collection.engine.store.db
-    by_name = datasets.ids_of(db, [entry.name for entry in entries if entry.name])
-    ids = [entry.photo_id or by_name.get(entry.name or "", 0) for entry in entries]
-    known, judged = photos.by_id(collection.engine.store, ids), []
-    for entry, number in zip(entries, ids, strict=True):
-        photo = known.get(number) or _outside_the_collection(entry.name or "", run)
+def photos_of(collection: Collection, run: Run, entries: list[RankedPhoto]) -> list[BenchmarkPhoto]:
+    """Return a query's `top` or `missed` as photos, even those that the collection lacks."""
+    store = collection.engine.store
+    ids_by_name = datasets.ids_of(store.db, [entry.name for entry in entries if entry.name])
+    photo_ids = [entry.photo_id or ids_by_name.get(entry.name or "", 0) for entry in entries]
+    known = photos.by_id(store, photo_ids)
+    shown = []
+    for entry, photo_id in zip(entries, photo_ids, strict=True):
+        photo = known.get(photo_id) or _outside_the_collection(entry.name or "", run)
         if entry.file and not photo.has_file and Path(entry.file).is_file():
             photo = replace(photo, path=Path(entry.file), has_file=True)
-        judged.append(
-            Judged(**vars(photo), relevant=entry.relevant, rank=entry.rank, score=entry.score)
+        shown.append(
+            BenchmarkPhoto(
+                **vars(photo), relevant=entry.relevant, rank=entry.rank, score=entry.score
+            )
         )
-    return judged
+    return shown
 
 
 def _outside_the_collection(name: str, run: Run) -> Photo:
-    folder, species = run.settings.data, datasets.species_of(name)
-    guesses = (Path(folder, name + suffix) for suffix in ("", ".jpg", ".JPG", ".jpeg") if folder)
-    file = next(filter(Path.is_file, guesses), None)
-    facts = {"id": 0, "keywords": (), "path": file or Path(name), "has_file": bool(file)}
-    facts |= {"offline": False, "taxon": species and species.name}
-    return Photo(**dict.fromkeys(f.name for f in fields(Photo) if not f.kw_only) | facts)  # type: ignore[arg-type]
+    file = _find_file(name, run)
+    species = datasets.species_of(name)
+    return Photo(
+        id=0,
+        width=None,
+        height=None,
+        taken_at=None,
+        latitude=None,
+        longitude=None,
+        uncertainty_m=None,
+        camera=None,
+        taxon=species.name if species else None,
+        common_name=None,
+        licence=None,
+        rights_holder=None,
+        inat_id=None,
+        keywords=(),
+        path=file or Path(name),
+        has_file=file is not None,
+        offline=False,
+    )
+
+
+def _find_file(name: str, run: Run) -> Path | None:
+    """Look in the benchmark's folder. A name has lost its suffix if that was a JPEG's."""
+    if run.settings.data:
+        for suffix in ("", ".jpg", ".JPG", ".jpeg"):
+            path = Path(run.settings.data, name + suffix)
+            if path.is_file():
+                return path
+    return None

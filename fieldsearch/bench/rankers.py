@@ -1,12 +1,12 @@
 """Ranking a benchmark's photos with one of our models, or at random."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import xxhash
 
-from fieldsearch.base.arrays import Floats, Ints, Mask, widen
+from fieldsearch.base.arrays import Floats, Ints, widen
 from fieldsearch.base.jobs import Job
 from fieldsearch.bench.datasets.benchmark import BenchQuery
 from fieldsearch.bench.metrics import K
@@ -14,8 +14,7 @@ from fieldsearch.bench.pool import Pool
 from fieldsearch.bench.settings import Settings
 from fieldsearch.filters.criteria import Filters
 from fieldsearch.filters.selection import Selector
-from fieldsearch.index import exact
-from fieldsearch.index.exact import Ranking
+from fieldsearch.index.ranking import Candidates, PhotoRanking
 from fieldsearch.search.searcher import Searcher
 
 # One pass over the vectors serves this many queries, which are then saved.
@@ -25,7 +24,7 @@ UNSCORED = -2.0
 
 
 @dataclass(frozen=True)
-class Ranked:
+class ScoredPhoto:
     """A photo by its id in the collection, by the benchmark's name or path for it, or both."""
 
     photo_id: int
@@ -35,8 +34,10 @@ class Ranked:
 
 @dataclass(frozen=True)
 class Answer:
+    """A model's scores for one query, before they are judged against the labels."""
+
     query: BenchQuery
-    ranked: list[Ranked]
+    photos: list[ScoredPhoto]
     # The share of exact search's top 50 that another index found.
     index_recall: float | None = None
     taxa: tuple[str, ...] = ()
@@ -44,9 +45,16 @@ class Answer:
     unscored: int = 0
     from_text: int = 0
 
+    def best_first(self) -> list[ScoredPhoto]:
+        """Return the photos by falling score. Equal scores keep their order."""
+        return sorted(self.photos, key=lambda photo: -photo.score)
+
 
 def at_random(queries: Sequence[BenchQuery], pool: Pool, seed: int) -> Iterator[list[Answer]]:
-    names, answers = {place: name for name, place in pool.places.items()}, []
+    """Yield the Random baseline's answers. A query's depend only on its id and the seed."""
+    names = {place: str(path) for place, path in pool.unindexed.items()}
+    names |= {place: name for name, place in pool.places.items()}
+    answers = []
     for query in queries:
         random = np.random.default_rng([abs(seed), xxhash.xxh32_intdigest(query.id.encode())])
         if query.candidates:
@@ -54,71 +62,89 @@ def at_random(queries: Sequence[BenchQuery], pool: Pool, seed: int) -> Iterator[
         else:
             size = len(pool.photo_ids)
             places = random.choice(size, min(K, size), replace=False).tolist()
-        ranked = [
-            Ranked(int(pool.photo_ids[at]), names.get(at) or _file_at(pool, at), random.random())
-            for at in places
+        photos = [
+            ScoredPhoto(int(pool.photo_ids[place]), names.get(place), random.random())
+            for place in places
         ]
-        answers.append(Answer(query, ranked))
+        answers.append(Answer(query, photos))
     yield answers
 
 
-def _file_at(pool: Pool, place: int) -> str | None:
-    return str(pool.unindexed[place]) if place in pool.unindexed else None
-
-
 class ModelRanker:
-    """Sees vectors and the words of the query. Only the taxon filter adds metadata."""
+    """Ranks a pool by whole frames' vectors and the query's words, as the paper does.
+
+    Only the taxon filter adds metadata.
+
+    Attributes:
+        photo_ids: The pool's photos that have a vector, and so are ranked.
+    """
 
     def __init__(
         self, searcher: Searcher, selector: Selector, pool: Pool, settings: Settings, job: Job
     ) -> None:
-        self._searcher, self._selector, self._pool = searcher, selector, pool
-        self._settings, self._job = settings, job
-        self._depth = max(K, settings.rerank.depth if settings.rerank else 0)
-        self._snapshot = snapshot = searcher.space.snapshot()
-        rows = snapshot.rows_of(pool.photo_ids)
-        self.allowed: Mask = np.zeros(snapshot.rows, bool)
-        self.allowed[rows[rows >= 0]] = True
-        self.photo_ids: Ints = snapshot.photo_ids[self.allowed].astype(np.int64)
+        self._searcher = searcher
+        self._selector = selector
+        self._pool = pool
+        self._settings = settings
+        self._job = job
+        self._depth = max(K, settings.rerank.depth) if settings.rerank else K
+        self._snapshot = searcher.space.snapshot()
+        self._candidates = Candidates.of_photos(self._snapshot, pool.photo_ids)
+        self.photo_ids: Ints = self._candidates.photo_ids.astype(np.int64)
 
-    def has_vector(self, name: str) -> bool:
-        return bool(self._snapshot.rows_of([self._pool.id_of(name)])[0] >= 0)
+    def count_with_vector(self, names: Iterable[str]) -> int:
+        """Count the benchmark's names whose photos are ranked."""
+        photo_ids = [self._pool.id_of(name) for name in names]
+        return int(np.count_nonzero(self._snapshot.has(photo_ids)))
 
     def answers(self, queries: Sequence[BenchQuery]) -> Iterator[list[Answer]]:
+        """Yield the queries' answers, a batch at a time."""
+        job = self._job
         for first in range(0, len(queries), BATCH):
-            batch, vectors = queries[first : first + BATCH], []
-            self._job.begin("Encoding the queries", len(queries), "queries", first)
+            batch = queries[first : first + BATCH]
+            job.begin("Encoding the queries", len(queries), "queries", done=first)
+            vectors = []
             for query in batch:
                 vectors.append(self._searcher.model.text.encode(query.text, truncate=True))
-                self._job.advance()
+                job.advance()
             if self._settings.task == "rerank":
                 yield list(map(self._rerank, batch, vectors))
-                continue
-            self._job.begin("Ranking the photos", int(np.count_nonzero(self.allowed)))
-            best = exact.search_many(
-                self._snapshot, np.array(vectors), self.allowed, self._depth, self._job
-            )
-            yield list(map(self._fullrank, batch, vectors, best))
+            else:
+                job.begin("Ranking the photos", self._candidates.count)
+                rankings = self._candidates.rank_exactly(np.array(vectors), self._depth, job)
+                yield list(map(self._fullrank, batch, vectors, rankings))
 
     def _rerank(self, query: BenchQuery, vector: Floats) -> Answer:
-        ids = [self._pool.id_of(name) for name in query.candidates]
-        rows, scores = self._snapshot.rows_of(ids), np.full(len(ids), UNSCORED)
+        photo_ids = np.array([self._pool.id_of(name) for name in query.candidates], np.int64)
+        has_vector = self._snapshot.has(photo_ids)
+        image_vectors = widen(self._snapshot.vectors_of(photo_ids[has_vector]))
+        scores = np.full(len(photo_ids), UNSCORED)
         # Not a matrix product, in which equal rows may round differently and so lose their tie.
-        scores[rows >= 0] = (widen(self._snapshot.take(rows[rows >= 0])) * vector).sum(axis=1)
-        return Answer(query, list(map(Ranked, ids, query.candidates, scores.tolist())))
+        scores[has_vector] = (image_vectors * vector).sum(axis=1)
+        photos = map(ScoredPhoto, photo_ids.tolist(), query.candidates, scores.tolist())
+        return Answer(query, list(photos))
 
-    def _fullrank(self, query: BenchQuery, vector: Floats, best: Ranking) -> Answer:
-        snapshot, allowed, job = self._snapshot, self.allowed, self._job
-        taxa, recall = tuple[str, ...](), None
-        if self._settings.taxon_filter:
-            taxa = tuple(t.unique_name for t in self._selector.taxonomy(job).named_in(query.text))
+    def _fullrank(self, query: BenchQuery, vector: Floats, exact: PhotoRanking) -> Answer:
+        candidates = self._candidates
+        taxa = self._taxa_to_filter_by(query)
         if taxa:
-            selection = self._selector.select(Filters(taxa), job)
-            allowed = allowed & self._searcher.candidates(snapshot, selection).allowed
-            [best] = exact.search_many(snapshot, vector[None], allowed, self._depth, Job())
-        if (index := self._settings.index) != "exact":
-            found = self._searcher.finder.search(snapshot, vector, allowed, self._depth, index, job)
-            best, recall = found, exact.recall(found.rows[:K], best.rows[:K])
-        job.check()
-        ids, scores = snapshot.photo_ids[best.rows].tolist(), best.scores.tolist()
-        return Answer(query, list(map(Ranked, ids, [None] * len(ids), scores)), recall, taxa)
+            selection = self._selector.select(Filters(taxa=taxa), self._job)
+            candidates = candidates.passing(selection.passing)
+            [exact] = candidates.rank_exactly(vector[None], self._depth, Job())
+
+        ranking = exact
+        index_recall = None
+        index = self._settings.index
+        if index != "exact":
+            ranking = self._searcher.finder.rank(candidates, vector, self._depth, index, self._job)
+            index_recall = ranking.recall_of(exact, K)
+        self._job.check()
+        scored = zip(ranking.photo_ids.tolist(), ranking.scores.tolist(), strict=True)
+        photos = [ScoredPhoto(photo_id, None, score) for photo_id, score in scored]
+        return Answer(query, photos, index_recall, taxa)
+
+    def _taxa_to_filter_by(self, query: BenchQuery) -> tuple[str, ...]:
+        if not self._settings.taxon_filter:
+            return ()
+        named = self._selector.taxonomy(self._job).named_in(query.text)
+        return tuple(taxon.unique_name for taxon in named)

@@ -5,58 +5,67 @@ from contextlib import closing
 from dataclasses import replace
 
 from fieldsearch.bench.context import BenchmarkContext
-from fieldsearch.bench.rankers import UNSCORED, Answer, Ranked
+from fieldsearch.bench.rankers import UNSCORED, Answer, ScoredPhoto
 from fieldsearch.search.query import Query
 from fieldsearch.search.rerank.blend import blend
-from fieldsearch.search.rerank.reranker import Reranker, why_unavailable
+from fieldsearch.search.rerank.reranker import Opinion, Opinions, Reranker, why_unavailable
 from fieldsearch.search.rerank.settings import Rerank
-from fieldsearch.store import photos as stored
+from fieldsearch.store import photos as photo_store
 from fieldsearch.store.photos import Photo
 
 
 def rerank_all(
-    trial: BenchmarkContext, reranker: Reranker, rerank: Rerank, batches: Iterator[list[Answer]]
+    context: BenchmarkContext, reranker: Reranker, rerank: Rerank, batches: Iterator[list[Answer]]
 ) -> Iterator[list[Answer]]:
-    """One query at a time, so that each is saved as it ends."""
-    job, answers = trial.job, [answer for batch in batches for answer in batch]
-    heads = [
-        [each for each in _best_first(answer)[: rerank.depth] if each.score > UNSCORED]
-        for answer in answers
-    ]
-    done, total = 0, sum(map(len, heads))
+    """Yield the first stage's answers reranked, one at a time so that each is saved as it ends."""
+    job = context.job
+    answers = [answer for batch in batches for answer in batch]
+    heads = [_head(answer, rerank.depth) for answer in answers]
+    total = sum(len(head) for head in heads)
+    done = 0
     for answer, head in zip(answers, heads, strict=True):
-        query, photos = Query(answer.query.text, truncate=True), _photos(trial, head)
+        query = Query(answer.query.text, truncate=True)
+        photos = _photos_with_files(context, head)
         opinions = reranker.known(query, photos)
-        wanted = {p.id: p for p in photos if p.id not in opinions and not why_unavailable(p)}
-        done += len(head)
-        if wanted:
-            reranker.start(job)
-            job.go_on("Reranking", total, done - len(wanted))
-            with closing(reranker.score(query, [*wanted.values()], job)) as arriving:
-                for some in arriving:
-                    opinions |= some
-        theirs = [opinions[e.photo_id].score if e.photo_id in opinions else None for e in head]
-        order, scores = blend([each.score for each in head], theirs, rerank.weight)
-        ranked = [replace(head[at], score=score) for at, score in zip(order, scores, strict=True)]
-        yield [
-            replace(
-                answer,
-                ranked=ranked + _best_first(answer)[len(head) :],
-                unscored=theirs.count(None),
-                from_text=sum(each.from_text for each in opinions.values()),
-            )
+        unscored = [
+            photo for photo in photos if photo.id not in opinions and not why_unavailable(photo)
         ]
+        done += len(head)
+        if unscored:
+            reranker.start(job)
+            job.go_on("Reranking", total, done - len(unscored))
+            with closing(reranker.score(query, unscored, job)) as arriving:
+                for new_opinions in arriving:
+                    opinions |= new_opinions
+        yield [_blended(answer, head, opinions, rerank.weight)]
 
 
-def _best_first(answer: Answer) -> list[Ranked]:
-    return sorted(answer.ranked, key=lambda each: -each.score)
+def _head(answer: Answer, depth: int) -> list[ScoredPhoto]:
+    return [photo for photo in answer.best_first()[:depth] if photo.score > UNSCORED]
 
 
-def _photos(trial: BenchmarkContext, head: list[Ranked]) -> list[Photo]:
-    """The Rerank set has its own copy of a photo that the collection may have only a vector of."""
-    known = stored.by_id(trial.searcher.space.store, [each.photo_id for each in head])
-    for each in head:
-        if why_unavailable(photo := known[each.photo_id]) and each.name in trial.benchmark.files:
-            copy = trial.benchmark.files[each.name or ""]
-            known[photo.id] = replace(photo, path=copy, has_file=True, offline=False)
-    return list(known.values())
+def _blended(answer: Answer, head: list[ScoredPhoto], opinions: Opinions, weight: float) -> Answer:
+    second_scores = [opinions.get(photo.photo_id, Opinion()).score for photo in head]
+    order, scores = blend([photo.score for photo in head], second_scores, weight)
+    new_head = [
+        replace(head[old_place], score=score)
+        for old_place, score in zip(order, scores, strict=True)
+    ]
+    return replace(
+        answer,
+        photos=new_head + answer.best_first()[len(head) :],
+        unscored=second_scores.count(None),
+        from_text=sum(opinion.from_text for opinion in opinions.values()),
+    )
+
+
+def _photos_with_files(context: BenchmarkContext, head: list[ScoredPhoto]) -> list[Photo]:
+    """Return each photo once, with the Rerank set's own copy if the collection has no file."""
+    store = context.collection.engine.store
+    by_id = photo_store.by_id(store, [scored.photo_id for scored in head])
+    for scored in head:
+        photo = by_id[scored.photo_id]
+        own_copy = context.benchmark.files.get(scored.name or "")
+        if own_copy and why_unavailable(photo):
+            by_id[photo.id] = replace(photo, path=own_copy, has_file=True, offline=False)
+    return list(by_id.values())

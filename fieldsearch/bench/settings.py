@@ -19,10 +19,26 @@ _NOT_RECORDED = ("parallel", "timeout", "send_photos", "criteria")
 
 @dataclass(frozen=True)
 class Settings:
-    """Without `data`, INQUIRE's own files are used, and with `download` fetched if need be.
+    """What a benchmark run is asked to do.
 
-    `model` is a key or "random". With `vectors` or `scores` it only names the model that made
-    them. `rerank` adds a second stage.
+    Attributes:
+        task: "fullrank" or "rerank".
+        data: A folder in INQUIRE's format, or None for INQUIRE's own files.
+        split: "test", "val" or "all".
+        model: A model's key, "random", or None for the collection's. With `vectors` or `scores` it
+            only names the model that made them.
+        precision: The precision in which photos are encoded.
+        index: The search index, for Fullrank.
+        taxon_filter: Whether to keep to the taxa that each query names, which uses metadata.
+        vectors: Another model's image vectors, as an .npz file or shards.
+        query_vectors: Its query vectors, if they are in another .npz file.
+        seed: For the Random baseline.
+        download: Agrees that INQUIRE's own files are fetched if they are missing.
+        rerank: A second stage.
+        scores: Another model's table of query, image and score.
+
+    Raises:
+        QueryError: A value is unknown, or some do not go together.
     """
 
     task: str = "fullrank"
@@ -44,18 +60,16 @@ class Settings:
             if (value := getattr(self, name)) not in choices:
                 raise QueryError(f"There is no {name} {value!r}. Choose: {', '.join(choices)}.")
         for name in _PATHS:
-            object.__setattr__(self, name, getattr(self, name) and absolute(getattr(self, name)))
-        if isinstance(self.rerank, dict):  # From a saved run.
-            object.__setattr__(self, "rerank", Rerank(**self.rerank))
+            if path := getattr(self, name):
+                object.__setattr__(self, name, absolute(path))
         if self.vectors and self.scores:
             raise QueryError("Give another model's vectors or its scores, and not both.")
         if self.rerank and not self.runs_a_model:
             raise QueryError("Reranking needs an installed model as its first stage. Choose one.")
         if self.query_vectors and not self.vectors:
             raise QueryError("Query vectors need the same model's image vectors. Give both.")
-        if (self.taxon_filter or self.index != "exact") and not (
-            self.task == "fullrank" and self.runs_a_model
-        ):
+        searches_collection = self.task == "fullrank" and self.runs_a_model
+        if (self.taxon_filter or self.index != "exact") and not searches_collection:
             raise QueryError(
                 "An index and the taxon filter apply only to Fullrank with an installed model. "
                 "Leave them out."
@@ -68,19 +82,29 @@ class Settings:
 
     @property
     def is_random(self) -> bool:
+        """Whether this is the Random baseline."""
         return not self.outside and (self.model or "").strip().lower() == RANDOM
 
     @property
     def runs_a_model(self) -> bool:
+        """Whether an installed model does the ranking."""
         return not (self.outside or self.is_random)
 
-    def with_model(self, model: str) -> Self:
-        return replace(self, model=model)
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        """Read what `to_json` returned."""
+        rerank = Rerank(**saved["rerank"]) if saved.get("rerank") else None
+        return cls(**saved | {"rerank": rerank})
 
     def to_json(self) -> dict[str, Any]:
-        paths = {name: str(path) for name in _PATHS if (path := getattr(self, name))}
-        given = {n: v for n, v in vars(self).items() if n not in ("download", "rerank", "scores")}
+        """Return all that bears on a run's scores. It is also what a stopped run is known by."""
+        saved = dict(vars(self))
+        for name in ("download", "rerank", "scores"):
+            del saved[name]
         if self.rerank:
             rerank = vars(replace(self.rerank, blend=self.rerank.weight))
-            given["rerank"] = {name: rerank[name] for name in rerank if name not in _NOT_RECORDED}
-        return given | paths
+            saved["rerank"] = {name: rerank[name] for name in rerank if name not in _NOT_RECORDED}
+        for name in _PATHS:
+            if path := getattr(self, name):
+                saved[name] = str(path)
+        return saved

@@ -1,11 +1,10 @@
 """Running Fullrank and Rerank: each query is ranked, judged and saved."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xxhash
@@ -14,158 +13,235 @@ from fieldsearch.base.arrays import Ints
 from fieldsearch.base.errors import InputError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.keep_awake import awake
-from fieldsearch.bench import comparability, metrics, rankers, runs
-from fieldsearch.bench.comparability import BenchmarkCoverage
+from fieldsearch.bench import comparability, metrics, rankers, run_history
 from fieldsearch.bench.context import BenchmarkContext
-from fieldsearch.bench.datasets import benchmark
+from fieldsearch.bench.datasets.benchmark import fingerprint
 from fieldsearch.bench.metrics import K
-from fieldsearch.bench.outside_scores import OutsideScores
-from fieldsearch.bench.outside_vectors import OutsideVectors
+from fieldsearch.bench.outside.scores import OutsideScores
+from fieldsearch.bench.outside.vectors import OutsideVectors
 from fieldsearch.bench.rankers import Answer, ModelRanker
+from fieldsearch.bench.run_record import BenchmarkCoverage, RunRecord
 from fieldsearch.bench.runs import QueryResult, RankedPhoto, Run
 from fieldsearch.bench.second_stage import rerank_all
 from fieldsearch.bench.settings import Settings
 from fieldsearch.collection import Collection
-from fieldsearch.store import datasets
+from fieldsearch.store import benchmarks, datasets
 
 
 def run(collection: Collection, settings: Settings, *, job: Job | None = None) -> Run:
-    """Run a benchmark and save it. An unfinished run with the same settings is resumed."""
-    trial = BenchmarkContext(collection, settings, job or Job())
-    db, record = trial.db, _record(trial)
-    signature = benchmark.fingerprint([(record["settings"], record["labels"], record["recipe"])])
-    run_id, record = runs.begin_or_resume(db, signature, record)
+    """Run a benchmark and save it. An unfinished run with the same settings is resumed.
+
+    Args:
+        collection: It supplies photos, and keeps the run and any photos that had to be indexed.
+        settings: The task, its data and the model.
+        job: It follows the work, and can pause or cancel it.
+
+    Returns:
+        The finished run, with each query's result.
+
+    Raises:
+        InputError: The benchmark's files cannot be read, or none of its photos is found.
+        ModelNotInstalled: Call `install_model` first.
+        ServerError: The second stage's server cannot be used.
+    """
+    context = BenchmarkContext(collection, settings, job or Job())
+    runner = _Runner(context)
     with awake():
-        trial.make_photos_ready()
+        context.make_photos_ready()
         try:
-            if settings.vectors:
-                coverage = _from_outside(trial, run_id, Path(settings.vectors))
-            elif settings.scores:
-                coverage = _from_scores(trial, run_id, Path(settings.scores), record)
-            elif settings.is_random:
-                coverage = _at_random(trial, run_id)
-            else:
-                coverage = _with_model(trial, run_id, record)
+            coverage = runner.rank_all()
         except InputError:
-            runs.delete(db, run_id)  # Resuming it could not help.
+            benchmarks.delete_run(context.db, runner.run_id)  # Resuming it could not help.
             raise
-    results = runs.saved_results(db, run_id)
-    unscored = sum(result.unscored for result in results)
-    verdict = comparability.judge(settings, trial.benchmark.official, coverage, unscored)
-    record["official"], record["standing"], record["coverage"] = *verdict, asdict(coverage)
-    record["ap"] = 100 * metrics.mean([r.scores for r in results]).ap
-    runs.save_record(db, run_id, record, finished=True)
-    return runs.load_run(collection, run_id)
+    runner.finish(coverage)
+    return run_history.load_run(collection, runner.run_id)
 
 
-def _record(trial: BenchmarkContext) -> dict[str, Any]:
-    spec = trial.searcher.model.spec
+class _Runner:
+    """Starts or resumes the run that a context describes, and saves its results as they come."""
+
+    def __init__(self, context: BenchmarkContext) -> None:
+        self._context = context
+        self._db = context.db
+        self._settings = context.settings
+        self._benchmark = context.benchmark
+        new = _new_record(context)
+        signature = fingerprint([(new.settings.to_json(), new.labels, new.recipe)])
+        stored = benchmarks.unfinished_or_new_run(self._db, signature, new.to_text())
+        self.run_id = stored.id
+        self._record = RunRecord.from_text(stored.record)
+
+    def rank_all(self) -> BenchmarkCoverage:
+        """Rank and save every query that has no result yet."""
+        if self._settings.vectors:
+            return self._with_outside_vectors(Path(self._settings.vectors))
+        if self._settings.scores:
+            return self._with_outside_scores(Path(self._settings.scores))
+        if self._settings.is_random:
+            return self._at_random()
+        return self._with_model()
+
+    def finish(self, coverage: BenchmarkCoverage) -> None:
+        """Record the score, and whether it may stand beside the published ones."""
+        results = run_history.saved_results(self._db, self.run_id)
+        unscored = sum(result.unscored for result in results)
+        official, standing = comparability.judge(
+            self._settings, self._benchmark.official, coverage, unscored
+        )
+        record = replace(
+            self._record,
+            official=official,
+            standing=standing,
+            coverage=coverage,
+            ap=100 * metrics.mean([result.scores for result in results]).ap,
+        )
+        benchmarks.update_run(self._db, self.run_id, record.to_text(), finished=True)
+
+    def _with_model(self) -> BenchmarkCoverage:
+        context = self._context
+        names = self._benchmark.names
+        ranker = ModelRanker(
+            context.searcher, context.selector, context.pool, self._settings, context.job
+        )
+        found = ranker.count_with_vector(names)
+        if not found:
+            raise context.nothing_found(f" with a vector of {self._settings.model}")
+        self._note_photos_ranked(ranker.photo_ids)
+
+        saved_ids = {result.id for result in run_history.saved_results(self._db, self.run_id)}
+        waiting = [query for query in self._benchmark.queries if query.id not in saved_ids]
+        answers = ranker.answers(waiting)
+        if rerank := self._settings.rerank:
+            with context.collection.engine.reranker(rerank, context.job) as reranker:
+                self._save(rerank_all(context, reranker, rerank, answers))
+        else:
+            self._save(answers)
+        return BenchmarkCoverage(
+            photos=len(ranker.photo_ids),
+            inat_photos=self._count_from_inat24(ranker.photo_ids),
+            labelled=len(names),
+            found=found,
+            unranked=len(context.pool.distinct_ids()) - len(ranker.photo_ids),
+        )
+
+    def _note_photos_ranked(self, photo_ids: Ints) -> None:
+        """Record which vectors are ranked, and drop any results that were saved for others."""
+        precisions = self._context.searcher.space.precision_counts(photo_ids)
+        digest = xxhash.xxh3_64(photo_ids.tobytes())
+        digest.update(repr(sorted(precisions.items())).encode())
+        if digest.hexdigest() != self._record.state:
+            benchmarks.delete_results(self._db, self.run_id)
+        self._record = replace(self._record, state=digest.hexdigest(), vector_precisions=precisions)
+        benchmarks.update_run(self._db, self.run_id, self._record.to_text(), finished=False)
+
+    def _at_random(self) -> BenchmarkCoverage:
+        pool = self._context.pool
+        self._save(rankers.at_random(self._benchmark.queries, pool, self._settings.seed))
+        photo_ids = pool.distinct_ids()
+        return BenchmarkCoverage(
+            photos=len(photo_ids) + len(pool.unindexed),
+            inat_photos=self._count_from_inat24(photo_ids),
+            labelled=len(self._benchmark.names),
+            found=len(pool.places),
+            unranked=0,
+        )
+
+    def _with_outside_vectors(self, path: Path) -> BenchmarkCoverage:
+        pool = self._context.pool
+        names = self._benchmark.names
+        query_path = Path(self._settings.query_vectors) if self._settings.query_vectors else None
+        vectors = OutsideVectors(path, query_path, self._benchmark, self._context.job)
+        self._save(vectors.answers(self._benchmark.queries, pool))
+        if not vectors.found:
+            raise InputError(
+                f"{path} has no vector for any labelled photo, such as {min(names)}. "
+                "Give each vector the path that the labels use."
+            )
+        photos = vectors.photos if self._settings.task == "fullrank" else len(vectors.found)
+        return BenchmarkCoverage(
+            photos=photos,
+            inat_photos=vectors.inat_photos,
+            labelled=len(names),
+            found=len(vectors.found),
+            unranked=max(0, pool.own - photos),
+        )
+
+    def _with_outside_scores(self, path: Path) -> BenchmarkCoverage:
+        table = OutsideScores(path, self._benchmark)
+        self._save(table.answers(self._benchmark.queries, self._context.pool))
+        self._record = replace(self._record, notes=[*self._benchmark.notes, *table.notes])
+        labelled = len(self._benchmark.names)
+        # Fullrank's table holds each query's best, so it is no gap that relevant photos are absent.
+        found = labelled if self._settings.task == "fullrank" else len(table.found)
+        return BenchmarkCoverage(
+            photos=len(table.photos), inat_photos=0, labelled=labelled, found=found, unranked=0
+        )
+
+    def _count_from_inat24(self, photo_ids: Ints) -> int:
+        if not any(datasets.species_of(name) for name in self._benchmark.names):
+            return 0
+        columns = self._context.selector.columns.current(self._context.job)
+        return int(np.count_nonzero(columns.in_dataset[photo_ids] & (columns.taxon[photo_ids] > 0)))
+
+    def _save(self, batches: Iterator[list[Answer]]) -> None:
+        for answers in batches:
+            results = [_judge(answer, self._context) for answer in answers]
+            run_history.save_results(self._db, self.run_id, results)
+            self._context.job.check()
+
+
+def _new_record(context: BenchmarkContext) -> RunRecord:
+    spec = context.searcher.model.spec
     recipe = {"weights": spec.weights_id, "image": asdict(spec.image), "text": asdict(spec.text)}
-    return {
-        "settings": trial.settings.to_json(),
-        "recipe": recipe if trial.settings.runs_a_model else None,
-        "labels": trial.benchmark.fingerprint,
-        "started": datetime.now().astimezone().isoformat(timespec="seconds"),
-        "version": version("fieldsearch"),
-        "notes": trial.benchmark.notes,
-    }
-
-
-def _with_model(trial: BenchmarkContext, run_id: int, record: dict[str, Any]) -> BenchmarkCoverage:
-    db, space, names = trial.db, trial.searcher.space, trial.benchmark.names
-    ranker = ModelRanker(trial.searcher, trial.selector, trial.pool, trial.settings, trial.job)
-    if not (found := sum(map(ranker.has_vector, names))):
-        raise trial.nothing_found(f" with a vector of {trial.settings.model}")
-    # Saved queries hold only while the same rows are ranked.
-    state = xxhash.xxh3_64_hexdigest(np.flatnonzero(ranker.allowed).data)
-    if state != record.get("state"):
-        runs.drop_results(db, run_id)
-    record |= {"state": state, "vector_precisions": space.precisions(ranker.allowed)}
-    runs.save_record(db, run_id, record, finished=False)
-    done = {result.id for result in runs.saved_results(db, run_id)}
-    answers = ranker.answers([q for q in trial.benchmark.queries if q.id not in done])
-    if rerank := trial.settings.rerank:
-        with trial.collection.engine.reranker(rerank, trial.job) as reranker:
-            _save(trial, run_id, rerank_all(trial, reranker, rerank, answers))
-    else:
-        _save(trial, run_id, answers)
-    ranked, wanted = ranker.photo_ids, trial.pool.distinct_ids()
-    return BenchmarkCoverage(
-        len(ranked), _from_inat24(trial, ranked), len(names), found, len(wanted) - len(ranked)
+    return RunRecord(
+        settings=context.settings,
+        recipe=recipe if context.settings.runs_a_model else None,
+        labels=context.benchmark.fingerprint,
+        started=datetime.now().astimezone().isoformat(timespec="seconds"),
+        version=version("fieldsearch"),
+        notes=context.benchmark.notes,
     )
 
 
-def _at_random(trial: BenchmarkContext, run_id: int) -> BenchmarkCoverage:
-    pool, ids = trial.pool, trial.pool.distinct_ids()
-    _save(trial, run_id, rankers.at_random(trial.benchmark.queries, pool, trial.settings.seed))
-    photos, labelled = len(ids) + len(pool.unindexed), len(trial.benchmark.names)
-    return BenchmarkCoverage(photos, _from_inat24(trial, ids), labelled, len(pool.places), 0)
+def _judge(answer: Answer, context: BenchmarkContext) -> QueryResult:
+    """Score one query's ranking against its labels."""
+    query = answer.query
+    pool = context.pool
+    depth = len(query.candidates) or K
+    ranked = answer.best_first()[:depth]
 
+    def identity(photo_id: int, name: str | None) -> int | str | None:
+        # In Fullrank, copies of one picture are one photo, and count once.
+        return name if query.candidates else photo_id or name
 
-def _from_outside(trial: BenchmarkContext, run_id: int, vectors: Path) -> BenchmarkCoverage:
-    names, for_queries = trial.benchmark.names, trial.settings.query_vectors
-    other_file = Path(for_queries) if for_queries else None
-    outside = OutsideVectors(vectors, other_file, trial.benchmark, trial.job)
-    _save(trial, run_id, outside.answers(trial.benchmark.queries, trial.pool))
-    if not outside.found:
-        raise InputError(
-            f"{vectors} has no vector for any labelled photo, such as {min(names)}. "
-            "Give each vector the path that the labels use."
-        )
-    photos = outside.photos if trial.settings.task == "fullrank" else len(outside.found)
-    unranked = max(0, trial.pool.own - photos)
-    return BenchmarkCoverage(photos, outside.inat_photos, len(names), len(outside.found), unranked)
+    not_yet_ranked = {identity(pool.id_of(name), name): name for name in sorted(query.relevant)}
+    relevant_count = len(not_yet_ranked)
+    photos = []
+    for rank, photo in enumerate(ranked, 1):
+        is_hit = not_yet_ranked.pop(identity(photo.photo_id, photo.name), None) is not None
+        file = context.benchmark.files.get(photo.name or "")
+        path = str(file) if file else None
+        photos.append(RankedPhoto(photo.photo_id, photo.name, is_hit, rank, photo.score, path))
 
-
-def _from_scores(
-    trial: BenchmarkContext, run_id: int, table: Path, record: dict[str, Any]
-) -> BenchmarkCoverage:
-    outside, labelled = OutsideScores(table, trial.benchmark), len(trial.benchmark.names)
-    _save(trial, run_id, outside.answers(trial.benchmark.queries, trial.pool))
-    record["notes"] = [*trial.benchmark.notes, *outside.notes]
-    # Fullrank's table holds each query's best, so it is no gap that relevant photos are absent.
-    found = labelled if trial.settings.task == "fullrank" else len(outside.found)
-    return BenchmarkCoverage(len(outside.photos), 0, labelled, found, 0)
-
-
-def _from_inat24(trial: BenchmarkContext, photo_ids: Ints) -> int:
-    if not any(map(datasets.species_of, trial.benchmark.names)):
-        return 0
-    columns = trial.selector.columns.current(trial.job)
-    return int(np.count_nonzero(columns.in_dataset[photo_ids] & (columns.taxon[photo_ids] > 0)))
-
-
-def _save(trial: BenchmarkContext, run_id: int, batches: Iterator[list[Answer]]) -> None:
-    for answers in batches:
-        runs.save_results(trial.db, run_id, [_judged(answer, trial) for answer in answers])
-        trial.job.check()
-
-
-def _judged(answer: Answer, trial: BenchmarkContext) -> QueryResult:
-    query, pool, files = answer.query, trial.pool, trial.benchmark.files
-    ranked = sorted(answer.ranked, key=lambda each: -each.score)[: len(query.candidates) or K]
-    if query.candidates:
-        unmet: dict[object, str] = {name: name for name in sorted(query.relevant)}
-        identities: list[object] = [each.name for each in ranked]
-    else:
-        # Copies of one picture are one photo, and count once.
-        unmet = {pool.id_of(name) or name: name for name in sorted(query.relevant)}
-        identities = [each.photo_id or each.name for each in ranked]
-    total, entries = len(unmet), []
-    for rank, (each, identity) in enumerate(zip(ranked, identities, strict=True), 1):
-        is_hit, file = unmet.pop(identity, None) is not None, files.get(each.name or "")
-        entries.append(
-            RankedPhoto(
-                each.photo_id, each.name, is_hit, rank, each.score, str(file) if file else None
-            )
-        )
-    missed = [entry for entry in entries[K:] if entry.relevant]
-    missed += [RankedPhoto(pool.id_of(name), name, True) for name in unmet.values()]
-    marks, values = [entry.relevant for entry in entries], [each.score for each in ranked]
-    scores = metrics.score(marks, values, total, len(query.candidates) or K)
+    missed = [photo for photo in photos[K:] if photo.relevant]
+    for name in not_yet_ranked.values():
+        missed.append(RankedPhoto(pool.id_of(name), name, relevant=True))
+    scores = metrics.score(
+        relevant=[photo.relevant for photo in photos],
+        scores=[photo.score for photo in ranked],
+        total=relevant_count,
+        k=depth,
+    )
     return QueryResult(
-        *(query.id, query.text, query.groups, scores, total),
-        *(entries[:K], missed, answer.index_recall, list(answer.taxa)),
+        id=query.id,
+        text=query.text,
+        groups=query.groups,
+        scores=scores,
+        relevant=relevant_count,
+        top=photos[:K],
+        missed=missed,
+        index_recall=answer.index_recall,
+        taxa=list(answer.taxa),
         unscored=answer.unscored,
         from_text=answer.from_text,
     )

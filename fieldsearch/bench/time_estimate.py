@@ -1,5 +1,6 @@
 """How long a run will take, from timing a little of each part."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,66 +16,112 @@ from fieldsearch.bench.rankers import BATCH
 from fieldsearch.bench.settings import Settings
 from fieldsearch.collection import Collection
 from fieldsearch.encoders import speed
-from fieldsearch.index import exact
-from fieldsearch.store.vectors import SEGMENT_ROWS
+from fieldsearch.index.ranking import Candidates
+from fieldsearch.search.rerank.settings import Rerank
 
 _HARD_DISK_BYTES_A_SECOND = 1e8
+# Ranking is timed on this many photos. For no more than that, it takes no time worth counting.
+_TIMED_PHOTOS = 32_768
 
 
 @dataclass(frozen=True)
 class Plan:
+    """What a run would do.
+
+    Attributes:
+        queries: How many queries it has.
+        photos: How many photos it ranks.
+        to_encode: How many of them have to be indexed first.
+        seconds: About how long it would take on this computer.
+        to_rerank: How many second looks it needs at most. Some may have been scored before.
+    """
+
     queries: int
     photos: int
     to_encode: int
     seconds: float
-    # At most, since some may have been scored before.
     to_rerank: int = 0
 
     def describe(self) -> str:
-        queries = wording.count(self.queries, "query", "queries")
-        photos = f" over {wording.count(self.photos, 'photo')}" if self.photos else ""
-        new = f" {self.to_encode:,} must be indexed into the collection first."
-        time_needed = wording.duration(self.seconds)
-        second = f" Up to {self.to_rerank:,} will be reranked." * bool(self.to_rerank)
-        return f"{queries}{photos}.{new if self.to_encode else ''}{second} About {time_needed}."
+        """Put it in words."""
+        work = wording.count(self.queries, "query", "queries")
+        if self.photos:
+            work += f" over {wording.count(self.photos, 'photo')}"
+        sentences = [f"{work}."]
+        if self.to_encode:
+            sentences.append(f"{self.to_encode:,} must be indexed into the collection first.")
+        if self.to_rerank:
+            sentences.append(f"Up to {self.to_rerank:,} will be reranked.")
+        sentences.append(f"About {wording.duration(self.seconds)}.")
+        return " ".join(sentences)
 
 
 def plan(collection: Collection, settings: Settings, *, job: Job | None = None) -> Plan:
-    """Work out the time needed. Nothing in the collection changes."""
-    trial = BenchmarkContext(collection, settings, job or Job())
-    queries, photos = trial.benchmark.queries, len(trial.pool.photo_ids)
-    if settings.outside:
-        source = Path(settings.outside)
-        size = sum(p.stat().st_size for p in [source, *source.rglob("*.npy")] if p.is_file())
-        return Plan(len(queries), 0, 0, size / _HARD_DISK_BYTES_A_SECOND)
-    if settings.is_random:
-        return Plan(len(queries), photos, 0, 0)
-    trial.job.begin("Timing the model")
-    model, snapshot = trial.searcher.model, trial.searcher.space.snapshot()
-    texts = iter(("a warm-up", queries[0].text))
-    seconds = len(queries) * _second_try(lambda: model.text.encode(next(texts), truncate=True))
-    if to_encode := trial.to_encode:
-        encoder = model.start_indexer(trial.settings.precision, trial.job)
-        seconds += to_encode / speed.measure(encoder, trial.job)
-    if settings.task == "fullrank" and photos > SEGMENT_ROWS:
-        some = np.arange(snapshot.rows) < SEGMENT_ROWS
-        probes = np.ones((BATCH, snapshot.dimension), np.float32)
-        segment = _second_try(lambda: exact.search_many(snapshot, probes, some, K, Job()))
-        seconds += segment * photos / SEGMENT_ROWS * -(-len(queries) // BATCH)
-    if not (rerank := trial.settings.rerank):
-        return Plan(len(queries), photos, to_encode, seconds)
-    to_rerank = sum(min(rerank.depth, len(query.candidates) or photos) for query in queries)
-    if rerank.is_server:
-        from fieldsearch.search.rerank.server_check import try_out
+    """Work out what `bench.run` would do with the same arguments, and how long it would take.
 
-        seconds += to_rerank * try_out(rerank, trial.job).seconds
-    elif known := speed.speeds(trial.job).get(rerank.using):
-        seconds += min(to_rerank, photos) / known.photos_a_second
+    Nothing in the collection changes. It raises what `bench.run` would raise at its start.
+    """
+    context = BenchmarkContext(collection, settings, job or Job())
+    queries = context.benchmark.queries
+    photos = len(context.pool.photo_ids)
+    if settings.outside:
+        seconds = _seconds_to_read(Path(settings.outside))
+        return Plan(len(queries), photos=0, to_encode=0, seconds=seconds)
+    if settings.is_random:
+        return Plan(len(queries), photos, to_encode=0, seconds=0)
+
+    context.job.begin("Timing the model")
+    to_encode = context.to_encode
+    seconds = _seconds_to_encode(context, to_encode)
+    if settings.task == "fullrank" and photos > _TIMED_PHOTOS:
+        seconds += _seconds_to_rank(context, photos)
+    to_rerank = 0
+    if rerank := context.settings.rerank:
+        to_rerank = sum(min(rerank.depth, len(query.candidates) or photos) for query in queries)
+        seconds += _seconds_to_rerank(rerank, to_rerank, photos, context.job)
     return Plan(len(queries), photos, to_encode, seconds, to_rerank)
 
 
-def _second_try(work: Callable[[], object]) -> float:
-    work()
+def _seconds_to_read(source: Path) -> float:
+    paths = [source, *source.rglob("*.npy")]
+    return sum(path.stat().st_size for path in paths if path.is_file()) / _HARD_DISK_BYTES_A_SECOND
+
+
+def _seconds_to_encode(context: BenchmarkContext, photos: int) -> float:
+    model = context.searcher.model
+    queries = context.benchmark.queries
+    model.text.encode("a warm-up")
+    seconds = len(queries) * _timed(lambda: model.text.encode(queries[0].text, truncate=True))
+    if photos:
+        encoder = model.start_indexer(context.settings.precision, context.job)
+        seconds += photos / speed.measure(encoder, context.job)
+    return seconds
+
+
+def _seconds_to_rank(context: BenchmarkContext, photos: int) -> float:
+    snapshot = context.searcher.space.snapshot()
+    sample = Candidates.of_photos(snapshot, snapshot.ids()[:_TIMED_PHOTOS])
+    queries = np.ones((BATCH, snapshot.dimension), np.float32)
+    sample.rank_exactly(queries, K, Job())  # It brings the vectors into memory.
+    seconds_a_photo = _timed(lambda: sample.rank_exactly(queries, K, Job())) / _TIMED_PHOTOS
+    passes = math.ceil(len(context.benchmark.queries) / BATCH)
+    return seconds_a_photo * photos * passes
+
+
+def _seconds_to_rerank(rerank: Rerank, second_looks: int, photos: int, job: Job) -> float:
+    if rerank.is_server:
+        # Imported late, as its HTTP client would slow the start of every command.
+        from fieldsearch.search.rerank.server_check import try_out
+
+        return second_looks * try_out(rerank, job).seconds
+    known_speed = speed.speeds(job).get(rerank.using)
+    if known_speed is None:
+        return 0
+    # An encoder sees each photo once, however many queries it serves.
+    return min(second_looks, photos) / known_speed.photos_a_second
+
+
+def _timed(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started

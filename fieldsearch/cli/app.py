@@ -117,7 +117,7 @@ for _command in (
     models.models,
     models.doctor,
     datasets.import_group,
-    benchmarks.bench,
+    benchmarks.bench_group,
     rerank.server,
     studies.judge,
     studies.study,

@@ -1,41 +1,51 @@
 """`bench`: run INQUIRE's tasks, and look at saved runs."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from fieldsearch import bench as library
+from fieldsearch import bench
 from fieldsearch.base.errors import QueryError
 from fieldsearch.bench import comparability, query_photos
 from fieldsearch.bench.datasets import sources
 from fieldsearch.bench.runs import Run
 from fieldsearch.bench.settings import SPLITS, USUAL_DEPTH, Settings
 from fieldsearch.cli import options, output, rerank
-from fieldsearch.cli.models import require_model
 from fieldsearch.cli.prerequisites import make_ready
+from fieldsearch.collection import Collection
 from fieldsearch.index.finder import INDEXES
 
 _METRICS = {"ndcg": "nDCG", "mrr": "MRR", "precision": "Precision", "recall": "Recall"}
 _export = click.option(
-    "--export", type=Path, multiple=True, metavar="FILE", help="Save as .json, or .csv by query."
+    "--export", multiple=True, metavar="FILE", help="Save as .json, or .csv by query."
 )
 
 
-@click.group()
-def bench() -> None:
+@click.group("bench")
+def bench_group() -> None:
     """Score a model on INQUIRE, or on any folder in its format."""
 
 
 def _add_task(name: str, summary: str) -> None:
-    @bench.command(name, help=f"{summary}\n\nWithout DATA, INQUIRE's own files are used.")
+    @bench_group.command(name, help=f"{summary}\n\nWithout DATA, INQUIRE's own files are used.")
     @click.argument("data", type=Path, required=False)
     @options.collection
-    @click.option("--split", type=click.Choice(SPLITS, False), default="test", show_default=True)
+    @click.option(
+        "--split",
+        type=click.Choice(SPLITS, case_sensitive=False),
+        default="test",
+        show_default=True,
+    )
     @click.option("--model", metavar="KEY", help="A key or random. By default the collection's.")
     @options.precision("fp32")
-    @click.option("--index", type=click.Choice(INDEXES, False), default="exact", show_default=True)
+    @click.option(
+        "--index",
+        type=click.Choice(INDEXES, case_sensitive=False),
+        default="exact",
+        show_default=True,
+    )
     @click.option("--taxon-filter", is_flag=True, help="Keep to the taxa that each query names.")
     @click.option("--vectors", type=Path, help="Another model's image vectors: .npz, or shards.")
     @click.option("--query-vectors", type=Path, help="Its query vectors, if in another .npz.")
@@ -46,7 +56,7 @@ def _add_task(name: str, summary: str) -> None:
     @_export
     @options.yes
     @options.as_json
-    def task(estimate: bool, export: list[Path], yes: bool, as_json: bool, **given: Any) -> None:
+    def task(estimate: bool, export: list[str], yes: bool, as_json: bool, **given: Any) -> None:
         try:
             settings = Settings(name, **given)
         except QueryError as error:
@@ -56,49 +66,52 @@ def _add_task(name: str, summary: str) -> None:
                 raise click.ClickException(f"This needs {needed}. Add --yes, or name a folder.")
             settings = replace(settings, download=True)
         collection = options.open_collection(create=True)
-        if settings.runs_a_model:
-            require_model(settings.model or collection.model, yes)
-        if settings.rerank:
-            make_ready(None, settings.rerank, yes=yes)
+        model = settings.model or collection.model
+        make_ready(model if settings.runs_a_model else None, settings.rerank, yes=yes)
         with output.job() as job:
-            plan = library.plan(collection, settings, job=job)
+            plan = bench.plan(collection, settings, job=job)
         if estimate:
-            output.print_json(asdict(plan)) if as_json else output.say(plan.describe())
+            output.print_outcome(plan, as_json)
             return
         output.note(plan.describe())
         with output.job() as job:
-            run = library.run(collection, settings, job=job)
-        _print(run, export, as_json)
+            run = bench.run(collection, settings, job=job)
+        _print_run(run, as_json)
+        for path in export:
+            bench.export_run(run, path)
 
 
 _add_task("fullrank", "Rank every photo for each query, and score the top 50.")
 _add_task("rerank", "Order each query's fixed candidates, and score them all.")
 
 
-def _figures(totals: dict[str, Any]) -> list[str]:
-    return [f"{totals[name]:.{2 if name == 'mrr' else 1}f}" for name in ("ap", *_METRICS)]
-
-
-def _print(run: Run, exports: list[Path], as_json: bool) -> None:
+def _print_run(run: Run, as_json: bool) -> None:
     if as_json:
         output.print_json(run.to_json())
-    else:
-        summary = run.summary
-        low, high = summary["ap_interval"]
-        output.say(f"{run.ap_name} {summary['ap']:.1f} (95% interval {low:.1f} to {high:.1f})")
-        output.say(f"Run {run.id}: {run.title}")
-        for line in run.remarks:
-            output.say(line)
-        rows: list[list[object]] = [["All", summary["queries"], *_figures(summary)]]
-        for grouping, groups in summary["breakdowns"].items():
-            rows.append([f"By {grouping.replace('_', ' ')}", *[""] * 6])
-            rows += [[f"  {name}", t["queries"], *_figures(t)] for name, t in groups.items()]
-        output.say()
-        output.print_table(("", "Queries", run.ap_name, *_METRICS.values()), rows, {0})
-        if run.official:
-            _print_published(run.settings.task, run)
-    for path in exports:
-        library.export_run(run, path)
+        return
+    summary = run.summary
+    low, high = summary["ap_interval"]
+    output.say(f"{run.ap_name} {summary['ap']:.1f} (95% interval {low:.1f} to {high:.1f})")
+    output.say(f"Run {run.id}: {run.title}")
+    for line in run.remarks:
+        output.say(line)
+    header = ["", "Queries", run.ap_name, *_METRICS.values()]
+    rows = [_row("All", summary)]
+    for grouping, groups in summary["breakdowns"].items():
+        rows.append([f"By {grouping.replace('_', ' ')}", *("" for _ in header[1:])])
+        rows += [_row(f"  {name}", totals) for name, totals in groups.items()]
+    output.say()
+    output.print_table(header, rows, left={0})
+    if run.official:
+        _print_published(run.settings.task, run)
+
+
+def _row(name: str, totals: dict[str, Any]) -> list[str]:
+    cells = [name, str(totals["queries"])]
+    for metric in ("ap", *_METRICS):
+        decimals = 2 if metric == "mrr" else 1
+        cells.append(f"{totals[metric]:.{decimals}f}")
+    return cells
 
 
 def _print_published(task: str, run: Run | None) -> None:
@@ -110,7 +123,7 @@ def _print_published(task: str, run: Run | None) -> None:
         output.print_table((title, "AP"), rows, {0})
 
 
-@bench.command()
+@bench_group.command()
 @click.argument("task", type=click.Choice(("fullrank", "rerank")), default="fullrank")
 @options.collection
 def published(task: str) -> None:
@@ -119,55 +132,63 @@ def published(task: str) -> None:
     _print_published(task, None)
 
 
-@bench.command()
+@bench_group.command()
 @options.collection
 @options.as_json
 def runs(as_json: bool) -> None:
     """List the saved runs. To resume an unfinished one, give its command again."""
-    saved = library.saved_runs(options.open_collection())
+    saved = bench.saved_runs(options.open_collection())
     if as_json:
         output.print_json([run.to_json() for run in saved])
         return
-    rows = [
-        (
-            *(run.id, run.record["started"][:16].replace("T", " ")),
-            *(f"{run.record['ap']:.1f}" if run.finished else "unfinished", run.title),
-        )
-        for run in saved
-    ]
+    rows = []
+    for run in saved:
+        started = run.record.started[: len("2024-12-31T23:59")].replace("T", " ")
+        score = f"{run.record.ap:.1f}" if run.finished else "unfinished"
+        rows.append([run.id, started, score, run.title])
     output.print_table(("Run", "Started", "AP", ""), rows, {1, 3})
 
 
-@bench.command()
+@bench_group.command()
 @click.argument("run_id", metavar="RUN", type=int)
 @options.collection
 @click.option("--query", metavar="ID", help="Show this query's top 50, and what it missed.")
 @_export
 @options.as_json
-def show(run_id: int, query: str | None, export: list[Path], as_json: bool) -> None:
+def show(run_id: int, query: str | None, export: list[str], as_json: bool) -> None:
     """Show or export a saved run."""
     collection = options.open_collection()
-    run = library.load_run(collection, run_id)
+    run = bench.load_run(collection, run_id)
     if query is None:
-        _print(run, export, as_json)
-        return
-    result = next((each for each in run.results if each.id == query), None)
+        _print_run(run, as_json)
+    else:
+        _print_query(collection, run, query, as_json)
+    for path in export:
+        bench.export_run(run, path)
+
+
+def _print_query(collection: Collection, run: Run, query_id: str, as_json: bool) -> None:
+    result = next((result for result in run.results if result.id == query_id), None)
     if result is None:
-        raise QueryError(f"Run {run.id} has no query {query}. Its ids begin {run.results[0].id}.")
-    top, missed = (
-        query_photos.photos_of(collection, run, each) for each in (result.top, result.missed)
-    )
+        raise QueryError(
+            f"Run {run.id} has no query {query_id}. Its ids begin {run.results[0].id}."
+        )
+    top = query_photos.photos_of(collection, run, result.top)
+    missed = query_photos.photos_of(collection, run, result.missed)
     if as_json:
-        photos = {"top": [p.to_json() for p in top], "missed": [p.to_json() for p in missed]}
+        photos = {
+            "top": [photo.to_json() for photo in top],
+            "missed": [photo.to_json() for photo in missed],
+        }
         output.print_json(result.to_json() | photos)
         return
     output.say(f"“{result.text}”: {run.ap_name} {100 * result.scores.ap:.1f}")
-    rows = [(photo.rank, "hit" if photo.relevant else "", photo.path) for photo in top]
-    rows += [(photo.rank, "missed", photo.path) for photo in missed]
-    output.print_table(("Rank", "", "Photo"), ((r or "-", *rest) for r, *rest in rows), {1, 2})
+    rows = [(photo.rank or "-", "hit" if photo.relevant else "", photo.path) for photo in top]
+    rows += [(photo.rank or "-", "missed", photo.path) for photo in missed]
+    output.print_table(("Rank", "", "Photo"), rows, left={1, 2})
 
 
-@bench.command()
+@bench_group.command()
 @click.argument("first", type=int)
 @click.argument("second", type=int)
 @options.collection
@@ -175,5 +196,7 @@ def show(run_id: int, query: str | None, export: list[Path], as_json: bool) -> N
 def compare(first: int, second: int, as_json: bool) -> None:
     """Compare two runs of one benchmark, query by query."""
     collection = options.open_collection()
-    comparison = library.compare(*(library.load_run(collection, run) for run in (first, second)))
-    output.print_json(asdict(comparison)) if as_json else output.say(comparison.describe())
+    comparison = bench.compare(
+        bench.load_run(collection, first), bench.load_run(collection, second)
+    )
+    output.print_outcome(comparison, as_json)

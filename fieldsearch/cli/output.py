@@ -7,6 +7,8 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from typing import Any
 
 import click
 
@@ -31,6 +33,14 @@ def note(text: object) -> None:
 def print_json(document: object) -> None:
     """Print one JSON document. Paths and dates become text."""
     click.echo(json.dumps(document, indent=1, default=str))
+
+
+def print_outcome(outcome: Any, as_json: bool) -> None:
+    """Print a dataclass as JSON, or else in the words of its `describe()`."""
+    if as_json:
+        print_json(asdict(outcome))
+    else:
+        say(outcome.describe())
 
 
 def print_json_array(items: Iterable[object]) -> None:

@@ -3,7 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable
-from dataclasses import asdict, fields
+from dataclasses import fields
 from typing import Any
 
 import click
@@ -108,10 +108,7 @@ def test(address: str, server_model: str | None, as_json: bool) -> None:
     rerank = Rerank(servers.normalised(address), server_model=server_model)
     with output.job() as job:
         outcome = server_check.try_out(rerank, job)
-    if as_json:
-        output.print_json(asdict(outcome))
-    else:
-        output.say(outcome.describe())
+    output.print_outcome(outcome, as_json)
 
 
 @server.command()

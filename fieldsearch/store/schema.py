@@ -9,8 +9,8 @@ from fieldsearch.store.migrations.m001_to_m005 import BLOCK_BITS
 from fieldsearch.store.migrations.m006_files import m006_files
 from fieldsearch.store.migrations.m007_imports import m007_imports
 from fieldsearch.store.migrations.m008_views import m008_views
-from fieldsearch.store.migrations.m009_benchmarks import m009_benchmarks
 from fieldsearch.store.migrations.m009_clips_and_close_ups import m009_clips_and_close_ups
+from fieldsearch.store.migrations.m010_benchmarks import m010_benchmarks
 from fieldsearch.store.safety.formats import Format
 
 __all__ = ["BLOCK_BITS", "FORMAT", "current_format", "migrate"]
@@ -29,7 +29,7 @@ _STEPS = (
     m007_imports,
     m008_views,
     m009_clips_and_close_ups,
-    m009_benchmarks,
+    m010_benchmarks,
 )
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldsearch.bench import comparability, metrics, statistics
-from fieldsearch.bench.comparability import BenchmarkCoverage
+from fieldsearch.bench.run_record import BenchmarkCoverage
 from fieldsearch.bench.settings import Settings
 
 

@@ -32,7 +32,7 @@ def test_fullrank_ranks_the_folders_photos_alone(collection, colours, tmp_path):
     assert (plan.queries, plan.photos, plan.to_encode, len(collection)) == (3, 90, 90, 60)
     run = bench.run(collection, Settings(data=colours))
     assert (aps(run)["red"], aps(run)["green"]) == (100, 100)
-    assert run.record["coverage"]["photos"] == 90 and not run.official
+    assert run.record.coverage.photos == 90 and not run.official
     assert bench.plan(collection, Settings(data=colours)).to_encode == 0
     blue = run.results[2]
     top, missed = (
@@ -58,7 +58,7 @@ def test_a_missing_photo_counts_as_missed_and_the_run_as_partial(collection, col
     (colours / "train/green0.jpg").unlink()
     run = bench.run(collection, Settings(data=colours))
     assert aps(run)["green"] == pytest.approx(100 * 29 / 30)
-    assert run.record["standing"].startswith("Partial collection: it covers 64 of the 65 relevant")
+    assert run.record.standing.startswith("Partial collection: it covers 64 of the 65 relevant")
     assert [entry.name for entry in run.results[1].missed] == ["train/green0"]
 
 
@@ -165,7 +165,7 @@ def test_only_an_official_run_joins_the_published_scores(
     monkeypatch.setitem(fullrank_files.QUERY_FINGERPRINTS, "test", texts)
     monkeypatch.setattr(fullrank_files, "_is_official", lambda *_: True)
     partial = bench.run(inat_collection, settings)
-    assert "12 of iNat24's 4.8 million" in partial.record["standing"]
+    assert "12 of iNat24's 4.8 million" in partial.record.standing
     assert not any(row.ours for row in comparability.leaderboard("fullrank", "paper", partial))
     monkeypatch.setattr(comparability, "WHOLE_INAT24", 12)
     assert comparability.leaderboard("fullrank", "paper", bench.run(inat_collection, settings))[
@@ -208,7 +208,7 @@ def test_rerank_uses_the_imported_vectors(inat_collection, rerank_rows, tmp_path
     )
     assert aps(run) == {"blue": 100, "red": 50}
     assert all(p.has_file for p in query_photos.photos_of(inat_collection, run, run.results[0].top))
-    assert run.record["vector_precisions"] == {"imported": 12} and len(inat_collection) == 12
+    assert run.record.vector_precisions == {"imported": 12} and len(inat_collection) == 12
 
 
 @pytest.mark.parametrize("layout", ["npz", "shards"])
@@ -231,7 +231,7 @@ def test_outside_vectors_score_as_the_model_itself_does(collection, colours, tmp
     run = bench.run(
         collection, Settings(data=colours, vectors=source, query_vectors=tmp_path / "theirs.npz")
     )
-    assert len(collection) == 0 and "Partial" not in run.record["standing"]
+    assert len(collection) == 0 and "Partial" not in run.record.standing
     assert all(
         photo.has_file for photo in query_photos.photos_of(collection, run, run.results[2].top)
     )

@@ -21,6 +21,8 @@ _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 @dataclass(frozen=True)
 class BenchQuery:
+    """A query, with its group in each of `GROUPINGS` and the names of its relevant photos."""
+
     id: str
     text: str
     groups: dict[str, str]
@@ -31,6 +33,8 @@ class BenchQuery:
 
 @dataclass(frozen=True)
 class Benchmark:
+    """The queries of one task and split, and where their photos are."""
+
     folder: Path
     queries: list[BenchQuery]
     # Whether the labels are INQUIRE's own.
@@ -44,6 +48,7 @@ class Benchmark:
 
     @property
     def names(self) -> set[str]:
+        """The names of all relevant photos, or of all of Rerank's candidates."""
         return {name for query in self.queries for name in query.candidates or query.relevant}
 
     @property
@@ -56,30 +61,43 @@ class Benchmark:
 
 
 def fingerprint(rows: Iterable[tuple[object, ...]]) -> str:
+    """Return a short digest of some rows, whatever their order."""
     return hashlib.sha256(json.dumps(sorted(rows)).encode()).hexdigest()[:16]
 
 
+def parts_of_split(split: str) -> tuple[str, ...]:
+    """Return the splits that "val", "test" or "all" stands for."""
+    return ("val", "test") if split == "all" else (split,)
+
+
+def other_split(split: str) -> str:
+    """Return "val" for "test", and "test" for "val"."""
+    return "val" if split == "test" else "test"
+
+
 def downloads_folder() -> Path:
+    """Return the folder that keeps INQUIRE's own files."""
     return home() / "benchmarks"
 
 
 def query_text(record: Record, column: str) -> str:
-    """Undoes what a word processor does to spaces and quotation marks."""
+    """Return a query's text, without what a word processor does to spaces and quotation marks."""
     return " ".join(record.required(column).translate(_STRAIGHT).split())
 
 
 def groups_of(record: Record) -> dict[str, str]:
-    given = {name: record.optional(name) for name in GROUPINGS}
-    groups = {
-        n: unicodedata.normalize("NFKC", value).rstrip(".") for n, value in given.items() if value
-    }
+    """Return a query's group in each of `GROUPINGS` that its row gives."""
+    groups = {}
+    for grouping in GROUPINGS:
+        if name := record.optional(grouping):
+            groups[grouping] = unicodedata.normalize("NFKC", name).rstrip(".")
     if "jargon" in record.cells:
         is_jargon = "jargon" in groups and record.flag("jargon")
         groups["jargon"] = "Scientific jargon" if is_jargon else "Plain language"
     return groups
 
 
-class Names:
+class NameMatcher:
     """Recognises a benchmark's photo in a longer, shorter or differently cased path."""
 
     def __init__(self, names: Iterable[str]) -> None:
@@ -89,7 +107,7 @@ class Names:
             self._by_stem.setdefault(name.rpartition("/")[2].casefold(), []).append(name)
 
     def match(self, key: str) -> str | None:
-        """The name that `key` spells, unless there is none or more than one."""
+        """Return the name that `key` spells, unless there is none or more than one."""
         if key in self._names:
             return key
         alike = self._by_stem.get(key.rpartition("/")[2].casefold(), ())

@@ -17,6 +17,7 @@ ADDRESS = (
     "7e04857e0735b61722c04b35c817b552efd3a092/data/inquire"
 )
 DOWNLOAD_BYTES = 4_600_000
+_MOST_IDS_NAMED = 10
 ANNOTATIONS = "inquire_annotations.csv"
 # SHA-256 for the queries. For the annotations only git's blob id is published.
 HASHES = {
@@ -29,18 +30,22 @@ QUERY_FINGERPRINTS = {"val": "91003677afd94fc9", "test": "fda7a601977f1ddd"}
 
 
 def official_folder() -> Path:
+    """Return where INQUIRE's own tables are kept."""
     return benchmark.downloads_folder() / "inquire"
 
 
 def is_fetched() -> bool:
+    """Return whether all of INQUIRE's own tables are there, unchanged."""
     return all(_is_official(official_folder() / name, name) for name in HASHES)
 
 
 def fetch(job: Job) -> Path:
+    """Download whichever tables are missing or changed, and return their folder."""
     folder = official_folder()
     job.begin("Downloading INQUIRE's queries and labels", unit="bytes")
     for name in HASHES:
-        if _is_official(path := folder / name, name):
+        path = folder / name
+        if _is_official(path, name):
             continue
         path.unlink(missing_ok=True)
         download.download(f"{ADDRESS}/{name}", path, job)
@@ -54,44 +59,54 @@ def fetch(job: Job) -> Path:
 
 
 def read(folder: Path, split: str) -> Benchmark:
-    queries: dict[str, BenchQuery] = {}
+    """Read a split's queries and labels from a folder, or raise `InputError`."""
     annotations = _find(folder, ANNOTATIONS)
     official = _is_official(annotations, ANNOTATIONS)
-    for each in ("val", "test") if split == "all" else (split,):
-        found = read_queries(path := _find(folder, f"inquire_queries_{each}.csv"))
-        if shared := sorted(found.keys() & queries.keys()):
+    queries: dict[str, BenchQuery] = {}
+    for part in benchmark.parts_of_split(split):
+        path = _find(folder, f"inquire_queries_{part}.csv")
+        part_queries = read_queries(path)
+        if shared := sorted(part_queries.keys() & queries.keys()):
             raise InputError(f"{path} uses the id {shared[0]}, as val does. Renumber one of them.")
-        queries |= found
-        texts = benchmark.fingerprint((query.id, query.text) for query in found.values())
-        official = official and texts == QUERY_FINGERPRINTS[each]
+        queries |= part_queries
+        texts = benchmark.fingerprint((query.id, query.text) for query in part_queries.values())
+        official = official and texts == QUERY_FINGERPRINTS[part]
+
     relevant = read_annotations(annotations)
-    labelled = [replace(q, relevant=relevant[q.id]) for q in queries.values() if q.id in relevant]
+    labelled = [
+        replace(query, relevant=relevant[query.id])
+        for query in queries.values()
+        if query.id in relevant
+    ]
     if not labelled:
         raise InputError(
             f"{annotations} has no row for any query of the {split} split. Check that its "
             "query_id column holds the same ids as the queries."
         )
+
     notes = []
-    if bare := [number for number in queries if number not in relevant]:
-        notes.append(
-            f"Left out for having no relevant photo: {wording.count(len(bare), 'query', 'queries')}"
-            f" (query_id {', '.join(bare[:10])}{', …' if len(bare) > 10 else ''})."
-        )
+    if unlabelled := [query_id for query_id in queries if query_id not in relevant]:
+        count = wording.count(len(unlabelled), "query", "queries")
+        named = ", ".join(unlabelled[:_MOST_IDS_NAMED])
+        if len(unlabelled) > _MOST_IDS_NAMED:
+            named += ", …"
+        notes.append(f"Left out for having no relevant photo: {count} (query_id {named}).")
     if strays := _stray_ids(folder, split, relevant.keys() - queries.keys()):
-        notes.append(
-            f"The labels name a query_id that neither split has: {', '.join(strays[:10])}."
-        )
+        named = ", ".join(strays[:_MOST_IDS_NAMED])
+        notes.append(f"The labels name a query_id that neither split has: {named}.")
     return Benchmark(folder, labelled, official, [folder], notes)
 
 
 def read_queries(path: Path) -> dict[str, BenchQuery]:
+    """Return a table's queries by id, without their labels."""
     queries: dict[str, BenchQuery] = {}
     aliases = {"query": "query_text", "text": "query_text", **benchmark.GROUPING_ALIASES}
     for record in read_table(path, ["query_id", "query_text"], benchmark.GROUPINGS, aliases):
-        number, text = record.identifier("query_id"), benchmark.query_text(record, "query_text")
-        query = BenchQuery(number, text, benchmark.groups_of(record), frozenset())
-        if queries.setdefault(number, query) != query:
-            raise record.error(f"query_id {number} is used twice", "Give each query its own.")
+        query_id = record.identifier("query_id")
+        text = benchmark.query_text(record, "query_text")
+        query = BenchQuery(query_id, text, benchmark.groups_of(record), relevant=frozenset())
+        if queries.setdefault(query_id, query) != query:
+            raise record.error(f"query_id {query_id} is used twice", "Give each query its own.")
     if not queries:
         raise InputError(
             f"{path} has a header and no queries. Add some, or choose the other split."
@@ -100,31 +115,36 @@ def read_queries(path: Path) -> dict[str, BenchQuery]:
 
 
 def read_annotations(path: Path) -> dict[str, frozenset[str]]:
-    """Each query's relevant photos. Every row is a match, unless a column `relevant` says no."""
+    """Return each query's relevant photos. A row is a match unless a column `relevant` says no."""
     relevant: dict[str, set[str]] = {}
     aliases = dict.fromkeys(("file_name", "path", "inat24_file_name"), "image_path")
     for record in read_table(path, ["query_id", "image_path"], ["relevant"], aliases):
-        number, name = record.identifier("query_id"), path_key(record.required("image_path"))
+        query_id = record.identifier("query_id")
+        name = path_key(record.required("image_path"))
         if "relevant" not in record.cells or record.flag("relevant"):
-            relevant.setdefault(number, set()).add(name)
-    return {number: frozenset(names) for number, names in relevant.items()}
+            relevant.setdefault(query_id, set()).add(name)
+    return {query_id: frozenset(names) for query_id, names in relevant.items()}
 
 
-def _stray_ids(folder: Path, split: str, ids: set[str]) -> list[str]:
-    """Those that the other split lacks too. Without its table, none can be told."""
-    for other in {"val": ["test"], "test": ["val"], "all": []}[split]:
-        try:
-            ids = ids - read_queries(_find(folder, f"inquire_queries_{other}.csv")).keys()
-        except InputError:
-            return []
-    return sorted(ids)
+def _stray_ids(folder: Path, split: str, query_ids: set[str]) -> list[str]:
+    """Return those ids that the other split lacks too. Without its table, none can be told."""
+    if split == "all":
+        return sorted(query_ids)
+    try:
+        table = _find(folder, f"inquire_queries_{benchmark.other_split(split)}.csv")
+        return sorted(query_ids - read_queries(table).keys())
+    except InputError:
+        return []
 
 
 def _find(folder: Path, name: str) -> Path:
-    """In the folder itself, or where a copy of INQUIRE's repository has it."""
+    """Return a table from the folder itself, or from where INQUIRE's repository has it."""
+    spellings = (name, name.replace("_val.", "_validation."))
     for place in (folder, folder / "inquire", folder / "data" / "inquire"):
-        for path in sorted(place.iterdir()) if place.is_dir() else ():
-            if path.name.lower() in (name, name.replace("_val.", "_validation.")):
+        if not place.is_dir():
+            continue
+        for path in sorted(place.iterdir()):
+            if path.name.lower() in spellings:
                 return path
     raise InputError(
         f"{folder} has no {name}. A Fullrank benchmark is a folder with {', '.join(HASHES)}."
@@ -136,9 +156,11 @@ def _is_official(path: Path, name: str) -> bool:
         return False
     saved = path.read_bytes()
     # git changes line endings on Windows.
-    return any(HASHES[name] in _hashes(each) for each in (saved, saved.replace(b"\r\n", b"\n")))
+    with_unix_endings = saved.replace(b"\r\n", b"\n")
+    return HASHES[name] in _hashes(saved) or HASHES[name] in _hashes(with_unix_endings)
 
 
 def _hashes(content: bytes) -> tuple[str, str]:
+    """Return the content's SHA-256, and its id as a git blob."""
     blob = hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False)
     return hashlib.sha256(content).hexdigest(), blob.hexdigest()

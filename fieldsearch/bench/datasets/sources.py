@@ -12,28 +12,41 @@ from fieldsearch.ingest.scanner import require_folder
 
 
 def download_needed(settings: Settings) -> str | None:
-    """What would have to be fetched first, its size and its source, if anything."""
+    """Return what would have to be fetched first, with its size and source, or None."""
     if settings.data:
         return None
     if settings.task == "fullrank":
+        if fullrank_files.is_fetched():
+            return None
         size = wording.size(fullrank_files.DOWNLOAD_BYTES)
-        needed = f"INQUIRE's queries and labels ({size}) from its repository on GitHub"
-        return None if fullrank_files.is_fetched() else needed
+        return f"INQUIRE's queries and labels ({size}) from its repository on GitHub"
+    if rerank_hub.is_fetched(settings.split):
+        return None
     size = wording.size(rerank_hub.DOWNLOAD_BYTES[settings.split])
-    needed = f"INQUIRE-Rerank (about {size}) from {download.hub_address()}"
-    return None if rerank_hub.is_fetched(settings.split) else needed
+    return f"INQUIRE-Rerank (about {size}) from {download.hub_address()}"
 
 
 def load(settings: Settings, job: Job) -> Benchmark:
-    if (needed := download_needed(settings)) and not settings.download:
+    """Read the benchmark that the settings name, fetching it first if they allow that.
+
+    Raises:
+        InputError: Its files cannot be read, or would have to be fetched.
+        DownloadError: Fetching them failed.
+    """
+    needed = download_needed(settings)
+    if needed and not settings.download:
         raise InputError(f"This needs {needed}. Allow the download, or name a folder of data.")
-    fullrank = settings.task == "fullrank"
+    is_fullrank = settings.task == "fullrank"
     if settings.data:
-        require_folder(folder := Path(settings.data))
+        folder = Path(settings.data)
+        require_folder(folder)
+    elif is_fullrank:
+        folder = fullrank_files.fetch(job)
     else:
-        folder = fullrank_files.fetch(job) if fullrank else rerank_hub.fetch(settings.split, job)
+        folder = rerank_hub.fetch(settings.split, job)
     job.begin("Reading the benchmark")
-    benchmark = (fullrank_files.read if fullrank else rerank_files.read)(folder, settings.split)
+    read = fullrank_files.read if is_fullrank else rerank_files.read
+    benchmark = read(folder, settings.split)
     if (folder / "PARTLY_LABELLED.txt").exists():
         benchmark.notes.append(
             "It is partly labelled: it holds only the photos that one review judged, so the score "

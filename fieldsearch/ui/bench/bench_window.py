@@ -177,9 +177,9 @@ class BenchWindow(QWidget):
 
 
 def _list_item(run: Run) -> QListWidgetItem:
-    score = f"{run.ap_name} {run.record['ap']:.1f}" if run.finished else "unfinished"
+    score = f"{run.ap_name} {run.record.ap:.1f}" if run.finished else "unfinished"
     item = QListWidgetItem(printable(f"Run {run.id}: {score}\n{run.title}"))
-    item.setToolTip(tip(f"Started {run.record['started'].replace('T', ' ')}"))
+    item.setToolTip(tip(f"Started {run.record.started.replace('T', ' ')}"))
     return item
 
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter
 
 from fieldsearch.bench import Comparison, Run, query_photos
-from fieldsearch.bench.query_photos import Judged
+from fieldsearch.bench.query_photos import BenchmarkPhoto
 from fieldsearch.ui.common.background import Latest, OnError
 from fieldsearch.ui.common.table import Cell, Table
 from fieldsearch.ui.common.widgets import Line, column, holder
@@ -20,8 +20,8 @@ _TILE_WIDTH = 125
 
 @dataclass(frozen=True)
 class _PhotosOfQuery:
-    top: list[Judged]
-    missed: list[Judged]
+    top: list[BenchmarkPhoto]
+    missed: list[BenchmarkPhoto]
 
 
 class QueriesTab(QSplitter):

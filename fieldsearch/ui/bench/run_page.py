@@ -49,7 +49,7 @@ class RunPage(QWidget):
         """Show a finished run, and offer those of the `saved` runs that it can be compared with."""
         summary = run.summary
         low, high = summary["ap_interval"]
-        photos = run.record["coverage"]["photos"]
+        photos = run.record.coverage.photos if run.record.coverage else 0
         self.headline.setText(f"{run.ap_name} {summary['ap']:.1f}")
         self.interval.setText(f"95% interval {low:.1f} to {high:.1f}, {summary['queries']} queries")
         self.about.setText(f"Run {run.id} · {run.title} · {photos:,} photos")
@@ -67,4 +67,4 @@ class RunPage(QWidget):
 
 
 def _can_be_compared(run: Run, other: Run) -> bool:
-    return other.finished and other.id != run.id and other.record["labels"] == run.record["labels"]
+    return other.finished and other.id != run.id and other.record.labels == run.record.labels

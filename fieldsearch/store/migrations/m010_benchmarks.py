@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     import sqlite_utils
 
 
-def m009_benchmarks(db: "sqlite_utils.Database") -> None:
+def m010_benchmarks(db: "sqlite_utils.Database") -> None:
     """Apply this step, within the transaction of the whole upgrade."""
     # For such a folder, the highest photo id from before it was added. Null for the user's own.
     db.table("roots").add_column("benchmark_after_photo", int)

@@ -1,0 +1,1 @@
+"""Scoring a model that fieldsearch cannot run, from its own vectors or scores."""

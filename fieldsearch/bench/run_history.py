@@ -1,0 +1,95 @@
+"""Saving benchmark runs in the collection query by query, loading them, and exporting them."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from fieldsearch.base.disk import exporting
+from fieldsearch.base.errors import InputError, QueryError
+from fieldsearch.base.locations import StrPath
+from fieldsearch.base.own_files import EXPORT_MARK
+from fieldsearch.base.tables import write_table
+from fieldsearch.bench.metrics import Scores
+from fieldsearch.bench.run_record import RunRecord
+from fieldsearch.bench.runs import QueryResult, RankedPhoto, Run
+from fieldsearch.collection import Collection
+from fieldsearch.store import benchmarks
+from fieldsearch.store.database import Database
+
+# What each row of an exported table repeats about its run.
+_RUN_COLUMNS = (
+    "run",
+    "task",
+    "split",
+    "model",
+    "index",
+    "uses_metadata",
+    "official",
+    "data",
+    "numeric_precision",
+    "method",
+)
+
+
+def saved_runs(collection: Collection) -> list[Run]:
+    """Return the collection's runs, the newest first, without their results."""
+    return [
+        Run(stored.id, stored.finished, RunRecord.from_text(stored.record), results=[])
+        for stored in benchmarks.all_runs(collection.engine.store.db)
+    ]
+
+
+def load_run(collection: Collection, run_id: int) -> Run:
+    """Return one of the collection's runs, with its results.
+
+    Raises:
+        QueryError: There is no such run, or it is not finished.
+    """
+    for run in saved_runs(collection):
+        if run.id == run_id:
+            run.require_finished()
+            return replace(run, results=saved_results(collection.engine.store.db, run.id))
+    raise QueryError(f"There is no run {run_id} in {collection.folder}. List the runs to see ids.")
+
+
+def export_run(run: Run, path: StrPath) -> None:
+    """Write a run to a file.
+
+    Args:
+        run: What `bench.run` or `load_run` returned.
+        path: A name that ends in .json, or else that of a table with a row for each query.
+
+    Raises:
+        QueryError: The run is not finished.
+        InputError: It has no results loaded, or the file exists and is no earlier export.
+    """
+    run.require_finished()
+    if not run.results:
+        raise InputError(f"Run {run.id} was listed without its results. Load it first.")
+    document = run.to_json()
+    if Path(path).suffix.lower() == ".json":
+        marked = {"generator": EXPORT_MARK, **document}
+        with exporting(path) as scratch:
+            scratch.write_text(json.dumps(marked, indent=1) + "\n", "utf-8")
+        return
+    about_run = {name: document[name] for name in _RUN_COLUMNS}
+    rows = [query | about_run for query in document["per_query"]]
+    write_table(path, list(rows[0]), (list(row.values()) for row in rows))
+
+
+def save_results(db: Database, run_id: int, results: list[QueryResult]) -> None:
+    """Save some queries' results, so that a run that is stopped need not rank them again."""
+    records = {result.id: json.dumps(asdict(result)) for result in results}
+    benchmarks.save_results(db, run_id, records)
+
+
+def saved_results(db: Database, run_id: int) -> list[QueryResult]:
+    """Return the results that a run has saved so far."""
+    results = []
+    for text in benchmarks.results_of(db, run_id):
+        saved = json.loads(text)
+        saved["scores"] = Scores(**saved["scores"])
+        saved["top"] = [RankedPhoto(**photo) for photo in saved["top"]]
+        saved["missed"] = [RankedPhoto(**photo) for photo in saved["missed"]]
+        results.append(QueryResult(**saved))
+    return results
