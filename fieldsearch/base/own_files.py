@@ -1,6 +1,7 @@
 """Telling fieldsearch's own files from the user's: the parts of a collection, and exports."""
 
 import csv
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -30,6 +31,8 @@ _TEXT_SIGNATURES = (
     (b'"hits_in_top_50": ', b'"index_recall": '),
     (b"default-src 'none'; img-src data:;", b".quiet, figcaption { color: #565f5a; }"),
 )
+# A detection history, or its effort. camtrapR's own have no heading above the stations.
+_OCCASIONS_HEADER = re.compile(rb"\xef\xbb\xbfStation,(o1|\d{4}-\d\d-\d\d)[-,o\d]*(\r\n|$)")
 # Other programs write Darwin Core too, so ours is known by these columns, in this order.
 _DARWIN_CORE_HEADER = (
     "occurrenceID,basisOfRecord,scientificName,eventDate,eventID,locationID,decimalLatitude,"
@@ -65,6 +68,8 @@ def is_export(path: Path, columns: Sequence[str] = ()) -> bool:
     for signature in _TEXT_SIGNATURES:
         if all(text in start or text in end for text in signature):
             return True
+    if _OCCASIONS_HEADER.match(start):
+        return True
     header = _header(start)
     if columns and header == list(columns):
         return True

@@ -2,7 +2,6 @@
 
 import json
 import secrets
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from fieldsearch.store.database import Database
@@ -20,15 +19,6 @@ class ImportedSighting(NamedTuple):
     life_stage: str | None = None
     scientific_name: str | None = None
     common_name: str | None = None
-
-
-class ImportedLabels(NamedTuple):
-    """One import's word on the species or subjects of one photo."""
-
-    photo_id: int
-    is_by_machine: bool
-    species: list[str]
-    sightings: list[ImportedSighting]
 
 
 def key_of_site_codes(store: Store) -> str:
@@ -52,19 +42,28 @@ def key_of_site_codes(store: Store) -> str:
     return key
 
 
-def imported_labels(db: Database, *, only_with_sightings: bool) -> Iterator[ImportedLabels]:
-    """Yield what the imports in force say that photos show, from the oldest import on."""
+def imported_sightings(db: Database) -> dict[int, tuple[ImportedSighting, ...]]:
+    """Return, by photo id, the details of the newest import in force that gives any."""
+    found = {}
     for page in db.stream(
-        "SELECT photo_id, facts FROM statements WHERE import_id IN (SELECT id FROM imports) "
-        "AND instr(facts, ?) ORDER BY import_id",
-        '"sightings"' if only_with_sightings else "{",
+        "SELECT photo_id, json_extract(facts, '$.sightings') AS sightings FROM statements "
+        "WHERE import_id IN (SELECT id FROM imports) AND sightings NOT NULL ORDER BY import_id"
     ):
-        for photo_id, stored in page:
-            facts = json.loads(stored)
-            if facts.get("species") or facts.get("subjects"):
-                sightings = [
-                    ImportedSighting._make(map(sighting.get, ImportedSighting._fields))
-                    for sighting in facts.get("sightings", ())
-                ]
-                species = facts.get("species", [])
-                yield ImportedLabels(photo_id, bool(facts.get("machine")), species, sightings)
+        for photo_id, sightings in page:
+            found[photo_id] = tuple(
+                ImportedSighting._make(map(sighting.get, ImportedSighting._fields))
+                for sighting in json.loads(sightings)
+            )
+    return found
+
+
+def labelled_by_people(db: Database) -> set[int]:
+    """Return the photos whose species or subjects some import gives as a person's opinion."""
+    return set(
+        db.column(
+            "SELECT photo_id FROM statements WHERE import_id IN (SELECT id FROM imports) "
+            "AND json_extract(facts, '$.machine') IS NULL "
+            "AND coalesce(json_extract(facts, '$.species'), json_extract(facts, '$.subjects')) "
+            "NOT NULL"
+        )
+    )

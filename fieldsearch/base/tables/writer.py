@@ -36,24 +36,28 @@ def write_table(
         InputError: The name is empty, or a folder's, or that of a file that would be lost. Or
             the table is too large for a workbook.
     """
-    if is_workbook(path):
-        with exporting(path, columns=header, imported=imported) as scratch:
-            workbook_writer.write_workbook(scratch, Path(path).name, header, rows)
+    with exporting(path, columns=header, imported=imported) as scratch:
+        write_rows(scratch, Path(path).name, header, rows, for_spreadsheet=for_spreadsheet)
+
+
+def write_rows(
+    scratch: Path,
+    name: str,
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    for_spreadsheet: bool = True,
+) -> None:
+    """Write a table as `write_table` does, but to a scratch file that will become `name`."""
+    if name.lower().endswith(workbook_writer.SUFFIX):
+        workbook_writer.write_workbook(scratch, name, header, rows)
         return
     encoding = "utf-8-sig" if for_spreadsheet else "utf-8"
-    with (
-        exporting(path, columns=header, imported=imported) as scratch,
-        open(scratch, "w", encoding=encoding, newline="") as file,
-    ):
+    with open(scratch, "w", encoding=encoding, newline="") as file:
         writer = csv.writer(file)
         writer.writerow([_cell(heading, for_spreadsheet) for heading in header])
         for row in rows:
             writer.writerow([_cell(value, for_spreadsheet) for value in row])
-
-
-def is_workbook(path: StrPath) -> bool:
-    """Say whether `write_table` would write a workbook to this name."""
-    return Path(path).suffix.lower() == workbook_writer.SUFFIX
 
 
 def _cell(value: object, for_spreadsheet: bool) -> object:
