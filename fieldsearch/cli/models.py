@@ -1,28 +1,19 @@
-"""`models` and `doctor`, and asking before a model is downloaded."""
+"""`models` and `doctor`: installing models, and checking them on this computer."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from fieldsearch.base import wording
 from fieldsearch.cli import options, output
-from fieldsearch.encoders.pack import find_spec, installed_folder, is_installed, open_pack
+from fieldsearch.encoders.pack import find_spec, installed_folder
 from fieldsearch.packs import convert
 from fieldsearch.packs.archive import load_model, save_model
 from fieldsearch.packs.doctor import diagnose
-from fieldsearch.packs.install import describe_download, install_model, remove_model
-from fieldsearch.packs.model_list import list_models
-
-
-def require_model(key: str | None, yes: bool) -> None:
-    """Install the model if it is missing and the user agrees. Otherwise say how to get it."""
-    spec = find_spec(key)
-    wanted = not (is_installed(spec.key) or spec.source.needs_export)
-    if wanted and (yes or output.agrees(f"{describe_download(spec)} Go on?")):
-        with output.job() as job:
-            install_model(spec.key, job=job)
-    open_pack(spec.key)
+from fieldsearch.packs.install import install_model, remove_model
+from fieldsearch.packs.model_list import ModelListing, list_models
+from fieldsearch.search.prerequisites import download_for
+from fieldsearch.search.status import Status
 
 
 @click.group()
@@ -38,30 +29,42 @@ def list_all(estimate: bool, as_json: bool) -> None:
     """Show every model, whether it is installed, and its published score."""
     status = options.open_collection().status() if estimate else None
     with output.job() as job:
-        default, listings = find_spec().key, list_models(timed=estimate, job=job)
-    left = {each.key: status.unindexed(each.key) if status else None for each in listings}
+        listings = list_models(timed=estimate, job=job)
+    default = find_spec().key
     if as_json:
-        extra = ({"default": key == default, "photos_to_index": n} for key, n in left.items())
-        output.print_json([each.to_json() | next(extra) for each in listings])
+        documents = []
+        for listing in listings:
+            document = listing.to_json()
+            document["default"] = listing.key == default
+            document["photos_to_index"] = status.unindexed(listing.key) if status else None
+            documents.append(document)
+        output.print_json(documents)
         return
-    rows = [
-        (
-            *(each.key + " (default)" * (each.key == default), each.state),
-            wording.size(each.spec.download_bytes) if each.spec else "",
-            (each.spec and each.spec.published_ap) or "-",
-            *[each.time_for(left[each.key] or 0)] * estimate,
-            each.spec.licence if each.spec else "",
-        )
-        for each in listings
-    ]
-    header = ("Model", "State", "Download", "AP@50", *["Indexing"] * estimate, "Licence")
-    output.print_table(header, rows, {0, 1, len(header) - 1})
+    header = ["Model", "State", "Download", "AP@50", "Licence"]
+    if status:
+        header.insert(-1, "Indexing")
+    rows = [_row(listing, default, status) for listing in listings]
+    output.print_table(header, rows, left={0, 1, len(header) - 1})
     output.note("AP@50 is INQUIRE Fullrank, as its website publishes it. Higher is better.")
-    for problem in dict.fromkeys(each.problem for each in listings if each.problem):
+    for problem in dict.fromkeys(listing.problem for listing in listings if listing.problem):
         output.note(problem)
 
 
-def _installed(key: str, as_json: bool) -> None:
+def _row(listing: ModelListing, default: str, status: Status | None) -> list[object]:
+    spec = listing.spec
+    row: list[object] = [
+        f"{listing.key} (default)" if listing.key == default else listing.key,
+        listing.state,
+        wording.size(spec.download_bytes) if spec else "",
+        spec.published_ap if spec and spec.published_ap else "-",
+    ]
+    if status:
+        row.append(listing.time_for(status.unindexed(listing.key)))
+    row.append(spec.licence if spec else "")
+    return row
+
+
+def _print_installed(key: str, as_json: bool) -> None:
     if as_json:
         output.print_json({"key": key, "installed": True, "folder": installed_folder(key)})
     else:
@@ -75,11 +78,11 @@ def _installed(key: str, as_json: bool) -> None:
 def install(key: str | None, as_json: bool) -> None:
     """Download a model (the default one without KEY), or check and repair an installed one."""
     spec = find_spec(key)
-    if not (is_installed(spec.key) or spec.source.needs_export):
-        output.note(describe_download(spec))
+    if not spec.source.needs_export and (download := download_for(spec.key)):
+        output.note(download.description)
     with output.job() as job:
         install_model(spec.key, job=job)
-    _installed(spec.key, as_json)
+    _print_installed(spec.key, as_json)
 
 
 @models.command()
@@ -96,7 +99,8 @@ def remove(key: str) -> None:
 @options.collection
 def use(key: str) -> None:
     """Make KEY the model that the collection is searched and indexed with."""
-    collection, spec = options.open_collection(), find_spec(key)
+    collection = options.open_collection()
+    spec = find_spec(key)
     collection.model = spec.key
     output.say(f"{collection.folder} is searched with {collection.model}.")
     if left := collection.status().unindexed(spec.key):
@@ -125,7 +129,7 @@ def load(file: Path, as_json: bool) -> None:
     """Install a model from a FILE that `models save` wrote, or from a pack's folder."""
     with output.job() as job:
         key = load_model(file, job=job)
-    _installed(key, as_json)
+    _print_installed(key, as_json)
 
 
 @models.command()
@@ -147,16 +151,19 @@ def export(
       fieldsearch models export laion/CLIP-ViT-B-32-laion2B-s34B-b79K --key laion-b-32
       fieldsearch models export wildclip-t1 --weights wildclip_vitb16_t1.pth
     """
-    with output.job() as job:
-        if graphs:
+    if graphs:
+        with output.job() as job:
             folders = convert.write_graphs(graphs, [source] if source else [], job=job)
-            document, text = {"graphs": folders}, "\n".join(f"Wrote {each}" for each in folders)
-        elif source:
-            made = convert.export_model(source, key=key, weights=weights, job=job)
-            document, text = asdict(made), made.describe()
+        if as_json:
+            output.print_json({"graphs": folders})
         else:
-            raise click.UsageError("Name the checkpoint to export.")
-    output.print_json(document) if as_json else output.say(text)
+            output.say("\n".join(f"Wrote {folder}" for folder in folders))
+        return
+    if not source:
+        raise click.UsageError("Name the checkpoint to export.")
+    with output.job() as job:
+        exported = convert.export_model(source, key=key, weights=weights, job=job)
+    output.print_outcome(exported, as_json)
 
 
 @click.command()
@@ -168,7 +175,7 @@ def doctor(model: str | None, as_json: bool) -> None:
     with output.job() as job:
         if options.collection_folder() and not model:
             model = options.open_collection().model
-        found = diagnose(model, job=job)
-    output.print_json(asdict(found)) if as_json else output.say(found.describe())
-    if found.problem and found.installed:
+        diagnosis = diagnose(model, job=job)
+    output.print_outcome(diagnosis, as_json)
+    if diagnosis.problem and diagnosis.installed:
         click.get_current_context().exit(1)

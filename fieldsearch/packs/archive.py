@@ -4,7 +4,7 @@ import hashlib
 import zipfile
 import zlib
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -16,7 +16,7 @@ from fieldsearch.base.locations import StrPath, absolute
 from fieldsearch.encoders import pack as packs
 from fieldsearch.encoders.catalogue import load_catalogue
 from fieldsearch.encoders.pack import MANIFEST, Pack, damaged
-from fieldsearch.packs.install import staging
+from fieldsearch.packs.pack_folder import staging
 
 SUFFIX = ".fieldsearch-model"
 _CHUNK_BYTES = 1 << 23
@@ -24,11 +24,23 @@ _ZIP_FAILURES = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, 
 
 
 def save_model(key: str, destination: StrPath, *, job: Job | None = None) -> Path:
-    """Write an installed model to a file, or into a folder, and return the file's path."""
-    pack, job = packs.open_pack(packs.find_spec(key).pack), job or Job()
-    if (path := absolute(destination)).is_dir():
+    """Write an installed model to one file, and return that file's path.
+
+    Args:
+        key: The model's key.
+        destination: The file, or a folder to put it in.
+        job: It follows the work, and can pause or cancel it.
+
+    Raises:
+        ModelError: The model is not installed, or is damaged.
+        InputError: There is too little room, or another kind of file has that name.
+    """
+    job = job or Job()
+    pack = packs.open_pack(packs.find_spec(key).pack)
+    path = absolute(destination)
+    if path.is_dir():
         path /= pack.spec.key + SUFFIX
-    if path.is_file() and not zipfile.is_zipfile(path):
+    if path.is_file() and not _is_saved_model(path):
         raise InputError(f"{path} exists and is no model pack. Choose another name.")
     require_space(path.parent, pack.size, f"Saving {pack.spec.name}")
     job.begin(f"Saving {pack.spec.name}", pack.size, "bytes")
@@ -44,18 +56,30 @@ def save_model(key: str, destination: StrPath, *, job: Job | None = None) -> Pat
 
 
 def load_model(source: StrPath, *, job: Job | None = None) -> str:
-    """Install a model from a saved file or from a pack's folder, and return its key."""
-    path, job = absolute(source), job or Job()
+    """Install a model from a file that `save_model` wrote, or a pack's folder. Return its key.
+
+    Raises:
+        InputError: The file is damaged or is no model pack, or there is too little room.
+        ModelError: A part has changed, or another model is known by the same key.
+    """
+    job = job or Job()
+    path = absolute(source)
     try:
-        with ExitStack() as stack:
-            if path.is_dir():
-                return _load(path, lambda name: open(path / name, "rb"), job)
-            return _load(path, stack.enter_context(zipfile.ZipFile(path)).open, job)
+        if path.is_dir():
+            return _load(path, lambda name: open(path / name, "rb"), job)
+        with zipfile.ZipFile(path) as archive:
+            return _load(path, archive.open, job)
     except _ZIP_FAILURES:
         raise InputError(
             f"{path} is cut off or damaged, or is no model pack. Copy it again, or make one with: "
             "fieldsearch models save KEY FILE"
         ) from None
+
+
+def _is_saved_model(path: Path) -> bool:
+    with suppress(*_ZIP_FAILURES), zipfile.ZipFile(path) as archive:
+        return {MANIFEST, packs.IMAGE_GRAPH} <= set(archive.namelist())
+    return False
 
 
 def _load(place: Path, open_part: Callable[[str], IO[bytes]], job: Job) -> str:
@@ -68,10 +92,10 @@ def _load(place: Path, open_part: Callable[[str], IO[bytes]], job: Job) -> str:
     with opened(MANIFEST) as file:
         pack = Pack.parse(place, file.read(packs.MAX_MANIFEST_BYTES))
     key = pack.spec.key
-    rival = load_catalogue().specs.get(key)
+    namesake = load_catalogue().specs.get(key)
     with suppress(ModelError):
-        rival = packs.read_pack(key).spec
-    if rival and rival.space_id != pack.spec.space_id:
+        namesake = packs.read_pack(key).spec
+    if namesake and namesake.space_id != pack.spec.space_id:
         raise ModelError(
             f"{place} holds another model than the {key} that is known here. Export it again "
             "under a key of its own."
@@ -87,7 +111,9 @@ def _load(place: Path, open_part: Callable[[str], IO[bytes]], job: Job) -> str:
 
 
 def _copy(pack: Pack, name: str, source: IO[bytes], target: IO[bytes], job: Job) -> None:
-    (left, expected), digest = pack.files[name], hashlib.sha256()
+    """Copy one of a pack's files, and check it against the manifest's size and checksum."""
+    left, expected = pack.files[name]
+    digest = hashlib.sha256()
     while left > 0 and (chunk := source.read(min(left, _CHUNK_BYTES))):
         target.write(chunk)
         digest.update(chunk)

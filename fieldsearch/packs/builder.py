@@ -1,5 +1,6 @@
 """Making a pack's files: a checkpoint's weights are poured into weightless graphs."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -17,13 +18,26 @@ from fieldsearch.encoders.spec import ModelSpec
 
 # ONNX Runtime maps a weight from disk only if it starts on such a boundary (64 kB on Windows).
 _ALIGNMENT = 1 << 16
+_FLOAT32_BYTES = 4
+# The token table is copied this many rows at a time.
 _TABLE_ROWS = 8192
 
 
 def fill_pack(spec: ModelSpec, graphs: Path, checkpoint: Path, folder: Path, job: Job) -> Pack:
-    """`folder` must hold the tokenizer already."""
+    """Write a pack's graphs, token table and manifest into `folder`, and return the pack.
+
+    Args:
+        spec: The model.
+        graphs: The folder of its weightless graphs.
+        checkpoint: Its weights, as a safetensors file.
+        folder: It must hold the tokenizer already.
+        job: It is advanced by the bytes written.
+
+    Raises:
+        ModelError: The checkpoint is damaged, or does not fit the graphs.
+    """
     weights = _Checkpoint(checkpoint)
-    job.begin(f"Installing {spec.name}", 4 * weights.values, "bytes")
+    job.begin(f"Installing {spec.name}", _FLOAT32_BYTES * weights.value_count, "bytes")
     for name in (packs.IMAGE_GRAPH, packs.TEXT_GRAPH):
         _fill_graph(graphs / name, weights, folder / name, job)
     _write_token_table(weights, spec.source.token_table, folder / packs.TOKEN_TABLE, job)
@@ -51,9 +65,10 @@ class _Checkpoint:
                 f"What was downloaded as {path.name} is not a checkpoint, and was discarded. "
                 "Try again; a proxy or a sign-in page may have answered instead."
             ) from None
-        self.values = sum(int(np.prod(shape)) for shape in self.shapes.values())
+        self.value_count = sum(int(np.prod(shape)) for shape in self.shapes.values())
 
     def require(self, name: str, shape: tuple[int, ...] | None = None) -> tuple[int, ...]:
+        """Return a weight's shape, or raise `ModelError` if it is missing or is not `shape`."""
         if name not in self.shapes or shape not in (None, self.shapes[name]):
             raise ModelError(
                 f"{self.path.name} has no weight {name} of the shape that the model's graph "
@@ -62,6 +77,7 @@ class _Checkpoint:
         return self.shapes[name]
 
     def read(self, name: str, rows: slice = slice(None)) -> Array:
+        """Return a weight, or some of its rows, as float32."""
         with self._open() as file:
             values = file.get_slice(name)[rows] if self.shapes[name] else file.get_tensor(name)
             return np.asarray(values, dtype=np.float32)
@@ -73,13 +89,14 @@ def _fill_graph(weightless: Path, weights: _Checkpoint, destination: Path, job: 
     model = onnx.load(weightless, load_external_data=False)
     graph = model.graph
     data_path = destination.with_suffix(".weights")
+    # The nodes that take each value as an input.
     readers: dict[str, list[onnx.NodeProto]] = {}
     for node in graph.node:
         for name in node.input:
             readers.setdefault(name, []).append(node)
     with open(data_path, "wb") as data:
         for tensor in graph.initializer:
-            if tensor.raw_data:
+            if tensor.raw_data:  # A constant of the graph, and no weight.
                 continue
             weights.require(tensor.name, tuple(tensor.dims))
             values = weights.read(tensor.name)
@@ -88,12 +105,13 @@ def _fill_graph(weightless: Path, weights: _Checkpoint, destination: Path, job: 
             first, *others = readers[tensor.name]
             if values.ndim == 2 and first.op_type == "Transpose" and not others:
                 values = values.T
-                tensor.name, tensor.dims[:] = first.output[0], values.shape
+                tensor.name = first.output[0]
+                tensor.dims[:] = values.shape
                 graph.node.remove(first)
             if values.nbytes < _ALIGNMENT:
                 tensor.raw_data = values.tobytes()
             else:
-                offset = data.seek(-(-data.tell() // _ALIGNMENT) * _ALIGNMENT)
+                offset = data.seek(math.ceil(data.tell() / _ALIGNMENT) * _ALIGNMENT)
                 data.write(values.tobytes())
                 tensor.data_location = onnx.TensorProto.EXTERNAL
                 place = {"location": data_path.name, "offset": offset, "length": values.nbytes}

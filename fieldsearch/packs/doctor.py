@@ -2,7 +2,7 @@
 
 import os
 import platform
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 
 from fieldsearch.base import wording
@@ -11,7 +11,7 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.base.locations import home
 from fieldsearch.encoders import devices, runtime, speed
 from fieldsearch.encoders.image import ImageEncoder
-from fieldsearch.encoders.pack import WHOLE, find_spec, open_pack
+from fieldsearch.encoders.pack import WHOLE, Pack, find_spec, open_pack
 from fieldsearch.encoders.text import TextEncoder
 
 
@@ -27,6 +27,7 @@ class DeviceTrial:
     photos_a_second: float | None = None
 
     def describe(self) -> str:
+        """Put the outcome on one line."""
         name = f"{self.device}, {self.precision}"
         if self.problem:
             return f"{name}: {self.problem}"
@@ -36,6 +37,8 @@ class DeviceTrial:
 
 @dataclass
 class Diagnosis:
+    """What `diagnose` found, with the fields of `doctor --json`."""
+
     system: dict[str, str]
     providers: list[str]
     model: str
@@ -50,6 +53,7 @@ class Diagnosis:
     notes: list[str] = field(default_factory=list)
 
     def describe(self) -> str:
+        """Return the report as `doctor` prints it."""
         lines = [f"{name}: {value}" for name, value in self.system.items()]
         lines += [f"Providers in this build: {', '.join(self.providers)}", *self.notes, ""]
         lines.append(self.problem or f"Model: {self.model}. Its files match their checksums.")
@@ -62,33 +66,48 @@ class Diagnosis:
 
 
 def diagnose(model: str | None = None, *, job: Job | None = None) -> Diagnosis:
-    """Check a model's pack, and try and time it on every device. Nothing is downloaded."""
-    job, spec = job or Job(), find_spec(model)
-    found = Diagnosis(_system(), runtime.onnxruntime().get_available_providers(), spec.key)
+    """Check a model's pack, and try and time it on every device. Nothing is downloaded.
+
+    Args:
+        model: The model's key, or None for the default model.
+        job: It follows the work, and can cancel it.
+
+    Returns:
+        The findings. A pack that is missing or damaged is their `problem`, and raises nothing.
+
+    Raises:
+        ModelError: There is no such model.
+    """
+    job = job or Job()
+    spec = find_spec(model)
+    diagnosis = Diagnosis(_system(), runtime.onnxruntime().get_available_providers(), spec.key)
     if not runtime.accelerators():
-        found.notes.append("No NVIDIA GPU with a driver was found, nor Core ML.")
+        diagnosis.notes.append("No NVIDIA GPU with a driver was found, nor Core ML.")
     try:
         pack = open_pack(spec.key, job, reread=WHOLE)
         TextEncoder(pack).encode("a photo")
-        for way in devices.candidates(spec):
-            job.begin(f"Trying {way}")
-            names = (way.name, way.provider, way.precision)
-            try:
-                encoder = ImageEncoder.for_many(pack, [way])
-            except devices.Untrusted as error:
-                found.trials.append(DeviceTrial(*names, problem=error.finding))
-                continue
-            rate = speed.measure(encoder, job)
-            found.trials.append(
-                DeviceTrial(*names, cosine=encoder.device.cosine, photos_a_second=rate)
-            )
-            if not found.device:
-                found.device, found.precision, found.photos_a_second = way.name, way.precision, rate
-                speed.remember(spec, way, rate)
-            del encoder
+        for device in devices.candidates(spec):
+            trial = _try_device(pack, device, job)
+            diagnosis.trials.append(trial)
+            if trial.photos_a_second and not diagnosis.device:  # The first that works is used.
+                diagnosis.device = device.name
+                diagnosis.precision = device.precision
+                diagnosis.photos_a_second = trial.photos_a_second
+                speed.remember(spec, device, trial.photos_a_second)
     except ModelError as error:
-        found.problem, found.installed = str(error), not isinstance(error, ModelNotInstalled)
-    return found
+        diagnosis.problem = str(error)
+        diagnosis.installed = not isinstance(error, ModelNotInstalled)
+    return diagnosis
+
+
+def _try_device(pack: Pack, device: devices.Device, job: Job) -> DeviceTrial:
+    job.begin(f"Trying {device}")
+    trial = DeviceTrial(device.name, device.provider, device.precision)
+    try:
+        encoder = ImageEncoder.for_many(pack, [device])
+    except devices.Untrusted as error:
+        return replace(trial, problem=error.finding)
+    return replace(trial, cosine=encoder.device.cosine, photos_a_second=speed.measure(encoder, job))
 
 
 def _system() -> dict[str, str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from fieldsearch.base.errors import QueryError
 from fieldsearch.encoders.pack import find_spec, is_installed, open_pack
-from fieldsearch.packs.install import describe_download
+from fieldsearch.packs.checkpoint_download import describe_download
 from fieldsearch.search.rerank import servers
 from fieldsearch.search.rerank.settings import Rerank
 

@@ -18,7 +18,7 @@ from fieldsearch.exchange.inat24.inat24_import import (
     find_parts,
 )
 from fieldsearch.exchange.inat24.train_json import GROWTH_OF_PACKED_FILE
-from fieldsearch.packs.install import space_to_install
+from fieldsearch.packs.checkpoint_download import space_to_install
 from fieldsearch.store.store import Store, is_collection
 
 

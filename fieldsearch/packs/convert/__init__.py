@@ -1,32 +1,17 @@
 """Making a pack from any CLIP or SigLIP checkpoint. This alone needs torch: the `export` extra."""
 
 import os
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
 from fieldsearch.base.errors import ModelError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.locations import StrPath
-
-
-@dataclass(frozen=True)
-class Export:
-    """The cosines are the least between the pack's vectors and the source model's."""
-
-    key: str
-    folder: Path
-    image_cosine: float
-    text_cosine: float
-
-    def describe(self) -> str:
-        return (
-            f"Exported {self.key}. It matches the source model at cosine {self.image_cosine:.5f} "
-            f"for photos and {self.text_cosine:.5f} for text."
-        )
+from fieldsearch.packs.convert.outcome import Export
 
 
 def can_export() -> bool:
+    """Return whether the `export` extra is installed."""
     return all(map(find_spec, ("torch", "open_clip", "optimum")))
 
 
@@ -37,10 +22,22 @@ def export_model(
     weights: StrPath | None = None,
     job: Job | None = None,
 ) -> Export:
-    """Install a model from a catalogue key, a hub id, a folder, or an architecture of open_clip.
+    """Install any CLIP or SigLIP checkpoint as a model.
 
-    `weights` is a checkpoint file for a catalogue key or an architecture. The pack is kept only
-    if it reproduces the source model's tokens, pixels and vectors.
+    The pack is kept only if it reproduces the source model's tokens, pixels and vectors.
+
+    Args:
+        source: A catalogue key, a hub id, a folder, or an architecture of open_clip.
+        key: What to call the model. By default, the source's name.
+        weights: A checkpoint file, for a catalogue key or an architecture.
+        job: It follows the work, and can cancel it.
+
+    Returns:
+        The model's `key` and `folder`, and how closely it matches its source.
+
+    Raises:
+        ModelError: The `export` extra is missing, or the checkpoint cannot be used.
+        InputError: The source is none of those kinds, or the file is missing.
     """
     require_extra()
     from fieldsearch.packs.convert.converter import export
@@ -57,6 +54,7 @@ def write_graphs(folder: StrPath, keys: list[str], *, job: Job | None = None) ->
 
 
 def require_extra() -> None:
+    """Raise `ModelError` unless the `export` extra is installed, and turn its telemetry off."""
     if not can_export():
         raise ModelError(
             "This model has to be exported with torch, which is not installed. In a checkout, put "

@@ -20,16 +20,21 @@ from fieldsearch.base.locations import StrPath, absolute
 from fieldsearch.encoders import pack as packs
 from fieldsearch.encoders.catalogue import load_catalogue
 from fieldsearch.encoders.spec import KEY, ModelSpec, SourceFile, WeightsSource
-from fieldsearch.packs import install
 from fieldsearch.packs.builder import fill_pack
-from fieldsearch.packs.convert import Export, fidelity, from_open_clip, from_transformers
+from fieldsearch.packs.checkpoint_download import fetch
+from fieldsearch.packs.convert import fidelity, from_open_clip, from_transformers
+from fieldsearch.packs.convert.outcome import Export
 from fieldsearch.packs.convert.reference import Reference, randomise
+from fieldsearch.packs.pack_folder import download_folder, staging
 
 _OPEN_CLIP_CONFIG = "open_clip_config.json"
+# The checkpoint and the pack made from it lie side by side for a moment.
+_SPACE_FOR_WEIGHTS = 2.1
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 def export(source: str, key: str | None, weights: StrPath | None, job: Job) -> Export:
+    """Do the work of `export_model`, which documents the arguments."""
     file = None if weights is None else absolute(weights)
     if file and not file.is_file():
         raise InputError(f"There is no file {file}. Check the spelling.")
@@ -40,7 +45,7 @@ def export(source: str, key: str | None, weights: StrPath | None, job: Job) -> E
         key = entry.pack
     else:
         key = _own_key(key or (file.stem if file else Path(source).name))
-    with install.staging(key) as folder, _failures_explained(source):
+    with staging(key) as folder, _failures_explained(source):
         job.begin(f"Loading {source}")
         if entry and key == entry.pack:
             reference, spec = _from_catalogue(load_catalogue().specs[key], file, job)
@@ -50,11 +55,12 @@ def export(source: str, key: str | None, weights: StrPath | None, job: Job) -> E
         with suppress(packs.DamagedPack):
             if packs.is_installed(key) and packs.read_pack(key).spec.space_id != spec.space_id:
                 raise ModelError(f"Another model is installed as {key}. Choose another key.")
-        agreement = _make(reference, spec, folder, job)
-    return Export(key, packs.pack_folder(key), agreement.image_cosine, agreement.text_cosine)
+        match = _make(reference, spec, folder, job)
+    return Export(key, packs.pack_folder(key), match.image_cosine, match.text_cosine)
 
 
 def regenerate(folder: Path, keys: list[str], job: Job) -> list[Path]:
+    """Write these models' weightless graphs, or all that are shipped, and return their folders."""
     specs = [packs.find_spec(key) for key in keys] or [
         spec
         for spec in load_catalogue().specs.values()
@@ -68,6 +74,7 @@ def regenerate(folder: Path, keys: list[str], job: Job) -> list[Path]:
 
 
 def with_random_weights(spec: ModelSpec) -> Reference:
+    """Build a catalogue entry's architecture, with no download."""
     architecture = spec.source.architecture
     if not architecture:
         raise ModelError(f"The catalogue gives no architecture for {spec.key}. Choose another.")
@@ -80,27 +87,29 @@ def with_random_weights(spec: ModelSpec) -> Reference:
 
 
 def fill(reference: Reference, spec: ModelSpec, graphs: Path, folder: Path, job: Job) -> packs.Pack:
+    """Make a pack in `folder` from weightless graphs and a source model's weights."""
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-        save_file(reference.weights(), checkpoint := Path(scratch, "weights.safetensors"))
+        checkpoint = Path(scratch, "weights.safetensors")
+        save_file(reference.weights(), checkpoint)
         return fill_pack(spec, graphs, checkpoint, folder, job)
 
 
 def _make(reference: Reference, spec: ModelSpec, folder: Path, job: Job) -> fidelity.Fidelity:
     size = sum(values.nbytes for values in reference.weights().values())
-    require_space(folder, round(2.1 * size), f"Exporting {spec.name}")
+    require_space(folder, round(_SPACE_FOR_WEIGHTS * size), f"Exporting {spec.name}")
     job.begin(f"Exporting {spec.name}")
     reference.write_tokenizer(folder)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as graphs:
         reference.write_graphs(Path(graphs))
         pack = fill(reference, spec, Path(graphs), folder, job)
     job.begin("Comparing the pack with the source model")
-    agreement = fidelity.compare(reference, pack, fidelity.drawn_pictures(), fidelity.QUERIES)
-    if agreement.faults:
+    match = fidelity.compare(reference, pack, fidelity.drawn_pictures(), fidelity.QUERIES)
+    if match.faults:
         raise ModelError(
             f"The pack of {spec.key} differs from the source model in its "
-            f"{' and '.join(agreement.faults)}, and was discarded. Choose another checkpoint."
+            f"{' and '.join(match.faults)}, and was discarded. Choose another checkpoint."
         )
-    return agreement
+    return match
 
 
 def _from_catalogue(spec: ModelSpec, file: Path | None, job: Job) -> tuple[Reference, ModelSpec]:
@@ -118,16 +127,14 @@ def _from_catalogue(spec: ModelSpec, file: Path | None, job: Job) -> tuple[Refer
     if not (file or source.repository):
         raise ModelError(f"No hub holds {spec.name}. {packs.how_to_get(spec)}")
     if not file:
-        spec = install.fetch(spec, (source.weights,), job)
+        spec = fetch(spec, (source.weights,), job)
     reference = from_open_clip.load(source.architecture, spec.image)
-    from_open_clip.load_weights(
-        reference, file or install.download_folder(spec.key) / source.weights.name
-    )
+    from_open_clip.load_weights(reference, file or download_folder(spec.key) / source.weights.name)
     return as_published(reference, spec), spec
 
 
 def as_published(reference: Reference, spec: ModelSpec) -> Reference:
-    """Where INQUIRE ran a model through transformers, its pixels are those to match."""
+    """Return the reference with transformers' pixels, where INQUIRE ran the model through that."""
     if spec.image.resize != "crop-floor":
         return reference
     return replace(reference, pixels=from_transformers.clip_pixels(spec.image.size))
@@ -167,7 +174,10 @@ def _own_key(name: str) -> str:
 
 
 def _describe(reference: Reference, key: str, source: str) -> ModelSpec:
-    digest, side, size = hashlib.sha256(), reference.image.size, 0
+    """Make the spec of a model that is not in the catalogue."""
+    digest = hashlib.sha256()
+    side = reference.image.size
+    size = 0
     for name, values in sorted(reference.weights().items()):
         digest.update(name.encode())
         digest.update(values.numpy().tobytes())
@@ -175,11 +185,20 @@ def _describe(reference: Reference, key: str, source: str) -> ModelSpec:
     with FlopCounterMode(display=False) as counter:
         vector = reference.encode_image(torch.zeros(1, 3, side, side))
     origin = source if not absolute(source).is_dir() else Path(source).name
-    files = SourceFile("", size, digest.hexdigest()), SourceFile("", 0)
+    weights = SourceFile(name="", size=size, sha256=digest.hexdigest())
+    tokenizer = SourceFile(name="", size=0)
     return ModelSpec(
-        *(key, key, f"Exported from {origin}.", "Its publisher's", vector.shape[1]),
-        *(digest.hexdigest(), key, reference.image, reference.text),
-        source=WeightsSource(origin, "", *files, reference.token_table),
+        key=key,
+        name=key,
+        summary=f"Exported from {origin}.",
+        licence="Its publisher's",
+        dimension=vector.shape[1],
+        weights_id=digest.hexdigest(),
+        pack=key,
+        image=reference.image,
+        text=reference.text,
+        source=WeightsSource(origin, "", weights, tokenizer, reference.token_table),
+        # A multiply-add is counted as two operations.
         gmacs=counter.get_total_flops() / 2e9,
         met_real_weights=True,
     )

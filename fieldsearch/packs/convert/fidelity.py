@@ -14,6 +14,7 @@ from fieldsearch.encoders.text import TextEncoder
 from fieldsearch.packs.convert.reference import Reference
 
 LEAST_COSINE = 0.9999
+_MOST_PIXEL_ERROR = 1e-4
 QUERIES = (
     "a heron swallowing a fish",
     "Wilson’s warbler & its 12 chicks, in the Rüppell's red-tailed nest!",
@@ -23,6 +24,8 @@ QUERIES = (
 
 @dataclass(frozen=True)
 class Fidelity:
+    """How closely a pack matches its source. Each cosine is the least that was found."""
+
     image_cosine: float
     text_cosine: float
     # The largest difference in a normalised pixel.
@@ -31,8 +34,9 @@ class Fidelity:
 
     @property
     def faults(self) -> list[str]:
+        """The ways in which the pack differs too much."""
         checks = {
-            "pixels": self.pixel_error < 1e-4,
+            "pixels": self.pixel_error < _MOST_PIXEL_ERROR,
             "tokens": self.same_tokens,
             f"image vectors (cosine {self.image_cosine:.4f})": self.image_cosine >= LEAST_COSINE,
             f"text vectors (cosine {self.text_cosine:.4f})": self.text_cosine >= LEAST_COSINE,
@@ -41,7 +45,7 @@ class Fidelity:
 
 
 def drawn_pictures() -> list[Image.Image]:
-    """Three, as the graphs are traced with two. Their crops start between pixels."""
+    """Return three test pictures, as the graphs are traced with two. Crops start between pixels."""
     random = np.random.default_rng(0)
     return [
         Image.fromarray(random.integers(0, 256, (9, 12, 3), np.uint8)).resize(size)
@@ -52,9 +56,11 @@ def drawn_pictures() -> list[Image.Image]:
 def compare(
     reference: Reference, pack: Pack, pictures: Sequence[Image.Image], queries: Sequence[str]
 ) -> Fidelity:
+    """Put the same pictures and queries through a pack and its source model."""
     prepared = [prepare(picture, pack.spec.image) for picture in pictures]
     pixels = torch.stack([reference.pixels(picture) for picture in pictures])
-    text, tokens = TextEncoder(pack), [reference.tokens(query) for query in queries]
+    text = TextEncoder(pack)
+    tokens = [reference.tokens(query) for query in queries]
     with torch.no_grad():
         their_images = unit(reference.encode_image(pixels).numpy())
         their_texts = unit(reference.encode_text(torch.tensor(tokens)).numpy())
@@ -62,8 +68,8 @@ def compare(
     encoder.batch_size = len(prepared)
     texts = np.array([text.encode(query, truncate=True) for query in queries])
     return Fidelity(
-        float((encoder.encode(prepared) * their_images).sum(axis=1).min()),
-        float((texts * their_texts).sum(axis=1).min()),
-        float(np.abs(to_tensor(prepared, pack.spec.image) - pixels.numpy()).max()),
-        tokens == [list(text.tokens(query, truncate=True)) for query in queries],
+        image_cosine=float((encoder.encode(prepared) * their_images).sum(axis=1).min()),
+        text_cosine=float((texts * their_texts).sum(axis=1).min()),
+        pixel_error=float(np.abs(to_tensor(prepared, pack.spec.image) - pixels.numpy()).max()),
+        same_tokens=tokens == [list(text.tokens(query, truncate=True)) for query in queries],
     )

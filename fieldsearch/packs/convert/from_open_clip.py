@@ -22,11 +22,12 @@ _CLEANINGS = {"_clean_lower": "repaired", "_clean_canonicalize": "canonical"}
 
 
 def is_architecture(name: str) -> bool:
+    """Return whether open_clip has an architecture of this name."""
     return name in open_clip.list_models()
 
 
 def load(name: str, recipe: ImageRecipe | None = None) -> Reference:
-    """By "hf-hub:ID", "local-dir:FOLDER", or an architecture, whose weights are yet to come."""
+    """Load "hf-hub:ID" or "local-dir:FOLDER", or build an architecture without its weights."""
     resize = {"image_resize_mode": "squash"} if recipe and recipe.resize == "squash" else {}
     logging.disable(logging.WARNING)  # It warns that an architecture has no weights yet.
     try:
@@ -37,29 +38,38 @@ def load(name: str, recipe: ImageRecipe | None = None) -> Reference:
     finally:
         logging.disable(logging.NOTSET)
     config = model.eval().visual.preprocess_cfg
-    sides = {*config["size"]} if isinstance(config["size"], tuple | list) else {config["size"]}
+    sides = set(config["size"]) if isinstance(config["size"], tuple | list) else {config["size"]}
     if len(sides) > 1 or config["resize_mode"] not in ("shortest", "squash"):
         raise ModelError(f"{name} pads photos or reads oblong ones, which fieldsearch cannot do.")
     image = ImageRecipe(
-        *(sides.pop(), config["resize_mode"].replace("shortest", "crop"), config["interpolation"]),
-        *(tuple(config["mean"]), tuple(config["std"])),
+        size=sides.pop(),
+        resize=config["resize_mode"].replace("shortest", "crop"),
+        interpolation=config["interpolation"],
+        mean=tuple(config["mean"]),
+        std=tuple(config["std"]),
     )
-    text, written = _text_recipe(tokenizer)
-    table = next((n for n in model.state_dict() if n.endswith("token_embedding.weight")), "")
+    text, tokenizer_json = _text_recipe(tokenizer)
+    table = next(
+        (name for name in model.state_dict() if name.endswith("token_embedding.weight")), ""
+    )
     photos = torch.zeros(2, 3, image.size, image.size)
     return Reference(
-        *(model, image, text, table, preprocess),
+        model=model,
+        image=image,
+        text=text,
+        token_table=table,
+        pixels=preprocess,
         tokens=lambda query: tokenizer([query])[0].tolist(),
         encode_image=model.encode_image,
         encode_text=model.encode_text,
         trace_image=partial(_trace, model, model.encode_image, photos),
         trace_text=partial(_trace, model, model.encode_text, tokenizer(["a", "a photo"])),
-        write_tokenizer=lambda folder: (folder / TOKENIZER).write_text(written, "utf-8"),
+        write_tokenizer=lambda folder: (folder / TOKENIZER).write_text(tokenizer_json, "utf-8"),
     )
 
 
 def load_weights(reference: Reference, path: Path) -> None:
-    """Every weight must be there. torch reads tensors only, and runs nothing from the file."""
+    """Load every weight from a file. torch reads tensors only, and runs nothing from it."""
     try:
         if path.suffix == ".safetensors":
             from safetensors.torch import load_file
@@ -75,7 +85,11 @@ def load_weights(reference: Reference, path: Path) -> None:
             f"{path} is damaged, or holds more than weights and is not safe to open. Download it "
             "again, or save its state_dict alone as safetensors."
         ) from None
-    wanted = {n: each for n, each in reference.weights().items() if not n.startswith("logit_")}
+    wanted = {
+        name: values
+        for name, values in reference.weights().items()
+        if not name.startswith("logit_")
+    }
     prefix = max(_PREFIXES, key=lambda start: sum(start + name in saved for name in wanted))
     for name, values in wanted.items():
         if getattr(saved.get(prefix + name), "shape", None) != values.shape:
@@ -88,7 +102,9 @@ def load_weights(reference: Reference, path: Path) -> None:
 
 def _text_recipe(tokenizer: Any) -> tuple[TextRecipe, str]:
     cleaning = _CLEANINGS.get(tokenizer.clean_fn.__name__, "repaired")
-    recipe = TextRecipe(1, cleaning, tokenizer.context_length, end_id=0, pad_id=0)
+    recipe = TextRecipe(
+        version=1, cleaning=cleaning, length=tokenizer.context_length, end_id=0, pad_id=0
+    )
     if isinstance(tokenizer, open_clip.SimpleTokenizer):
         ids = {"start_id": tokenizer.sot_token_id, "end_id": tokenizer.eot_token_id}
         return replace(recipe, **ids), clip_tokenizer(list(tokenizer.bpe_ranks))
@@ -104,7 +120,9 @@ def _trace(model: Any, encode: Any, example: Any, path: Path) -> None:
     torch.backends.mha.set_fastpath_enabled(False)  # That path has no ONNX form.
     with torch.no_grad():
         torch.onnx.export(
-            *(tower, (example,), str(path)),
+            tower,
+            (example,),
+            str(path),
             input_names=["batch_in"],
             output_names=["vectors"],
             dynamic_axes={"batch_in": {0: "batch"}, "vectors": {0: "batch"}},

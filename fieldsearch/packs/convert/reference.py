@@ -22,6 +22,8 @@ Tracer = Callable[[Path], object]
 
 @dataclass
 class Reference:
+    """A model as its own library runs it, which a pack is made from and checked against."""
+
     model: Any
     image: ImageRecipe
     text: TextRecipe
@@ -35,11 +37,16 @@ class Reference:
     write_tokenizer: Callable[[Path], object]
 
     def weights(self) -> dict[str, Any]:
+        """Return the model's floating-point weights by name."""
         state = self.model.state_dict()
-        return {name: each.contiguous() for name, each in state.items() if each.is_floating_point()}
+        return {
+            name: values.contiguous()
+            for name, values in state.items()
+            if values.is_floating_point()
+        }
 
     def write_graphs(self, folder: Path) -> None:
-        """Each weight keeps its name and shape but no data."""
+        """Write both towers as ONNX graphs whose weights have names and shapes, but no data."""
         folder.mkdir(parents=True, exist_ok=True)
         onnx.save(self._weightless(self.trace_image, folder), folder / IMAGE_GRAPH)
         text = self._weightless(self.trace_text, folder)
@@ -49,8 +56,10 @@ class Reference:
     def _weightless(self, trace: Tracer, folder: Path) -> onnx.ModelProto:
         with tempfile.TemporaryDirectory(dir=folder) as scratch, warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            trace(path := Path(scratch, "tower.onnx"))
-            model, names = onnx.load(path, load_external_data=False), self.weights().keys()
+            path = Path(scratch, "tower.onnx")
+            trace(path)
+            model = onnx.load(path, load_external_data=False)
+            names = self.weights().keys()
             for tensor in model.graph.initializer:
                 if tensor.name in names:
                     for field in ("raw_data", "external_data", "data_location"):
@@ -62,17 +71,22 @@ class Reference:
 
 
 def randomise(model: Any) -> None:
-    """Distinct values, since the exporter merges equal weights, at sizes that keep a signal."""
+    """Give the weights random values at sizes that keep a signal. Equal ones would be merged."""
     with torch.no_grad():
         torch.manual_seed(0)
         for name, values in model.state_dict().items():
             if not values.is_floating_point():
                 continue
-            if values.ndim == 1 and name.endswith(("weight", "running_var")):
-                values.uniform_(0.2, 0.4) if ".bn3.w" in name else values.uniform_(0.8, 1.2)
-            else:
-                reach = (3 / values[0].numel()) ** 0.5 if values.ndim > 1 else 0.03
+            if values.ndim > 1:
+                # A uniform draw of this reach has the variance 1 / (number of inputs).
+                reach = (3 / values[0].numel()) ** 0.5
                 values.uniform_(-reach, reach)
+            elif values.ndim == 0 or not name.endswith(("weight", "running_var")):
+                values.uniform_(-0.03, 0.03)  # Biases.
+            elif ".bn3.w" in name:
+                values.uniform_(0.2, 0.4)  # A ResNet block's last scale, lest the sums grow.
+            else:
+                values.uniform_(0.8, 1.2)  # The scales of other norms.
 
 
 def _cut_token_table(graph: onnx.GraphProto, name: str, length: int) -> None:

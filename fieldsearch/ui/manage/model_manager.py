@@ -14,7 +14,8 @@ from fieldsearch.collection import Status
 from fieldsearch.encoders.pack import how_to_get
 from fieldsearch.packs import convert
 from fieldsearch.packs.archive import SUFFIX, load_model, save_model
-from fieldsearch.packs.install import describe_download, install_model, remove_model
+from fieldsearch.packs.checkpoint_download import describe_download
+from fieldsearch.packs.install import install_model, remove_model
 from fieldsearch.packs.model_list import ModelListing, list_models
 from fieldsearch.search.prerequisites import ModelDownload
 from fieldsearch.ui.common.background import Background, Latest, message_for
