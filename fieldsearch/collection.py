@@ -1,9 +1,15 @@
-"""The public face of the library: open a collection, add photos to it, and search it."""
+"""The public face of the library: open a collection, add photos to it, and search it.
+
+The importers, the indexer and the repairs are imported by the methods that use them, so that the
+window and a search do not wait for them.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from fieldsearch.base.arguments import whole_number
 from fieldsearch.base.disk import usable_path
@@ -12,23 +18,9 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.base.locations import StrPath, absolute, default_collection
 from fieldsearch.encoders.devices import preferred_device
 from fieldsearch.encoders.pack import find_spec
-from fieldsearch.exchange.embeddings import embeddings_import, shard_writer
-from fieldsearch.exchange.embeddings.import_report import ImportReport
-from fieldsearch.exchange.inat24 import inat24_import
-from fieldsearch.exchange.labels import label_import
-from fieldsearch.exchange.labels.import_options import ImportOptions
-from fieldsearch.exchange.labels.label_report import LabelReport
-from fieldsearch.exchange.sites import site_import
 from fieldsearch.filters.counts import Counts
 from fieldsearch.filters.criteria import Filters
 from fieldsearch.filters.events import EventCount
-from fieldsearch.ingest import drives, folder_changes, pipeline
-from fieldsearch.ingest.report import IndexReport
-from fieldsearch.ingest.scanner import require_folder
-from fieldsearch.maintenance import integrity
-from fieldsearch.maintenance.backup import back_up
-from fieldsearch.maintenance.integrity import CheckReport
-from fieldsearch.media import decode, pictures
 from fieldsearch.search.engine import SearchEngine
 from fieldsearch.search.photo_list import PhotoList
 from fieldsearch.search.prerequisites import require_other_model
@@ -45,6 +37,12 @@ from fieldsearch.store.imports.records import Import
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.store import Store
 from fieldsearch.store.taxonomy import Taxon
+
+if TYPE_CHECKING:
+    from fieldsearch.exchange.embeddings.import_report import ImportReport
+    from fieldsearch.exchange.labels.label_report import LabelReport
+    from fieldsearch.ingest.report import IndexReport
+    from fieldsearch.maintenance.integrity import CheckReport
 
 
 class Collection:
@@ -132,6 +130,8 @@ class Collection:
             ModelNotInstalled: Call `install_model` first.
             CollectionBusy: Another job is adding photos with this model.
         """
+        from fieldsearch.ingest.scanner import require_folder
+
         path = absolute(folder)
         require_folder(path)
         benchmarks.adopt_root(self._store.db, path)
@@ -149,6 +149,8 @@ class Collection:
 
         Photos on a drive that is away go offline, and are kept.
         """
+        from fieldsearch.ingest import drives
+
         self._store.db.require_writable()
         present = drives.present_folders(self._store)
         return self._index(present, model, precision, job or Job(), scheduler)
@@ -162,6 +164,8 @@ class Collection:
         Raises:
             InputError: The collection has no photos from `old`, or `new` does not hold them.
         """
+        from fieldsearch.ingest import folder_changes
+
         job = job or Job()
         return folder_changes.relink(
             self.engine.searcher().space,
@@ -184,6 +188,8 @@ class Collection:
             InputError: The collection has no photos from that folder.
             CollectionBusy: Photos are being indexed.
         """
+        from fieldsearch.ingest import folder_changes
+
         path = absolute(folder) if folder else None
         return folder_changes.forget(self.engine.searcher().space, path, offline_only=offline_only)
 
@@ -221,6 +227,9 @@ class Collection:
         Raises:
             InputError: The file cannot be read, or is ambiguous. Nothing is imported then.
         """
+        from fieldsearch.exchange.labels import label_import
+        from fieldsearch.exchange.labels.import_options import ImportOptions
+
         options = ImportOptions(
             columns=columns or {},
             inside=absolute(inside) if inside else None,
@@ -251,6 +260,9 @@ class Collection:
 
         Its other arguments, its result and its errors are those of `import_labels`.
         """
+        from fieldsearch.exchange.labels.import_options import ImportOptions
+        from fieldsearch.exchange.sites import site_import
+
         options = ImportOptions(
             columns={},
             inside=absolute(inside) if inside else None,
@@ -271,6 +283,8 @@ class Collection:
 
     def undo_import(self, import_id: int, *, job: Job | None = None) -> None:
         """Take back an import of labels or sites. Raises `InputError` if there is no such id."""
+        from fieldsearch.exchange.labels import label_import
+
         label_import.undo(self._store.db, import_id, job or Job())
 
     def problem(self) -> str | None:
@@ -283,6 +297,8 @@ class Collection:
         Returns:
             What was `repaired`, and the `problems` that remain, each with its remedy.
         """
+        from fieldsearch.maintenance import integrity
+
         job = job or Job()
         report = integrity.check(
             self._store,
@@ -307,6 +323,8 @@ class Collection:
         Raises:
             InputError: The folder is not empty, lies inside the collection, or lacks room.
         """
+        from fieldsearch.maintenance.backup import back_up
+
         path = usable_path(destination)
         back_up(self._store, path, job or Job())
         return path
@@ -322,6 +340,9 @@ class Collection:
         Raises:
             InputError: They are incomplete, or another model made them. Nothing is imported then.
         """
+        from fieldsearch.exchange.embeddings import embeddings_import
+        from fieldsearch.exchange.embeddings.import_report import ImportReport
+
         job = job or Job()
         searcher = self.engine.searcher(model)
         report = ImportReport(model=searcher.model.spec.key)
@@ -347,6 +368,8 @@ class Collection:
             QueryError: The model has no vectors here.
             InputError: The folder is not empty.
         """
+        from fieldsearch.exchange.embeddings import shard_writer
+
         searcher = self.engine.searcher(model)
         snapshot = self.engine.searchable(searcher)
         if not snapshot.count:
@@ -381,6 +404,9 @@ class Collection:
             InputError: The folder holds no part, or one is damaged.
             DownloadError: A download failed. What arrived is kept.
         """
+        from fieldsearch.exchange.inat24 import inat24_import
+        from fieldsearch.ingest.scanner import require_folder
+
         job = job or Job()
         path = absolute(folder)
         if metadata_from or photos_from:
@@ -529,6 +555,8 @@ class Collection:
 
     def thumbnail(self, photo: Photo) -> bytes | None:
         """Return a small WebP picture, or None if none is stored and the file cannot be read."""
+        from fieldsearch.media import decode, pictures
+
         if stored := photos.thumbnail_of(self._store, photo.id):
             return stored
         if not photo.can_be_opened:
@@ -577,6 +605,8 @@ class Collection:
         job: Job,
         scheduler: str | None = None,
     ) -> IndexReport:
+        from fieldsearch.ingest import pipeline
+
         searcher = self.engine.searcher(model)
         space = searcher.space
         if scheduler is None:
