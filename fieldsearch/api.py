@@ -12,10 +12,12 @@ from fieldsearch.packs.doctor import diagnose
 from fieldsearch.packs.install import install_model, remove_model
 from fieldsearch.packs.model_list import list_models
 from fieldsearch.search.csv_export import export_csv
+from fieldsearch.search.query import PhotoPart
 from fieldsearch.search.rerank.settings import Rerank
 from fieldsearch.search.results import Hit, Results
 from fieldsearch.search.status import Status
 from fieldsearch.store.photos import Photo
+from fieldsearch.store.views import View
 
 __all__ = [
     "Box",
@@ -26,10 +28,12 @@ __all__ = [
     "Hit",
     "Job",
     "Photo",
+    "PhotoPart",
     "Progress",
     "Rerank",
     "Results",
     "Status",
+    "View",
     "diagnose",
     "export_csv",
     "export_model",

@@ -37,6 +37,7 @@ from fieldsearch.store.imports.records import Import
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.store import Store
 from fieldsearch.store.taxonomy import Taxon
+from fieldsearch.store.views import View
 
 if TYPE_CHECKING:
     from fieldsearch.exchange.embeddings.import_report import ImportReport
@@ -502,16 +503,21 @@ class Collection:
         )
 
     def browse(
-        self, filters: Filters | None = None, *, collapse: str | None = None, job: Job | None = None
+        self,
+        filters: Filters | None = None,
+        *,
+        collapse: str | None = None,
+        sort: str | None = None,
+        job: Job | None = None,
     ) -> PhotoList:
         """Return the photos that pass, unranked, as a list to slice.
 
-        Its arguments and errors are those of `search`.
+        They are in the order in which they were added, or with `sort="animal-score"` the likeliest
+        to show an animal first. Its other arguments and its errors are those of `search`.
         """
         job = job or Job()
-        return self.engine.browse(
-            self.engine.selector.select(filters or Filters(), job), collapse, job
-        )
+        selection = self.engine.selector.select(filters or Filters(), job)
+        return self.engine.browse(selection, collapse, job, sort=sort)
 
     def warm_up(self) -> str:
         """Load what the first search would wait for, and return the device that indexing tries."""
@@ -552,6 +558,10 @@ class Collection:
         if found := photos.by_id(self._store, [photo_id]):
             return found[photo_id]
         raise QueryError(f"There is no photo {photo_id} in {self.folder}. Check the id.")
+
+    def views_of(self, photo_id: int) -> list[View]:
+        """Return what is searched of a photo or clip: the whole, then its close-ups and moments."""
+        return self.engine.views_of(self.photo(photo_id).id)
 
     def thumbnail(self, photo: Photo) -> bytes | None:
         """Return a small WebP picture, or None if none is stored and the file cannot be read."""

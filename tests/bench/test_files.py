@@ -56,7 +56,8 @@ def test_labels_that_join_no_query_and_queries_without_labels_are_mentioned(tmp_
         file.write("l2,0,b.jpg\n")
     benchmark = fullrank_files.read(folder, "test")
     assert [query.text for query in benchmark.queries] == ["Wilson's"]
-    assert "(query_id 2)" in benchmark.notes[0] and benchmark.notes[1].endswith("has: l2.")
+    assert "(query_id 2)" in benchmark.notes[0]
+    assert benchmark.notes[1].endswith("has: l2.")
 
 
 def test_annotations_in_any_spelling_of_a_path(tmp_path):

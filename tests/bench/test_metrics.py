@@ -85,7 +85,8 @@ def test_only_the_whole_official_benchmark_is_ranked(
     settings, official_labels, coverage, ranked, words
 ):
     verdict, statement = comparability.judge(settings, official_labels, coverage)
-    assert verdict == ranked and re.search(words, statement)
+    assert verdict == ranked
+    assert re.search(words, statement)
 
 
 def test_the_shipped_scores_are_the_published_ones(data):

@@ -32,14 +32,16 @@ def test_fullrank_ranks_the_folders_photos_alone(collection, colours, tmp_path):
     assert (plan.queries, plan.photos, plan.to_encode, len(collection)) == (3, 90, 90, 60)
     run = bench.run(collection, Settings(data=colours))
     assert (aps(run)["red"], aps(run)["green"]) == (100, 100)
-    assert run.record.coverage.photos == 90 and not run.official
+    assert run.record.coverage.photos == 90
+    assert not run.official
     assert bench.plan(collection, Settings(data=colours)).to_encode == 0
     blue = run.results[2]
     top, missed = (
         query_photos.photos_of(collection, run, each) for each in (blue.top, blue.missed)
     )
     relevant = sorted(photo.path.name for photo in top + missed if photo.relevant)
-    assert len(top) == 50 and relevant == [*(f"blue{n}.jpg" for n in range(5)), "red0.jpg"]
+    assert len(top) == 50
+    assert relevant == [*(f"blue{n}.jpg" for n in range(5)), "red0.jpg"]
     assert blue.scores.ap == pytest.approx(
         sum((n + 1) / p.rank for n, p in enumerate(p for p in top if p.relevant)) / 6
     )
@@ -74,7 +76,8 @@ def test_random_is_seeded_and_needs_no_model(collection, colours, no_model):
         bench.run(collection, Settings(data=colours, model="random", seed=n)) for n in (0, 0, 1)
     )
     assert aps(first) == aps(again) != aps(other)
-    assert 5 < aps(first)["red"] < 50 and len(collection) == 0
+    assert 5 < aps(first)["red"] < 50
+    assert len(collection) == 0
 
 
 def test_a_stopped_run_resumes_without_repeating_queries(collection, colours, monkeypatch):
@@ -98,7 +101,8 @@ def test_a_stopped_run_resumes_without_repeating_queries(collection, colours, mo
 @pytest.mark.parametrize("index", ["hnsw", "scan"])
 def test_another_index_reports_its_recall(collection, colours, index):
     run = bench.run(collection, Settings(data=colours, index=index))
-    assert run.summary["index_recall"] >= 0.98 and run.to_json()["index"] == index
+    assert run.summary["index_recall"] >= 0.98
+    assert run.to_json()["index"] == index
 
 
 def test_exports_say_how_the_run_was_made(collection, colours, tmp_path):
@@ -113,7 +117,8 @@ def test_exports_say_how_the_run_was_made(collection, colours, tmp_path):
         str(colours),
         3,
     ]
-    assert saved["recipe"]["image"]["size"] == 32 and saved["vector_precisions"] == {"fp32": 90}
+    assert saved["recipe"]["image"]["size"] == 32
+    assert saved["vector_precisions"] == {"fp32": 90}
     with open(tmp_path / "run.csv", encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert [row["query_id"] for row in rows] == ["101", "102", "103"]
@@ -153,8 +158,10 @@ def test_the_taxon_filter_is_marked_as_using_metadata(inat_collection, inat, tmp
     plain, filtered = (
         bench.run(inat_collection, replace(settings, taxon_filter=on)) for on in (False, True)
     )
-    assert aps(plain)["red apple"] < 50 and aps(filtered) == {"red apple": 100}
-    assert filtered.to_json()["uses_metadata"] and filtered.results[0].taxa == ["Malus ×domestica"]
+    assert aps(plain)["red apple"] < 50
+    assert aps(filtered) == {"red apple": 100}
+    assert filtered.to_json()["uses_metadata"]
+    assert filtered.results[0].taxa == ["Malus ×domestica"]
 
 
 def test_only_an_official_run_joins_the_published_scores(
@@ -193,7 +200,8 @@ def test_rerank_in_either_form(collection, rerank_rows, tmp_path, form):
     settings = Settings("rerank", making.rerank_set(tmp_path / "set", form, rerank_rows))
     assert bench.plan(collection, settings).to_encode == 12
     run = bench.run(collection, settings)
-    assert aps(run) == {"blue": 100, "red": 50} and not run.official
+    assert aps(run) == {"blue": 100, "red": 50}
+    assert not run.official
     assert all(
         photo.path.is_file()
         for photo in query_photos.photos_of(collection, run, run.results[0].top)
@@ -208,7 +216,8 @@ def test_rerank_uses_the_imported_vectors(inat_collection, rerank_rows, tmp_path
     )
     assert aps(run) == {"blue": 100, "red": 50}
     assert all(p.has_file for p in query_photos.photos_of(inat_collection, run, run.results[0].top))
-    assert run.record.vector_precisions == {"imported": 12} and len(inat_collection) == 12
+    assert run.record.vector_precisions == {"imported": 12}
+    assert len(inat_collection) == 12
 
 
 @pytest.mark.parametrize("layout", ["npz", "shards"])
@@ -231,7 +240,8 @@ def test_outside_vectors_score_as_the_model_itself_does(collection, colours, tmp
     run = bench.run(
         collection, Settings(data=colours, vectors=source, query_vectors=tmp_path / "theirs.npz")
     )
-    assert len(collection) == 0 and "Partial" not in run.record.standing
+    assert len(collection) == 0
+    assert "Partial" not in run.record.standing
     assert all(
         photo.has_file for photo in query_photos.photos_of(collection, run, run.results[2].top)
     )

@@ -25,7 +25,8 @@ def test_one_command_indexes_and_ranks_that_folder_alone(cli, folder, tmp_path):
     keys = {"id", "path", "width", "height", "taken_at", "latitude", "longitude", "keywords"}
     assert keys | {"rank", "score"} <= hits[0].keys()
     listed = cli("list", "--json")
-    assert len(listed) == 13 and keys <= listed[0].keys()
+    assert len(listed) == 13
+    assert keys <= listed[0].keys()
 
 
 def test_status_lists_skipped_files_which_are_no_failure(cli, folder, tmp_path):
@@ -52,7 +53,8 @@ def test_examples_subtraction_and_csv(cli, folder, tmp_path):
         "--csv",
         tmp_path / "r.csv",
     )
-    assert result.stdout.count("blue") == 3 and "Searched 12 photos" in result.stderr
+    assert result.stdout.count("blue") == 3
+    assert "Searched 12 photos" in result.stderr
     assert len((tmp_path / "r.csv").read_text().splitlines()) == 4
 
 
@@ -85,8 +87,10 @@ def test_forgetting_needs_a_yes(cli, folder):
 def test_bad_calls_get_a_clear_message(cli, folder, monkeypatch, arguments, status, words):
     monkeypatch.chdir(folder)
     result = cli(*arguments, status=status)
-    assert words in result.stderr and not result.stdout
-    assert cli("status", "--json")["photos"] == 0 and not (folder / "nowhere").exists()
+    assert words in result.stderr
+    assert not result.stdout
+    assert cli("status", "--json")["photos"] == 0
+    assert not (folder / "nowhere").exists()
 
 
 def test_a_model_is_downloaded_only_when_asked_for(cli, server, no_model, folder):
@@ -114,11 +118,15 @@ def test_bench_runs_shows_and_compares(cli, tmp_path):
     data = making.colour_benchmark(tmp_path / "colours")
     assert cli("bench", "fullrank", data, "--estimate", "--json")["to_encode"] == 90
     run = cli("bench", "fullrank", data, "--split", "val", "--json")
-    assert run["queries"] == 3 and 66 < run["ap"] < 100 and {"ndcg", "mrr"} <= run.keys()
+    assert run["queries"] == 3
+    assert 66 < run["ap"] < 100
+    assert {"ndcg", "mrr"} <= run.keys()
     assert set(run["breakdowns"]) == {"supercategory", "category", "iconic_group"}
     chance = cli("bench", "fullrank", data, "--split", "val", "--model", "random")
-    assert chance.stdout.startswith("AP@50 ") and "not INQUIRE's labels" in chance.stdout
-    assert "SO400m" not in chance.stdout and "SO400m" in cli("bench", "published").stdout
+    assert chance.stdout.startswith("AP@50 ")
+    assert "not INQUIRE's labels" in chance.stdout
+    assert "SO400m" not in chance.stdout
+    assert "SO400m" in cli("bench", "published").stdout
     assert [each["run"] for each in cli("bench", "runs", "--json")] == [2, 1]
     assert cli("bench", "compare", 1, 2, "--json")["difference"] > 30
     assert cli("bench", "show", 1, "--query", 101).stdout.count(" hit ") == 30

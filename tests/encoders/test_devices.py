@@ -41,7 +41,8 @@ def test_a_gpu_runs_fp16_and_halves_its_batch_until_it_fits(gpu, collection, fol
     gpu.room = 3
     report = collection.add(folder)
     assert (report.device, report.precision, report.device_note) == ("NVIDIA GPU", "fp16", None)
-    assert max(gpu.batches) == 3 and precisions(collection) == {"fp16": 12}
+    assert max(gpu.batches) == 3
+    assert precisions(collection) == {"fp16": 12}
     photos, snapshot = list(collection.photos()), collection.engine.searcher().space.snapshot()
     stored = snapshot.take(snapshot.rows_of([photo.id for photo in photos]))
     assert (stored * making.encode([photo.path for photo in photos])).sum(axis=1).min() > 0.999
@@ -70,7 +71,8 @@ def test_a_provider_that_does_not_start_is_named_with_a_remedy(cli, folder, monk
     monkeypatch.setattr(runtime, "accelerators", lambda: [provider])
     result = cli("index", folder)
     assert f"The {devices.NAMES[provider]} is not in use" in result.stderr
-    assert "Updat" in result.stderr and "Indexed 12" in result.stdout
+    assert "Updat" in result.stderr
+    assert "Indexed 12" in result.stdout
 
 
 def test_asking_for_a_finer_precision_encodes_again_and_a_coarser_does_not(collection, folder):
@@ -78,7 +80,8 @@ def test_asking_for_a_finer_precision_encodes_again_and_a_coarser_does_not(colle
     assert collection.add(folder).encoded == 0
     assert collection.add(folder, precision="fp32").encoded == 12
     assert collection.add(folder, precision="fp16").encoded == 0
-    assert precisions(collection) == {"fp32": 12} and len(collection.search("red")) == 12
+    assert precisions(collection) == {"fp32": 12}
+    assert len(collection.search("red")) == 12
 
 
 def test_int8_is_refused_for_a_model_without_calibration(cli, folder):
@@ -98,8 +101,10 @@ def test_streams_follow_the_cores_and_the_memory(monkeypatch):
 
 def test_doctor_reports_the_self_test_and_a_speed(cli):
     found = cli("doctor", "--json")
-    assert CPU in found["providers"] and found["problem"] is None
-    assert found["trials"][-1]["cosine"] > 0.999 and found["photos_a_second"] > 0
+    assert CPU in found["providers"]
+    assert found["problem"] is None
+    assert found["trials"][-1]["cosine"] > 0.999
+    assert found["photos_a_second"] > 0
 
 
 def test_doctor_works_without_a_model(cli, no_model):

@@ -56,7 +56,8 @@ def test_faster_paths_stay_close_to_float32(key, precision, least, data):
     prepared = [prepare(picture, Model(KEY).spec.image) for picture in pictures]
     encoder = Model(key).start_indexer(precision, Job())
     cosines = (encoder.encode(prepared) * Model(KEY).image.encode(prepared)).sum(axis=1)
-    assert encoder.device.precision == precision and cosines.mean() >= least
+    assert encoder.device.precision == precision
+    assert cosines.mean() >= least
     assert (Model(key).spec.space_id == Model(KEY).spec.space_id) == (key == KEY)
 
 
@@ -74,4 +75,5 @@ def test_the_eight_orientations_look_alike(data):
         picture.paste("grey", (260, 175, 345, 275))
     covered = cosines()
     print("mean", with_digits.mean(), "least", with_digits.min(), "covered", covered.min())
-    assert with_digits.mean() >= 0.95 and covered.min() >= 0.95
+    assert with_digits.mean() >= 0.95
+    assert covered.min() >= 0.95

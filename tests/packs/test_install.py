@@ -34,7 +34,8 @@ def test_a_download_resumes_in_a_later_run(server, no_model, home, honours_range
     server.honours_ranges = honours_ranges
     install_model()
     assert (WEIGHTS, 30_000 * honours_ranges) in server.requests
-    assert is_installed("tiny") and not partial.exists()
+    assert is_installed("tiny")
+    assert not partial.exists()
 
 
 def test_other_weights_than_the_pinned_ones_are_refused(server, no_model):

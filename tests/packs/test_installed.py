@@ -40,8 +40,10 @@ def test_the_log_rotates_and_holds_no_key(monkeypatch):
     for number in range(100):
         assert "sesame" not in logs.report(ValueError(f"fault {number} with sesame in \udcff"))
     texts = [path.read_text("utf-8") for path in sorted(logs.path().parent.iterdir())]
-    assert len(texts) == 1 + logs.KEPT and max(map(len, texts)) <= 1000
-    assert "fault 99" in texts[0] and "sesame" not in "".join(texts)
+    assert len(texts) == 1 + logs.KEPT
+    assert max(map(len, texts)) <= 1000
+    assert "fault 99" in texts[0]
+    assert "sesame" not in "".join(texts)
 
 
 def test_a_commands_unexpected_error_goes_to_the_log(monkeypatch, folder):
@@ -49,5 +51,6 @@ def test_a_commands_unexpected_error_goes_to_the_log(monkeypatch, folder):
     monkeypatch.setattr("sys.argv", ["fieldsearch", "index", str(folder)])
     with pytest.raises(SystemExit) as ended:
         __main__.main()
-    assert str(logs.path()) in ended.value.code and "Traceback" not in ended.value.code
+    assert str(logs.path()) in ended.value.code
+    assert "Traceback" not in ended.value.code
     assert "Traceback" in logs.path().read_text("utf-8")

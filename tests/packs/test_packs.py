@@ -49,7 +49,8 @@ def test_a_saved_model_loads_on_a_computer_with_no_network(cli, tmp_path, folder
 
 def test_a_packs_folder_loads_too(home, tmp_path):
     (home / "models/other").rename(tmp_path / "carried")
-    assert load_model(tmp_path / "carried") == "other" and is_installed("other")
+    assert load_model(tmp_path / "carried") == "other"
+    assert is_installed("other")
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,8 @@ def test_the_best_are_put_in_the_stronger_models_order(collection, folder):
         != [*range(1, 9)]
     )
     assert [hit.rerank_score for hit in results[:8]] == pytest.approx(sorted(truth)[::-1], abs=2e-3)
-    assert results[8:] == first[8:] and [hit.rank for hit in results] == [*range(1, 13)]
+    assert results[8:] == first[8:]
+    assert [hit.rank for hit in results] == [*range(1, 13)]
     assert [hit.score for hit in results] == sorted((hit.score for hit in results), reverse=True)
     same = collection.refine(first, Rerank(OTHER_KEY, blend=1))
     assert [hit.id for hit in same] == [hit.id for hit in first]
@@ -46,13 +47,16 @@ def test_the_best_are_put_in_the_stronger_models_order(collection, folder):
 def test_no_photo_is_encoded_twice_and_searches_keep_their_model(collection, folder, encoded):
     collection.refine(collection.search("red"), Rerank(OTHER_KEY, depth=5))
     collection.model = OTHER_KEY
-    assert len(encoded) == 5 and collection.model == KEY
+    assert len(encoded) == 5
+    assert collection.model == KEY
     next(collection.folder.glob(f"vectors/{Model(OTHER_KEY).spec.space_id}/*.f16")).write_bytes(b"")
-    assert not collection.check().problems and len(encoded) == 5
+    assert not collection.check().problems
+    assert len(encoded) == 5
     for text in ("red", "blue", "green"):
         collection.refine(collection.search(text), Rerank(OTHER_KEY, depth=9))
     collection.add(folder, model=OTHER_KEY)
-    assert len(encoded) == 5 + 12 and collection.model == OTHER_KEY
+    assert len(encoded) == 5 + 12
+    assert collection.model == OTHER_KEY
 
 
 @pytest.mark.parametrize(("rate", "words"), [(0.04, "25 s each"), (4.12, "4.1 a second")])
@@ -66,7 +70,8 @@ def test_cancelling_keeps_the_vectors(collection, encoded):
         collection.refine(collection.search("red"), Rerank(OTHER_KEY), job=job)
     kept, before = collection.status().searchable[OTHER_KEY], len(encoded)
     collection.refine(collection.search("red"), Rerank(OTHER_KEY))
-    assert 0 < kept < 12 and len(encoded) - before == 12 - kept
+    assert 0 < kept < 12
+    assert len(encoded) - before == 12 - kept
 
 
 def test_offline_and_unreadable_photos_keep_their_place(collection, folder):
@@ -77,7 +82,8 @@ def test_offline_and_unreadable_photos_keep_their_place(collection, folder):
     broken.write_bytes(b"")
     results = collection.refine(collection.search("red"), Rerank(OTHER_KEY, blend=0))
     assert [(hit.path, hit.rerank_score) for hit in results[1:3]] == [(gone, None), (broken, None)]
-    assert "offline" in results[1].rerank_problem and "empty" in results[2].rerank_problem
+    assert "offline" in results[1].rerank_problem
+    assert "empty" in results[2].rerank_problem
     shutil.rmtree(folder)
     collection.refresh()
     assert collection.refine(collection.search("blue"), Rerank(OTHER_KEY))[0].rerank_score > 0.5
@@ -99,7 +105,8 @@ def test_examples_and_read_only_collections_can_be_refined(collection, folder, m
 def test_a_blend_is_a_permutation_that_leaves_the_unscored_alone(pairs, weight):
     pairs.sort(key=lambda pair: -pair[0])
     order, scores = blend([a for a, _ in pairs], [b for _, b in pairs], weight)
-    assert sorted(order) == [*range(len(pairs))] and (np.diff(scores) <= 1e-4).all()
+    assert sorted(order) == [*range(len(pairs))]
+    assert (np.diff(scores) <= 1e-4).all()
     assert all(order[at] == at for at, (_, second) in enumerate(pairs) if second is None)
 
 
@@ -124,7 +131,9 @@ def test_two_stage_benchmarks_are_labelled_and_resume(collection, tmp_path, vlm)
     with pytest.raises(Cancelled):
         run(job, blend=0, parallel=1)
     pure, one_stage = run(blend=0), bench.run(collection, bench.Settings(data=data))
-    assert pure.id == 1 and len(vlm.asked) <= 211 and all(len(r.top) == 50 for r in pure.results)
+    assert pure.id == 1
+    assert len(vlm.asked) <= 211
+    assert all(len(r.top) == 50 for r in pure.results)
     assert pure.results[0].scores.ap < 0.7 < one_stage.results[0].scores.ap
     assert pure.method == "tiny top 70 → seer (unblended, as in the paper)"
     assert run(blend=1).summary["ap"] == pytest.approx(one_stage.summary["ap"])
@@ -147,7 +156,8 @@ def test_the_rerank_task_scores_the_reranker_alone(cli, tmp_path, vlm):
     vlm.dialect = "ollama-old"
     found = cli(*command, vlm.address, "--prompt", "{query}: green?")
     # The four green come first, and the other eight tie.
-    assert found["ap"] == pytest.approx(100 * 4 / 12) and found["rerank"]["blend"] == 0
+    assert found["ap"] == pytest.approx(100 * 4 / 12)
+    assert found["rerank"]["blend"] == 0
 
 
 def test_an_outside_models_table_is_scored(cli, tmp_path):
@@ -158,7 +168,9 @@ def test_an_outside_models_table_is_scored(cli, tmp_path):
     assert (found["ap"], found["model"], found["unscored"]) == (100, "mine (outside)", 0)
     making.table(table, ("query_id", "image", "score"), [(1, rows[4][3], -5), (9, "a.jpg", 1)])
     shown = cli("bench", "rerank", data, "--scores", table).stdout
-    assert "AP 33.3" in shown and "came last: 23" in shown and "left out: 1" in shown
+    assert "AP 33.3" in shown
+    assert "came last: 23" in shown
+    assert "left out: 1" in shown
     for bad, words in (("high", "plain number"), ("0.5", "another score")):
         making.table(table, ("query", "image", "score"), [scores[0], (*scores[0][:2], bad)])
         assert words in cli("bench", "rerank", data, "--scores", table, status=1).output

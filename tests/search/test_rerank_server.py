@@ -66,7 +66,8 @@ def test_scores_are_cached_by_photo_query_model_and_prompt(refine, vlm):
         refine(**change)
         assert len(vlm.asked) - before == new
     vlm.models, vlm.asked = ["another"], []
-    assert refine() and len(vlm.asked) == 12
+    assert refine()
+    assert len(vlm.asked) == 12
 
 
 def test_criteria_are_scored_by_themselves_and_move_nothing(refine):
@@ -102,10 +103,12 @@ def test_a_photo_whose_request_fails_keeps_its_place_and_is_marked(refine, colle
         vlm.models, vlm.faults = [str(number)], [None, *faults]
         results = refine(parallel=1)
         assert (results[1].id, results[1].rerank_score) == (first[1].id, None), faults
-        assert results[1].rerank_problem in results.notes[1] and "11 of" in results.notes[0]
+        assert results[1].rerank_problem in results.notes[1]
+        assert "11 of" in results.notes[0]
         assert colours(results[:5]) == ["blue", "red", "blue", "blue", "blue"]
     vlm.asked.clear()
-    assert colours(refine()[:4]) == ["blue"] * 4 and len(vlm.asked) == 1
+    assert colours(refine()[:4]) == ["blue"] * 4
+    assert len(vlm.asked) == 1
 
 
 @pytest.mark.parametrize("as_date", [False, True])
@@ -114,14 +117,16 @@ def test_retry_after_is_honoured(refine, vlm, as_date):
     if as_date:
         vlm.retry_after = email.utils.formatdate(time.time() + 3, usegmt=True)
     refine(depth=2)
-    assert vlm.asked[1][0] - vlm.asked[0][0] >= 1 and len(vlm.asked) == 3
+    assert vlm.asked[1][0] - vlm.asked[0][0] >= 1
+    assert len(vlm.asked) == 3
 
 
 def test_a_server_that_keeps_failing_is_given_up(refine, collection, vlm):
     vlm.faults = [400] * 100
     results = refine(parallel=1)
     assert [hit.id for hit in results] == [hit.id for hit in collection.search("red")]
-    assert len(vlm.asked) == 8 and all(hit.rerank_problem for hit in results)
+    assert len(vlm.asked) == 8
+    assert all(hit.rerank_problem for hit in results)
 
 
 def test_requests_are_parallel_and_bounded(refine, vlm):
@@ -141,7 +146,8 @@ def test_cancelling_abandons_a_hung_request_and_keeps_the_scores(refine, vlm):
     with pytest.raises(Cancelled):
         refine(job=(job := Job(on_share=take)))
     vlm.asked.clear()
-    assert refine() and len(vlm.asked) == 1
+    assert refine()
+    assert len(vlm.asked) == 1
 
 
 def test_photos_go_shrunk_upright_and_without_metadata(collection, tmp_path, vlm):
@@ -152,15 +158,19 @@ def test_photos_go_shrunk_upright_and_without_metadata(collection, tmp_path, vlm
     [(_, question, data)] = vlm.asked
     assert question.startswith("Does this image show red, without blue?")
     assert Image.open(io.BytesIO(data)).size == (512, 768)
-    assert b"Exif" not in data and b"secret" not in data and b"2024" not in data
+    assert b"Exif" not in data
+    assert b"secret" not in data
+    assert b"2024" not in data
 
 
 def test_another_computer_needs_consent(cli, folder, vlm, monkeypatch):
-    assert servers.is_local("localhost:1") and servers.is_local("http://[::1]:8080/v1")
+    assert servers.is_local("localhost:1")
+    assert servers.is_local("http://[::1]:8080/v1")
     assert not any(map(servers.is_local, ("localhost.example", "127.0.0.1.example", "10.0.0.1")))
     monkeypatch.setattr(servers, "is_local", lambda _: False)
     search = ("search", "red", "--in", folder, "--rerank", vlm.address, "--depth", 2)
-    assert "Nothing was sent" in cli(*search, "--yes", status=1).output and not vlm.asked
+    assert "Nothing was sent" in cli(*search, "--yes", status=1).output
+    assert not vlm.asked
     assert cli(*search, "--send-photos", "--json")[0]["rerank_score"] > 0.5
     cli(*search, status=1)
     servers.set_allowed(vlm.address, True)
@@ -173,7 +183,8 @@ def test_a_script_needs_consent_too(refine, vlm, monkeypatch):
     monkeypatch.setattr(servers, "is_local", lambda _: False)
     with pytest.raises(servers.ConsentNeeded):
         refine()
-    assert not vlm.asked and refine(send_photos=True)[0].rerank_score > 0.5
+    assert not vlm.asked
+    assert refine(send_photos=True)[0].rerank_score > 0.5
 
 
 def test_a_proxy_never_sees_photos_for_this_computer(refine, monkeypatch):
@@ -234,7 +245,8 @@ def test_the_address_may_have_any_prefix_or_none(cli, vlm, prefix, typed):
 def test_the_server_commands(cli, vlm):
     assert cli("server", "models", vlm.address.removeprefix("http://"), "--json") == ["seer"]
     found = cli("server", "test", vlm.address, "--json")
-    assert found["right"] > found["wrong"] and found["log_probabilities"]
+    assert found["right"] > found["wrong"]
+    assert found["log_probabilities"]
     assert len({picture for _, _, picture in vlm.asked}) == 2
     vlm.dialect = "ollama-old"
     assert "no log-probabilities" in cli("server", "test", vlm.address).stdout

@@ -48,7 +48,8 @@ def test_a_folder_of_open_clip_indexes_and_searches(cli, state, tmp_path, folder
     (source / "open_clip_config.json").write_text(json.dumps({"model_cfg": TINY}))
     save_file(state, source / "open_clip_model.safetensors")
     made = cli("models", "export", source, "--json")
-    assert made["key"] == "my-model" and min(made["image_cosine"], made["text_cosine"]) > 0.9999
+    assert made["key"] == "my-model"
+    assert min(made["image_cosine"], made["text_cosine"]) > 0.9999
     assert len(cli("search", "a bird", "--in", folder, "--model", "my-model", "--json")) == 12
     assert find_spec("my-model").gmacs > 0
 
@@ -143,4 +144,5 @@ def test_unfit_weights_are_refused_and_leave_nothing(state, tmp_path):
             export_model("wild", weights=path)
     with pytest.raises(ModelError, match=r"are wild\.pth, not other\.pth"):
         export_model("wild", weights=path.rename(tmp_path / "other.pth"))
-    assert not is_installed("wild") and not (tmp_path / "sprung").exists()
+    assert not is_installed("wild")
+    assert not (tmp_path / "sprung").exists()
