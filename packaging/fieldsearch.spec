@@ -28,8 +28,13 @@ UNUSED_FILES = re.compile(
     r"|arrow_(python_)?flight|libonnxruntime\.so|providers_tensorrt|Qt/translations/"
     r"|plugins/(egldeviceintegrations|generic|tls|networkinformation|wayland-graphics)"
     r"|q(gtk3|pdf|vnc|eglfs|linuxfb|minimalegl|vkkhrdisplay|tvirtualkeyboard)|opengl32sw"
+    r"|exiv2/(locale|examples)/"
     r"|^libmvec\."  # It is a part of glibc, and must match the system's.
 )
+# The models of text encodings, and the rules of time zones.
+PACKAGES_WITH_DATA = ("chardet", "tzdata")
+# They import their modules by name, as helper processes do ours.
+PACKAGES_LOADED_BY_NAME = ("av", "chardet", "fieldsearch", "imagecodecs", "tzdata", "wakepy")
 # PyInstaller leaves these to the system, which a computer without a network cannot then install.
 LINUX_LIBRARIES = ("libEGL.so.1", "libGL.so.1", "libGLX.so.0", "libGLdispatch.so.0", "libxcb.so.1")
 
@@ -63,6 +68,8 @@ def without_orphans(binaries):
 
 binaries = collect_dynamic_libs("nvidia", search_patterns=["*.dll", "lib*.so*"]) if find_spec("nvidia") else []
 datas = [*collect_data_files("fieldsearch"), *copy_metadata("fieldsearch", recursive=False)]
+for package in PACKAGES_WITH_DATA:
+    datas += collect_data_files(package)
 if find_spec("nvidia"):
     datas += copy_metadata("onnxruntime-gpu")
 if sys.platform == "linux":
@@ -71,12 +78,15 @@ if sys.platform == "linux":
 for pack in (stage / "packs").glob("*"):
     datas += [(str(file), f"fieldsearch/_bundled/packs/{pack.name}") for file in pack.iterdir()]
 
+hidden_imports = ["onnxruntime"]
+for package in PACKAGES_LOADED_BY_NAME:
+    hidden_imports += collect_submodules(package)
+
 found = Analysis(
     [str(Path(SPECPATH) / "entry.py")],
     binaries=binaries,
     datas=datas,
-    # Helper processes find their functions by name.
-    hiddenimports=[*collect_submodules("fieldsearch"), *collect_submodules("wakepy"), "onnxruntime"],
+    hiddenimports=hidden_imports,
     excludes=UNUSED_MODULES,
 )
 binaries, datas = (

@@ -131,7 +131,8 @@ class Worker(Channel):
             env=os.environ | variables,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
-        assert self._process.stdout and self._process.stdin
+        assert self._process.stdout
+        assert self._process.stdin
         super().__init__(self._process.stdout, self._process.stdin)
         self.send(_Start(target, arguments))
 
