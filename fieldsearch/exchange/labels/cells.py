@@ -294,3 +294,9 @@ def _seconds(text: str, unit: str) -> float | None:
         amounts = re.findall(_AMOUNT, text)
         return sum(float(number) * _UNIT_SECONDS[name[0]] for number, name in amounts)
     return None
+
+
+def count(record: Record, column: str) -> int | None:
+    """Read a number of animals. Anything but a whole number above zero leaves it unknown."""
+    whole = re.fullmatch(r"(\d{1,7})(?:[.,]0)?", record.text(column))
+    return (int(whole[1]) or None) if whole else None

@@ -13,16 +13,17 @@ from fieldsearch.base import wording
 from fieldsearch.base.errors import InputError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.times import iso_time
-from fieldsearch.exchange.labels import label_files
+from fieldsearch.exchange.labels import boxes, label_files
 from fieldsearch.exchange.labels.import_options import ImportOptions
 from fieldsearch.exchange.labels.label_report import PREVIEW_ROWS, LabelReport, Unmatched
-from fieldsearch.exchange.labels.statements import Statement
+from fieldsearch.exchange.labels.statements import SIGHTINGS, Statement
 from fieldsearch.exchange.matches import paths
 from fieldsearch.exchange.matches.cameras import Origin, TableOrigins
 from fieldsearch.exchange.matches.row_matcher import RowMatcher
 from fieldsearch.store import files, photos
 from fieldsearch.store.database import Database
 from fieldsearch.store.imports import folder_contents, history, publication
+from fieldsearch.store.imports.detections import BOXES
 from fieldsearch.store.imports.history import StoredStatement
 from fieldsearch.store.imports.ledger import Ledger
 from fieldsearch.store.imports.records import (
@@ -120,7 +121,7 @@ def undo(db: Database, import_id: int, job: Job) -> None:
 
 
 def _new_rows(statements: Iterable[Statement], origins: TableOrigins, job: Job) -> Iterator[NewRow]:
-    for number, statement in enumerate(statements):
+    for number, statement in enumerate(map(Statement.of_its_clip, statements)):
         row = SpooledRow(
             number,
             statement.name,
@@ -131,7 +132,7 @@ def _new_rows(statements: Iterable[Statement], origins: TableOrigins, job: Job) 
         )
         origins.add(Origin.of_row(row))
         job.check()
-        yield NewRow(row, statement.other_name, json.dumps(statement.facts()))
+        yield NewRow(row, statement.other_name, json.dumps(statement.stored_facts()))
 
 
 def _report(
@@ -140,7 +141,8 @@ def _report(
     preview: list[Facts] = []
     for matched in (True, False):
         for name, facts in spool.first_rows(PREVIEW_ROWS - len(preview), matched=matched):
-            preview.append({"name": name, "matched": matched, **json.loads(facts)})
+            row = {"name": name, "matched": matched, **json.loads(facts)}
+            preview.append({key: row[key] for key in row if key not in (BOXES, SIGHTINGS)})
     return LabelReport(
         opened.statements.kind,
         matched=spool.count_matched_names(),
@@ -168,7 +170,7 @@ def _statements(
         for photo_id, rows in spool.facts_by_photo(batch):
             name, facts = rows[0]
             if len(rows) > 1:
-                merged, agree = _merged([json.loads(text) for _, text in rows])
+                merged, agree = _merged(_counted_once(rows))
                 facts = json.dumps(merged)
                 if not agree:
                     disagreeing.append(name)
@@ -196,6 +198,20 @@ def _with_events_kept_apart(
             yield photo_id, text
 
 
+def _counted_once(rows: Sequence[tuple[str, str]]) -> list[Facts]:
+    """Parse one photo's rows. A copy of it under another name has no further animals."""
+    parsed = []
+    counted_name = None
+    for name, text in rows:
+        facts = json.loads(text)
+        if SIGHTINGS in facts:
+            counted_name = counted_name or name
+        if name != counted_name:
+            facts.pop(SIGHTINGS, None)
+        parsed.append(facts)
+    return parsed
+
+
 def _merged(rows: Sequence[Facts]) -> tuple[Facts, bool]:
     """Join one photo's rows, and say whether they agree. Lists add up; else the first row wins."""
     by_people = [row for row in rows if not row.get("machine") and _identifies(row)]
@@ -204,12 +220,16 @@ def _merged(rows: Sequence[Facts]) -> tuple[Facts, bool]:
     for row in rows:
         is_overruled = bool(by_people and row.get("machine"))
         for name, value in row.items():
-            if is_overruled and name in ("machine", "species", "subjects"):
+            if is_overruled and name in ("machine", "species", "subjects", SIGHTINGS):
                 continue
-            if isinstance(value, list):
+            if name in (BOXES, SIGHTINGS):
+                merged.setdefault(name, []).extend(value)
+            elif isinstance(value, list):
                 merged[name] = list(dict.fromkeys(merged.get(name, []) + value))
             elif merged.setdefault(name, value) != value:
                 agree = False
+    if BOXES in merged:
+        merged[BOXES] = boxes.surest(merged[BOXES])
     return merged, agree
 
 

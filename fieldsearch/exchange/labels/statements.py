@@ -1,10 +1,11 @@
 """What a file says about each photo, in the same terms whichever format it came in."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from fieldsearch.base import wording
+from fieldsearch.exchange.labels import boxes
 from fieldsearch.exchange.labels.meanings import (
     SUBJECTS,
     LabelCount,
@@ -12,8 +13,10 @@ from fieldsearch.exchange.labels.meanings import (
     Vocabulary,
     usual_meaning,
 )
+from fieldsearch.store.imports.detections import BOXES, StatedBox
 from fieldsearch.store.imports.records import Deployment, Facts
 
+SIGHTINGS = "sightings"
 _PLAIN_FACTS = (
     "taken_at",
     "uncertainty",
@@ -24,6 +27,23 @@ _PLAIN_FACTS = (
     "species",
     "subjects",
 )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StatedSighting:
+    """Some animals of one species in a photo, as a file counts and describes them."""
+
+    # As it stands among the statement's species.
+    species: str
+    count: int | None = None
+    sex: str | None = None
+    life_stage: str | None = None
+    scientific_name: str | None = None
+    common_name: str | None = None
+
+    def as_fact(self) -> Facts:
+        """Return what is known, as it is stored."""
+        return {name: value for name, value in asdict(self).items() if value}
 
 
 @dataclass(slots=True)
@@ -38,6 +58,8 @@ class Statement:
         machine: The species and subjects are a detector's or a classifier's, not a person's.
         other_name: A second path for the photo, for when `name` fits none or several.
         deployment: The deployment's id, where `site` is the name of its place.
+        sightings: The counts and other details of its species, where the file has any.
+        boxes: Where its animals are. None if the file does not say, and empty if it has none.
     """
 
     name: str
@@ -53,6 +75,8 @@ class Statement:
     machine: bool = False
     other_name: str | None = None
     deployment: str | None = None
+    sightings: list[StatedSighting] = field(default_factory=list)
+    boxes: list[StatedBox] | None = None
 
     def add_labels(
         self, labels: Iterable[str], vocabulary: Vocabulary, *, of_animals: bool = True
@@ -72,7 +96,7 @@ class Statement:
         if meaning in SUBJECTS:
             self.add_subject(meaning)
         elif meaning is Meaning.SPECIES:
-            name = " ".join(wording.printable(label).replace("_", " ").split())
+            name = species_name(label)
             if name not in self.species:
                 self.species.append(name)
             if of_animals:
@@ -87,13 +111,35 @@ class Statement:
         self.subjects.append(subject.value)
 
     def facts(self) -> Facts:
-        """Return what is known, as it is stored."""
+        """Return the plain facts, which a preview shows."""
         facts = {name: value for name in _PLAIN_FACTS if (value := getattr(self, name))}
         if self.position:
             facts["latitude"], facts["longitude"] = self.position
         if self.machine and (self.species or self.subjects):
             facts["machine"] = True
         return facts
+
+    def stored_facts(self) -> Facts:
+        """Return all that is known, as it is stored."""
+        facts = self.facts()
+        if self.sightings:
+            facts[SIGHTINGS] = [sighting.as_fact() for sighting in self.sightings]
+        if self.boxes is not None:
+            facts[BOXES] = boxes.surest(box.as_fact() for box in self.boxes)
+        return facts
+
+    def of_its_clip(self) -> "Statement":
+        """Return a statement about a frame that was saved from a clip as one about the clip.
+
+        The frame's own file is its second name. Any other statement is returned as it is.
+        """
+        found = boxes.clip_and_frame(self.name)
+        if found is None:
+            return self
+        clip, frame = found
+        framed = self.boxes and [replace(box, frame=frame) for box in self.boxes]
+        # The same animals are in frame after frame, so their counts must not be added up.
+        return replace(self, name=clip, other_name=self.name, boxes=framed, sightings=[])
 
 
 @dataclass
@@ -117,6 +163,11 @@ class Statements:
     notes: list[str] = field(default_factory=list)
     deployments: list[Deployment] = field(default_factory=list)
     labels: list[LabelCount] = field(default_factory=list)
+
+
+def species_name(label: str) -> str:
+    """Spell a label as it is stored among a photo's species."""
+    return " ".join(wording.printable(label).replace("_", " ").split())
 
 
 def subject_of(text: str) -> str | None:

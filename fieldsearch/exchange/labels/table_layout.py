@@ -55,9 +55,22 @@ _DETAILS = {
     "start": "deploymentstartdate",
     "end": "deploymentenddate",
 }
+_COUNT_HEADINGS = (
+    "count",
+    "individualcount",
+    "individuals",
+    "nindividuals",
+    "numberofindividuals",
+    "numberofanimals",
+    "numberofobjects",
+    "speciescount",
+    "groupsize",
+)
 _EPITHET_HEADINGS = ("species", "specificepithet")
 _FILE_NAME = re.compile(
-    r"\.(jpe?g|png|tiff?|hei[cf]|webp|avif|cr[23]|nef|arw|dng|raf|orf|rw2|avi|mp4|mov)$", re.I
+    r"\.(jpe?g|png|tiff?|hei[cf]|webp|avif|cr[23]|nef|arw|dng|raf|orf|rw2"
+    r"|avi|mp4|mov|m4v|mts|m2ts|asf|wmv|mkv|mpe?g)$",
+    re.I,
 )
 _ADDRESS = re.compile(r"(https?|gs|s3)://", re.I)
 _WHOLE_DATE = re.compile(r"\d+[-/:.]\d+[-/:.]\d+[ T]\d")
@@ -175,6 +188,8 @@ def guess_layout(table: HeadedTable, chosen: Mapping[str, str]) -> Layout:
     for detail, key in _DETAILS.items():
         if key in keys:
             places[detail] = keys.index(key)
+    if "species" in places and (counts := _free_places(keys, _COUNT_HEADINGS, places)):
+        places["count"] = counts[0]
     more_species = _more_species(keys, places)
     tallies = _tallies(table, keys, program, {*places.values(), *more_species})
     return Layout(table, program, places, more_species, tallies, has_epithets)

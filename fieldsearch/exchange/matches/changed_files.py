@@ -5,8 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from fieldsearch.exchange.matches.paths import Candidate, PhotoFolder
-from fieldsearch.media import decode
-from fieldsearch.media.isolation import isolated
+from fieldsearch.media import decode, pictures
 
 # A folder is trusted once so many of its files, and no others, were found untouched.
 _ENOUGH_UNTOUCHED = 20
@@ -38,7 +37,7 @@ class ChangedFiles:
         if max(same, other) >= _ENOUGH_DECODED and not min(same, other):
             return other > 0
         try:
-            changed = isolated(_picture_digest, path) != file.picture
+            changed = pictures.digest(path) != file.picture
         except decode.UnreadablePhoto:
             return False
         tally = self._other_picture if changed else self._same_picture
@@ -55,7 +54,3 @@ def _was_touched(path: Path, candidate: Candidate) -> bool:
     # The size and time of a file that awaits indexing are already those of its new content.
     is_as_indexed = (status.st_size, status.st_mtime_ns) == (file.size, file.mtime_ns)
     return file.state == "pending" or not is_as_indexed
-
-
-def _picture_digest(path: Path) -> bytes:
-    return decode.load(path, decode.THUMBNAIL_SIDE).digest

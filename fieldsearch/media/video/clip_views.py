@@ -99,6 +99,7 @@ def encode_clip(
     close_ups: bool | None = None,
     detected: DetectedAnimals | None = None,
     stop: threading.Event | None = None,
+    on_progress: Callable[[float], object] | None = None,
 ) -> EncodedClip:
     """Choose a clip's frames and close-ups, and encode them. Helper processes do the decoding.
 
@@ -111,6 +112,7 @@ def encode_clip(
         close_ups: Whether to make close-ups. With None, they are made where the camera is fixed.
         detected: An imported detector's animals. Up to half of the frames are then its choice.
         stop: Set this to give up.
+        on_progress: Called after each minute or so with the seconds that are done.
 
     Raises:
         UnreadablePhoto: If the clip gives no frame, or its decoder crashes or hangs.
@@ -128,6 +130,8 @@ def encode_clip(
             views += moment.views
             if poster is None or moment.merit > poster.merit:
                 poster = moment
+        if on_progress:
+            on_progress(stretch.end_s)
     if poster is None:
         reason = "No frame of the video can be decoded. It is damaged: copy it again."
         raise UnreadablePhoto(path, reason, code=SkipCode.DAMAGED)

@@ -16,10 +16,11 @@ from fieldsearch.base.errors import InputError
 from fieldsearch.base.tables import BadCells, CellError, Record, TableOptions, stream_table
 from fieldsearch.base.tables.input_files import InputFile
 from fieldsearch.exchange.json_records import items
-from fieldsearch.exchange.labels import cells
+from fieldsearch.exchange.labels import boxes, cells
 from fieldsearch.exchange.labels.formats.context import ReaderContext
 from fieldsearch.exchange.labels.meanings import Meaning, usual_meaning
-from fieldsearch.exchange.labels.statements import Statement
+from fieldsearch.exchange.labels.statements import StatedSighting, Statement, species_name
+from fieldsearch.store.imports.detections import StatedBox
 
 KIND = "Camtrap DP"
 PACKAGE = "datapackage.json"
@@ -29,6 +30,7 @@ _REQUIRED = {
     "media": ("mediaID", "deploymentID", "timestamp", "filePath"),
     "observations": ("deploymentID", "observationType"),
 }
+_BOX_COLUMNS = ("bboxX", "bboxY", "bboxWidth", "bboxHeight")
 _OPTIONAL = {
     "deployments": (
         "locationName",
@@ -46,6 +48,11 @@ _OPTIONAL = {
         "eventEnd",
         "scientificName",
         "classificationMethod",
+        "count",
+        "sex",
+        "lifeStage",
+        "observationTags",
+        *_BOX_COLUMNS,
     ),
 }
 _ID_COLUMNS = ("deploymentID", "mediaID", "eventID", "locationID")
@@ -60,6 +67,8 @@ class _Observation:
     species: str
     sequence: str | None
     is_by_machine: bool
+    sighting: StatedSighting | None
+    box: StatedBox | None
     is_used: bool = False
 
 
@@ -174,17 +183,21 @@ class PackageReader:
         self, deployments: dict[str, Record], times: cells.Times
     ) -> Iterator[Statement]:
         media_ids: set[str] = set()
-        not_photos = 0
+        sounds = 0
         for row in self._rows("media"):
-            if not (row.optional("fileMediatype") or "image").lower().startswith("image"):
-                not_photos += 1
+            if (
+                not (row.optional("fileMediatype") or "image")
+                .lower()
+                .startswith(("image", "video"))
+            ):
+                sounds += 1
                 continue
             statement = self._bad_cells.attempt(_statement, row, deployments, media_ids, times)
             if statement:
                 self._observe(statement, row)
                 yield statement
-        if not_photos:
-            self._result.notes.append(f"Left out {wording.count(not_photos, 'video or sound')}.")
+        if sounds:
+            self._result.notes.append(f"Left out {wording.count(sounds, 'sound recording')}.")
 
     def _observe(self, statement: Statement, media: Record) -> None:
         """Give a photo its own observations, or if it has none, those of its events."""
@@ -207,6 +220,9 @@ class PackageReader:
             # The type says the subject, unless the user says that the name means another.
             if meaning is Meaning.SPECIES or not self._vocabulary.is_chosen(label):
                 statement.add_label(observation_type, usual_meaning(observation_type))
+        sightings = filter(None, (observation.sighting for observation in holding))
+        statement.sightings = [each for each in sightings if each.species in statement.species]
+        statement.boxes = [observation.box for observation in own if observation.box] or None
 
 
 def _table_files(anchor: InputFile) -> dict[str, list[InputFile]]:
@@ -254,12 +270,34 @@ def _observation(row: Record) -> _Observation:
     if usual_meaning(observation_type) is Meaning.SPECIES:
         raise row.error(f"the type is “{observation_type}”", _EXPORT_AGAIN)
     event = row.optional("eventID")
+    common_name = _tag(row, "commonName")
+    species = sys.intern(row.optional("scientificName") or common_name or "")
+    sighting = StatedSighting(
+        species=sys.intern(species_name(species)),
+        count=cells.count(row, "count"),
+        sex=row.optional("sex"),
+        life_stage=row.optional("lifeStage"),
+        scientific_name=row.optional("scientificName"),
+        common_name=common_name,
+    )
+    box = boxes.from_fractions([row.text(column) for column in _BOX_COLUMNS])
     return _Observation(
         observation_type=sys.intern(observation_type),
-        species=sys.intern(row.optional("scientificName") or ""),
+        species=species,
         sequence=f"{row.text('deploymentID')}/{event}" if event else None,
         is_by_machine=row.text("classificationMethod").lower() == "machine",
+        sighting=sighting if species else None,
+        box=box if boxes.is_of_animal(usual_meaning(observation_type)) else None,
     )
+
+
+def _tag(row: Record, key: str) -> str | None:
+    """Return the value of one of an observation's tags, which are written `key:value|key:value`."""
+    for tag in row.text("observationTags").split("|"):
+        name, _, value = tag.partition(":")
+        if name.strip() == key:
+            return value.strip() or None
+    return None
 
 
 def _statement(

@@ -1,16 +1,18 @@
 """COCO Camera Traps: images, annotations and categories."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from fieldsearch.base import wording
 from fieldsearch.base.errors import InputError
-from fieldsearch.exchange.labels import cells
+from fieldsearch.exchange.labels import boxes, cells
 from fieldsearch.exchange.labels.formats.json_values import RecordQueue, as_id, as_text
 from fieldsearch.exchange.labels.meanings import Vocabulary
 from fieldsearch.exchange.labels.statements import Statement
 from fieldsearch.media.metadata import valid_position
+from fieldsearch.store.imports.detections import StatedBox
 
 KIND = "COCO Camera Traps"
 _SHOWN_LENGTH = 40
@@ -23,6 +25,14 @@ class _ListedPhoto(NamedTuple):
     position: tuple[float, float] | None
     site: str | None
     sequence: str | None
+    # As the file has them, if it does.
+    width: object
+    height: object
+
+
+class _Annotated(NamedTuple):
+    category: str
+    box: StatedBox
 
 
 class CocoDataset:
@@ -34,6 +44,7 @@ class CocoDataset:
         self._categories = {"0": "empty"}
         # Each image's categories, until its statement is made, and then None.
         self._annotations: dict[str, tuple[str, ...] | None] = {}
+        self._boxes: dict[str, list[_Annotated]] = defaultdict(list)
 
     def take(self, section: str, record: Any) -> bool:
         """Keep a record if it is of this format, and say whether it is."""
@@ -45,6 +56,8 @@ class CocoDataset:
             earlier = self._annotations.get(image_id) or ()
             if category not in earlier:
                 self._annotations[image_id] = (*earlier, category)
+            if box := boxes.from_pixels(record.get("bbox")):
+                self._boxes[image_id].append(_Annotated(category, box))
         elif section == "categories":
             self._categories[as_id(record["id"])] = as_text(record["name"])
         else:
@@ -77,12 +90,21 @@ class CocoDataset:
             labels = [self._categories[key] for key in categories if key in self._categories]
             orphans += len(categories) - len(labels)
             statement.add_labels(labels, vocabulary)
+            statement.boxes = self._animals(photo, vocabulary) or None
             yield statement
         orphans += sum(len(categories or ()) for categories in self._annotations.values())
         if orphans:
             notes.append(f"Annotations of an image or category that is not listed: {orphans:,}.")
         if unread_dates:
             notes.append(f"Dates that were not used: {unread_dates:,}, such as {first_unread}.")
+
+    def _animals(self, photo: _ListedPhoto, vocabulary: Vocabulary) -> list[StatedBox]:
+        animals = []
+        for category, box in self._boxes.pop(photo.image_id, ()):
+            label = self._categories.get(category)
+            if label and boxes.is_of_animal(vocabulary.meaning_of(label)):
+                animals.append(boxes.within(box, photo.width, photo.height))
+        return animals
 
 
 def _photo(image: dict[str, Any]) -> _ListedPhoto:
@@ -93,6 +115,8 @@ def _photo(image: dict[str, Any]) -> _ListedPhoto:
         position=valid_position(image.get("latitude"), image.get("longitude")),
         site=_optional_text(image.get("location")),
         sequence=_optional_text(image.get("seq_id")),
+        width=image.get("width"),
+        height=image.get("height"),
     )
 
 

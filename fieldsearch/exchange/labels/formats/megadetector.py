@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from fieldsearch.exchange.labels import boxes
 from fieldsearch.exchange.labels.formats import json_values, taxon_names
 from fieldsearch.exchange.labels.formats.json_values import as_confidence, as_id, as_text
 from fieldsearch.exchange.labels.meanings import Meaning, Vocabulary, usual_meaning
 from fieldsearch.exchange.labels.statements import Statement
+from fieldsearch.store.imports.detections import StatedBox
 
 KIND = "MegaDetector"
 _SECTIONS = ("info", "detection_categories", "classification_categories")
@@ -19,6 +21,7 @@ class _Box(NamedTuple):
     confidence: float
     best_class: str
     class_confidence: float
+    place: StatedBox | None
 
 
 class _DetectedPhoto(NamedTuple):
@@ -39,7 +42,8 @@ class MegaDetectorResults:
         """Keep a record if it is of this format, and say whether it is."""
         if section in ("", "images") and "file" in record:
             is_checked = record.get("manually_checked") is True
-            self.photos.add(_DetectedPhoto(as_text(record["file"]), _boxes(record), is_checked))
+            found = _boxes(record, is_microsofts=not section)
+            self.photos.add(_DetectedPhoto(as_text(record["file"]), found, is_checked))
             return True
         if section in _SECTIONS and isinstance(record, dict):
             self._sections[section] = record
@@ -70,7 +74,13 @@ class MegaDetectorResults:
             statement.add_labels(labels, vocabulary)
             if photo.boxes is None:
                 failed += 1
-            elif not kept:
+            else:
+                statement.boxes = [
+                    box.place
+                    for box, label in zip(kept, labels, strict=True)
+                    if box.place and boxes.is_of_animal(vocabulary.meaning_of(label))
+                ]
+            if photo.boxes is not None and not kept:
                 statement.add_subject(Meaning.BLANK)
                 faint += bool(photo.boxes)
             yield statement
@@ -97,10 +107,10 @@ class MegaDetectorResults:
         return taxon_names.without_rank(label)
 
 
-def _boxes(photo: dict[str, Any]) -> list[_Box] | None:
+def _boxes(photo: dict[str, Any], is_microsofts: bool) -> list[_Box] | None:
     if photo.get("failure") or photo.get("detections") is None:
         return None
-    boxes = []
+    found = []
     for detection in photo["detections"]:
         best_class = ""
         best_confidence = 0.0
@@ -108,7 +118,13 @@ def _boxes(photo: dict[str, Any]) -> list[_Box] | None:
             if as_confidence(written) > best_confidence:
                 best_class = as_id(class_id)
                 best_confidence = as_confidence(written)
-        confidence = detection["conf"] if "conf" in detection else detection["confidence"]
+        confidence = as_confidence(detection["conf" if "conf" in detection else "confidence"])
+        # A batch file's records keep their own spelling when they are saved as a bare list.
+        has_corners = is_microsofts and "conf" not in detection
+        read_box = boxes.from_corners if has_corners else boxes.from_fractions
+        place = read_box(detection.get("bbox"), confidence)
+        if place:
+            place = boxes.in_frame(place, detection.get("frame_number"), photo.get("frame_rate"))
         category = as_id(detection["category"])
-        boxes.append(_Box(category, as_confidence(confidence), best_class, best_confidence))
-    return boxes
+        found.append(_Box(category, confidence, best_class, best_confidence, place))
+    return found

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from fieldsearch.exchange.labels.boxes import from_fractions
 from fieldsearch.exchange.labels.formats import json_values, taxon_names
 from fieldsearch.exchange.labels.formats.json_values import as_confidence, as_id, as_text
 from fieldsearch.exchange.labels.meanings import Meaning, Vocabulary, usual_meaning
 from fieldsearch.exchange.labels.statements import Statement
+from fieldsearch.store.imports.detections import StatedBox
 
 KIND = "SpeciesNet"
 # A photo has one prediction, so a person beside an animal shows only as a box, of at least this.
@@ -18,6 +20,8 @@ class _PredictedPhoto(NamedTuple):
     labels: list[str]
     # Whether the detector looked and found nothing that counts.
     is_blank: bool
+    # None if no detector looked.
+    animals: list[StatedBox] | None
 
 
 class SpeciesNetResults:
@@ -42,18 +46,29 @@ class SpeciesNetResults:
         is_blank = not labels and detections is not None and not record.get("failures")
         self._faint += bool(is_blank and detections)
         self._failed += bool(not labels and record.get("failures"))
-        self.photos.add(_PredictedPhoto(as_text(record["filepath"]), labels, is_blank))
+        animals = None if detections is None else self._animals(detections)
+        self.photos.add(_PredictedPhoto(as_text(record["filepath"]), labels, is_blank, animals))
         return True
 
     def statements(self, vocabulary: Vocabulary, notes: list[str]) -> Iterator[Statement]:
         """Yield a statement for each photo, and then add to `notes`."""
         for photo in self.photos:
-            statement = Statement(photo.name, machine=True)
+            statement = Statement(photo.name, machine=True, boxes=photo.animals)
             statement.add_labels(photo.labels, vocabulary)
             if photo.is_blank:
                 statement.add_subject(Meaning.BLANK)
             yield statement
         notes.extend(json_values.detector_notes(self._threshold, self._faint, self._failed))
+
+    def _animals(self, detections: list[dict[str, Any]]) -> list[StatedBox]:
+        animals = []
+        for detection in detections:
+            confidence = as_confidence(detection["conf"])
+            is_animal = usual_meaning(_category(detection)) is Meaning.ANIMAL
+            box = from_fractions(detection.get("bbox"), confidence)
+            if box and is_animal and confidence >= self._threshold:
+                animals.append(box)
+        return animals
 
     def _labels(self, record: dict[str, Any], detections: list[dict[str, Any]]) -> list[str]:
         boxes = [box for box in detections if as_confidence(box["conf"]) >= self._threshold]

@@ -6,12 +6,13 @@ from datetime import datetime, timedelta, timezone
 
 from fieldsearch.base import wording
 from fieldsearch.base.tables import BadCells, Record
-from fieldsearch.exchange.labels import cells
+from fieldsearch.exchange.labels import boxes, cells
 from fieldsearch.exchange.labels.formats import programs, taxon_names
 from fieldsearch.exchange.labels.formats.context import ReaderContext
 from fieldsearch.exchange.labels.meanings import SUBJECTS, Meaning
-from fieldsearch.exchange.labels.statements import Statement
+from fieldsearch.exchange.labels.statements import StatedSighting, Statement
 from fieldsearch.exchange.labels.table_layout import HIGHER_RANKS, Layout
+from fieldsearch.store.imports.detections import StatedBox
 from fieldsearch.store.imports.records import Deployment
 
 _UNUSED_LENGTH = 300
@@ -160,6 +161,12 @@ class TableReader:
             return
         labels = self.labels(record)
         statement.add_labels(labels, self._vocabulary, of_animals=self._of_animals)
+        count = cells.count(record, "count")
+        if count and len(statement.species) == 1:
+            statement.sightings = [StatedSighting(species=statement.species[0], count=count)]
+        meanings = map(self._vocabulary.meaning_of, labels)
+        if (box := _box(record)) and all(map(boxes.is_of_animal, meanings)):
+            statement.boxes = [box]
         for label in _parts(_label_cell(record, "subject"), r"[;|,]"):
             meaning = self._vocabulary.meet(label)
             if meaning is Meaning.SPECIES and not self._vocabulary.is_chosen(label):
@@ -230,6 +237,18 @@ def _located(record: Record, shared_root: str) -> Statement:
     statement.deployment = record.optional("deployment")
     statement.keywords = _parts(record.optional("keywords") or "", r"[;|,]")
     return statement
+
+
+def _box(record: Record) -> StatedBox | None:
+    """Read the box in a row of AddaxAI's detections."""
+    if not record.optional("left"):
+        return None
+    corners = [record.text(side) for side in ("left", "top", "right", "bottom")]
+    box = boxes.from_corners(corners, boxes.number(record.text("confidence")) or 1.0)
+    if box is None:
+        return None
+    box = boxes.within(box, record.text("width"), record.text("height"))
+    return boxes.in_frame(box, record.text("frame"), record.text("frame_rate"))
 
 
 def _shared_folder(folders: set[str]) -> str:
