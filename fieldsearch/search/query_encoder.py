@@ -9,7 +9,9 @@ from fieldsearch.base.arrays import Floats, unit, widen
 from fieldsearch.base.errors import InputError, QueryError
 from fieldsearch.encoders.image import prepare
 from fieldsearch.encoders.model import Model
-from fieldsearch.media import pictures
+from fieldsearch.media import file_types, pictures
+from fieldsearch.media.isolation import isolated
+from fieldsearch.media.video import clip_views, clips
 from fieldsearch.search.query import Query, TidyExample, photo_of, view_of
 from fieldsearch.store import photos
 from fieldsearch.store.vectors import Snapshot
@@ -93,12 +95,18 @@ class QueryEncoder:
         return photo.path
 
     def _encode_file(self, path: Path, view: View, size: int, mtime_ns: int) -> Floats:
-        """Encode a view of a file. The size and time only tell the cache of a change."""
+        """Encode a view of a file. With no moment, a clip gives its first minute's most unusual.
+
+        The size and time are only there to tell the cache of a change.
+        """
         recipe = self._model.spec.image
-        picture = pictures.picture(path, 2 * recipe.size)
-        if view.box:
-            picture = pictures.picture(path)
-            picture = picture.crop(view.box.pixels(picture.size))
+        at_s = view.at_s
+        if not file_types.is_clip(path):
+            if at_s is not None:
+                raise QueryError(f"The example {path} is no clip, so it has no moments. Give none.")
+        elif at_s is None:
+            at_s = next(clip_views.telling_moments(path, isolated(clips.probe, path)), None)
+        picture = pictures.picture(path, 2 * recipe.size, at_s=at_s, box=view.box)
         return np.asarray(self._model.image.encode([prepare(picture, recipe)])[0])
 
 

@@ -168,7 +168,8 @@ class EncoderReranker:
 
 
 def _encode(encoder: ImageEncoder, photo: Photo) -> Floats:
-    picture = pictures.picture(photo.path, 2 * encoder.recipe.size)
+    view = shown_view(photo)
+    picture = pictures.picture(photo.path, 2 * encoder.recipe.size, at_s=view.at_s, box=view.box)
     vector: Floats = encoder.encode([prepare(picture, encoder.recipe)])[0]
     if not np.isfinite(vector).all():
         raise UnreadablePhoto(photo.path, "The model gave no usable result for it.")

@@ -110,7 +110,12 @@ class ServerReranker:
         view = shown_view(photo)
         try:
             picture = await asyncio.to_thread(
-                pictures.picture, photo.path, LONGEST_SIDE, LONGEST_SIDE
+                pictures.picture,
+                photo.path,
+                LONGEST_SIDE,
+                LONGEST_SIDE,
+                at_s=view.at_s,
+                box=view.box,
             )
         except UnreadablePhoto as unreadable:
             return unreadable.reason

@@ -8,7 +8,7 @@ import numpy as np
 from fieldsearch.base.arrays import Array, Ints
 from fieldsearch.base.frame_box import FrameBox
 from fieldsearch.store.database import LISTED, Database, listed
-from fieldsearch.store.views.view import View
+from fieldsearch.store.views.view import View, ViewSet
 
 
 class StoredSet(NamedTuple):
@@ -66,28 +66,30 @@ def frame_rows(db: Database, space_id: str, first_row: int) -> Ints:
     )
 
 
-def add_set(
-    db: Database, space_id: str, photo_id: int, stored: StoredSet, views: Iterable[View]
+def add_sets(
+    db: Database, space_id: str, first_rows: Mapping[int, int], sets: Mapping[int, ViewSet]
 ) -> None:
-    """Record a photo's set, and its views in the order of their rows."""
-    db.run(
+    """Record these sets, whose views are in the order of their rows. Both go by photo id."""
+    set_rows = []
+    view_rows = []
+    for photo_id, view_set in sets.items():
+        first_row = first_rows[photo_id]
+        poster_at_s = _real(view_set.poster_at_s)
+        count = len(view_set.views)
+        set_rows.append((space_id, photo_id, first_row, count, view_set.recipe, poster_at_s))
+        for row, view in enumerate(view_set.views, first_row):
+            x, y, width, height = map(_real, view.box or (None, None, None, None))
+            at_s = _real(view.at_s)
+            view_rows.append((space_id, row, photo_id, view.kind, x, y, width, height, at_s))
+    db.run_many(
         "INSERT INTO view_sets (space_id, photo_id, first_row, count, recipe, poster_at_s) "
         "VALUES (?, ?, ?, ?, ?, ?)",
-        space_id,
-        photo_id,
-        stored.first_row,
-        stored.size,
-        stored.recipe,
-        _real(stored.poster_at_s),
+        set_rows,
     )
-    rows = []
-    for row, view in enumerate(views, stored.first_row):
-        x, y, width, height = map(_real, view.box or (None, None, None, None))
-        rows.append((space_id, row, photo_id, view.kind, x, y, width, height, _real(view.at_s)))
     db.run_many(
         "INSERT INTO views (space_id, row, photo_id, kind, x, y, width, height, at_s) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        rows,
+        view_rows,
     )
 
 

@@ -13,7 +13,6 @@ from fieldsearch.store.vectors.batches import NO_PHOTO
 from fieldsearch.store.vectors.damage import unusable
 from fieldsearch.store.vectors.space import WrittenRows
 from fieldsearch.store.views import tables
-from fieldsearch.store.views.tables import StoredSet
 from fieldsearch.store.views.view import View, ViewSet
 
 
@@ -83,21 +82,19 @@ class ViewWriter:
         self, written: WrittenRows, sets: list[ViewSet], photo_ids: list[int], precision: str
     ) -> None:
         space = self._space
+        photo_ids = [int(photo_id) for photo_id in photo_ids]
         self.remove(photo_ids)
-        # Two copies of one photo may come in one commit.
-        last_places = {photo_id: place for place, photo_id in enumerate(photo_ids)}
+        owned: dict[int, ViewSet] = {}
+        first_rows: dict[int, int] = {}
         row_owners: list[int] = []
-        for place, (view_set, photo_id) in enumerate(zip(sets, photo_ids, strict=True)):
-            owner = int(photo_id) if last_places[photo_id] == place else NO_PHOTO
+        for view_set, photo_id in zip(sets, photo_ids, strict=True):
+            # Two copies of one photo may come in one commit.
+            owner = NO_PHOTO if photo_id in owned else photo_id
             if owner != NO_PHOTO:
-                stored = StoredSet(
-                    first_row=written.first_row + len(row_owners),
-                    size=len(view_set.views),
-                    recipe=view_set.recipe,
-                    poster_at_s=view_set.poster_at_s,
-                )
-                tables.add_set(self._db, space.id, owner, stored, view_set.views)
+                owned[owner] = view_set
+                first_rows[owner] = written.first_row + len(row_owners)
             row_owners += [owner] * len(view_set.views)
+        tables.add_sets(self._db, space.id, first_rows, owned)
         if row_owners:
             batches.register(self._db, space.id, space.model, space.dimension, indexing=True)
             self._companion.commit(written, row_owners, precision)
