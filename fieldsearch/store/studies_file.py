@@ -18,6 +18,7 @@ from fieldsearch.store.safety.copy_timer import CopyTimer
 from fieldsearch.store.safety.formats import Format
 from fieldsearch.store.safety.rotating_copies import RotatingCopies, copy_before_upgrade
 from fieldsearch.store.studies import definitions
+from fieldsearch.store.survey import stations
 
 FILE = "studies.db"
 # The setting in `collection.db` by which a deleted file is told from one that never was.
@@ -90,9 +91,11 @@ class StudiesFile:
         return None
 
     def relink(self, old: Path, new: Path) -> None:
-        """Make the studies' filters that name a folder at or below `old` follow it to `new`."""
+        """Make the filters and stations that name a folder at or below `old` follow it to `new`."""
         if self.exists:
-            definitions.relink_folders(self.db, old, new)
+            with self.db.transaction():
+                definitions.relink_folders(self.db, old, new)
+                stations.relink_folders(self.db, old, new)
 
     def close(self) -> None:
         """Bring the rotating copies up to date, and close the file."""

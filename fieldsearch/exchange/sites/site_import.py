@@ -46,10 +46,12 @@ def import_sites(
     table = SitesFile(path, read.rows, options.inside)
     if preview or not read.rows:
         ledger = history.read_ledger(db)
-        return _report(db, plan_sites(db, ledger, table, ledger.next_import_id()), read.notes)
+        plan = plan_sites(db, ledger, table, ledger.next_import_id())
+        return _report(db, plan, [*read.notes, *_notes_on_stations(ledger, plan)])
     with publication.changing_imports(db, job) as ledger:
         plan = plan_sites(db, ledger, table, ledger.next_import_id())
         report = _report(db, plan, read.notes)
+        report.notes += _notes_on_stations(ledger, plan)
         record = _record(ledger, path, plan, report)
         statements = ((photo, json.dumps({SITE_IDS: ids})) for photo, ids in plan.site_ids.items())
         history.add_statements(db, record.entry.id, statements)
@@ -152,6 +154,16 @@ def _notes_on(plan: SitePlan) -> list[str]:
     if mistyped:
         notes.append(f"Check the years of the start and the end of {_some_of(mistyped)}.")
     return notes
+
+
+def _notes_on_stations(ledger: Ledger, plan: SitePlan) -> list[str]:
+    displaced = [site.name for site in plan.sites if ledger.is_displaced(site)]
+    if not displaced:
+        return []
+    return [
+        f"Your own stations win over the rows for {_some_of(displaced)}. Edit those stations, or "
+        "remove them to let the table apply."
+    ]
 
 
 def _some_of(names: Sequence[str]) -> str:

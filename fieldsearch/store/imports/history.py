@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 from fieldsearch.base.times import iso_time
-from fieldsearch.store import files
+from fieldsearch.store import files, settings
 from fieldsearch.store.database import LISTED, Database, listed
 from fieldsearch.store.imports.ledger import Ledger
 from fieldsearch.store.imports.records import (
@@ -25,11 +25,15 @@ from fieldsearch.store.imports.records import (
     Site,
 )
 from fieldsearch.store.imports.spelling import is_within, path_key
+from fieldsearch.store.survey import stations
+from fieldsearch.store.survey.stations import Station
 
 # A photo's id, and the JSON of what an import says about it.
 StoredStatement = tuple[int, str | None]
 
 _WRITTEN_AT_ONCE = 5000
+# The setting that holds the stations of `studies.db`, as they were last applied to the photos.
+_APPLIED_STATIONS = "applied stations"
 
 
 def imports(db: Database) -> list[Import]:
@@ -42,8 +46,18 @@ def imports(db: Database) -> list[Import]:
 
 
 def has_imports(db: Database) -> bool:
-    """Say whether any labels or sites have been imported."""
-    return bool(db.value("SELECT 1 FROM imports LIMIT 1"))
+    """Say whether any labels or sites have been imported, or any station applied."""
+    return bool(db.value("SELECT 1 FROM imports LIMIT 1") or settings.get(db, _APPLIED_STATIONS))
+
+
+def applied_stations(db: Database) -> list[Station]:
+    """Return the stations that the photos' columns reflect."""
+    return stations.from_text(settings.get(db, _APPLIED_STATIONS) or "[]")
+
+
+def save_applied_stations(db: Database, applied: list[Station]) -> None:
+    """Record the stations, in the transaction that settles their photos."""
+    settings.put(db, _APPLIED_STATIONS, stations.to_text(applied) if applied else "")
 
 
 def read_ledger(db: Database) -> Ledger:
@@ -54,7 +68,8 @@ def read_ledger(db: Database) -> Ledger:
         site_names = db.mapping("SELECT id, site_names FROM imports")
         withdrawn_sites = db.mapping("SELECT id, withdrawn_sites FROM imports")
         entries = imports(db)
-    return Ledger(
+        applied = applied_stations(db)
+    records = (
         ImportRecord(
             entry,
             site_names=tuple(json.loads(site_names[entry.id] or "[]")),
@@ -64,6 +79,7 @@ def read_ledger(db: Database) -> Ledger:
         )
         for entry in entries
     )
+    return Ledger(records, applied)
 
 
 def add_import(db: Database, record: ImportRecord) -> None:

@@ -8,18 +8,26 @@ from pathlib import Path
 
 from fieldsearch.store.imports.records import SITES, DeploymentRecord, ImportRecord, Period, Site
 from fieldsearch.store.imports.spelling import name_key
+from fieldsearch.store.imports.station_rows import StationRows
+from fieldsearch.store.survey.stations import Station
 
 
 class Ledger:
-    """The imports as they are, or as they would be after one is added or undone."""
+    """The imports as they are, or as they would be after one is added or undone.
 
-    def __init__(self, records: Iterable[ImportRecord]) -> None:
+    The user's stations count with them, and win over them.
+    """
+
+    def __init__(self, records: Iterable[ImportRecord], stations: Iterable[Station] = ()) -> None:
         # By id, the oldest first.
         self.records = {record.entry.id: record for record in records}
+        self.stations = list(stations)
+        taken = {name_key(station.name) for station in self.stations}
+        self._station_rows = [StationRows(station, taken) for station in self.stations]
 
     def with_import(self, record: ImportRecord) -> "Ledger":
         """Return the ledger with one more import, the newest."""
-        return Ledger([*self.records.values(), record])
+        return Ledger([*self.records.values(), record], self.stations)
 
     def without_import(self, import_id: int) -> "Ledger":
         """Return the ledger as if an import had never been made."""
@@ -31,7 +39,11 @@ class Ledger:
                 records.append(replace(record, entry=entry))
             elif record.entry.id != import_id:
                 records.append(record)
-        return Ledger(records)
+        return Ledger(records, self.stations)
+
+    def with_stations(self, stations: Iterable[Station]) -> "Ledger":
+        """Return the ledger with these stations in place of its own."""
+        return Ledger(self.records.values(), stations)
 
     def next_import_id(self) -> int:
         """Return the id for a new import."""
@@ -52,6 +64,16 @@ class Ledger:
 
     @cached_property
     def sites(self) -> list[Site]:
+        """The rows in force: the stations', and then the imported ones that they leave."""
+        own = [site for rows in self._station_rows for site in rows.sites]
+        return own + [site for site in self.imported_sites if not self.is_displaced(site)]
+
+    def is_displaced(self, site: Site) -> bool:
+        """Say whether a station has taken an imported row's place."""
+        return any(rows.displaces(site) for rows in self._station_rows)
+
+    @cached_property
+    def imported_sites(self) -> list[Site]:
         """The rows that no later table has corrected or removed, from the newest table first."""
         withdrawn: set[int] = set()
         in_force = []
@@ -64,7 +86,8 @@ class Ledger:
     def deployments(self) -> list[DeploymentRecord]:
         """The deployments of the packages that no corrected one has replaced.
 
-        One for which a sites table lists spells out of order is left to that table.
+        One for which a sites table lists spells out of order is left to that table, and
+        one whose site is a station to that station.
         """
         replaced = {record.entry.replaces for record in self.records.values()}
         current = (record for record in self.records.values() if record.entry.id not in replaced)
@@ -77,11 +100,12 @@ class Ledger:
             for record in current
             for row in record.deployments
             if not any(map(row.period.is_about, in_tables[name_key(row.site)]))
+            and not any(rows.displaces_deployments_of(row.site) for rows in self._station_rows)
         ]
 
     @cached_property
     def spellings(self) -> dict[str, str]:
-        """Each site's one spelling, by `name_key`: that of the first file to name it.
+        """Each site's one spelling, by `name_key`: its station's, or else its first file's.
 
         A corrected file takes the place of the one that it replaces, and so can respell a site.
         """
@@ -92,6 +116,8 @@ class Ledger:
         for import_id in sorted(self.records, key=lambda number: (first_version[number], -number)):
             for name in self.records[import_id].site_names:
                 spellings.setdefault(name_key(name), name)
+        for rows in self._station_rows:
+            spellings |= dict.fromkeys(rows.names, rows.station.name)
         return spellings
 
     def spelled(self, site_name: str) -> str:

@@ -10,7 +10,7 @@ _BLANK = "blank"
 
 
 @dataclass(frozen=True)
-class Opinion:
+class LabelOpinion:
     """What a photo shows, according to one import or to all of them."""
 
     species: tuple[str, ...] = ()
@@ -20,15 +20,15 @@ class Opinion:
         return bool(self.species or self.subjects)
 
 
-def combined_opinion(statements: Sequence[Facts]) -> Opinion:
+def combined_opinion(statements: Sequence[Facts]) -> LabelOpinion:
     """Return what a photo shows, from what was imported about it, the oldest first.
 
     A later opinion corrects an earlier one, but a machine's never corrects a person's.
     """
     if len(statements) == 1:
         return _opinion_in(statements[0])
-    by_people = Opinion()
-    by_machines = Opinion()
+    by_people = LabelOpinion()
+    by_machines = LabelOpinion()
     machine_spoke_last = False
     for facts in statements:
         opinion = _opinion_in(facts)
@@ -46,29 +46,29 @@ def combined_opinion(statements: Sequence[Facts]) -> Opinion:
     return _corrected(by_machines, by_people)
 
 
-def _opinion_in(facts: Facts) -> Opinion:
+def _opinion_in(facts: Facts) -> LabelOpinion:
     """Within one file, a row that saw something outweighs a row that saw nothing."""
     species = tuple(dict.fromkeys(facts.get("species", ())))
     subjects = tuple(dict.fromkeys(facts.get("subjects", ())))
     if species or len(subjects) > 1:
         subjects = tuple(subject for subject in subjects if subject != _BLANK)
-    return Opinion(species, subjects)
+    return LabelOpinion(species, subjects)
 
 
-def _corrected(earlier: Opinion, later: Opinion) -> Opinion:
+def _corrected(earlier: LabelOpinion, later: LabelOpinion) -> LabelOpinion:
     """The later opinion holds, with whatever the earlier one says that only adds detail to it."""
     if not later.species and _ANIMAL in later.subjects:
-        return Opinion(earlier.species, later.subjects)
+        return LabelOpinion(earlier.species, later.subjects)
     if not later.subjects and earlier.subjects:
         # Only trap photos have subjects, and there a species is an animal.
-        return Opinion(later.species, (_ANIMAL,))
+        return LabelOpinion(later.species, (_ANIMAL,))
     return later
 
 
-def _completed(by_people: Opinion, by_machines: Opinion) -> Opinion:
+def _completed(by_people: LabelOpinion, by_machines: LabelOpinion) -> LabelOpinion:
     """A machine fills the gaps in a person's opinion, and adds a person who was not mentioned."""
     if by_people.subjects == (_BLANK,):
         return by_people
     agreed = _corrected(by_machines, by_people)
     passers_by = [subject for subject in by_machines.subjects if subject not in (_ANIMAL, _BLANK)]
-    return Opinion(agreed.species, tuple(dict.fromkeys([*agreed.subjects, *passers_by])))
+    return LabelOpinion(agreed.species, tuple(dict.fromkeys([*agreed.subjects, *passers_by])))

@@ -75,12 +75,12 @@ class OutcomeRules:
 
         correction = site.correction_seconds if site else _shared_correction(sites)
         if site:
-            columns = _with_site(columns, site)
+            columns = _with_site(columns, site, photo.own)
         if columns.site and not (site and site.known_as):
             named = self._lookup.named(columns.site, photo.folders)
             named_site = _site_at_the_time(named, clues, columns.position, correction)
             if named_site:
-                columns = _with_site(columns, named_site)
+                columns = _with_site(columns, named_site, photo.own)
                 correction = correction or named_site.correction_seconds
         columns = self._respelled(columns)
 
@@ -144,8 +144,10 @@ def _site_at_the_time(
     sites: Sequence[Site], clues: TimeClues, position: Position | None, correction_seconds: int = 0
 ) -> Site | None:
     """Return the first row whose period covers the photo's time, as that row would correct it."""
-    on_its_last_day = None
+    on_its_last_day: Site | None = None
     for site in sites:
+        if on_its_last_day and on_its_last_day.is_a_stations and not site.is_a_stations:
+            break
         if not site.period.is_dated:
             return site
         correction = correction_seconds or site.correction_seconds
@@ -170,10 +172,15 @@ def _shared_correction(sites: Sequence[Site]) -> int:
     return corrections.pop() if len(corrections) == 1 else 0
 
 
-def _with_site(columns: ImportedColumns, site: Site) -> ImportedColumns:
-    """A site gives its name and its position to a photo that has none."""
-    if columns.site is None or site.is_known_as(columns.site):
+def _with_site(columns: ImportedColumns, site: Site, own: ImportedColumns) -> ImportedColumns:
+    """A site gives its name and its position to a photo that has none.
+
+    A station's also replace those that were imported, but not the photo's own position.
+    """
+    if columns.site is None or site.is_a_stations or site.is_known_as(columns.site):
         columns = columns._replace(site=site.name)
+    if site.is_a_stations and site.position and own.position is None:
+        columns = columns._replace(latitude=None, longitude=None)
     if columns.position is None:
         columns = columns._replace(latitude=site.latitude, longitude=site.longitude)
     return columns

@@ -7,6 +7,7 @@ transaction then copies those columns and enters the import. A crash before it c
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 from fieldsearch.base import disk
 from fieldsearch.base.errors import CollectionBusy, CollectionError
@@ -17,7 +18,8 @@ from fieldsearch.store.imports.ledger import Ledger
 from fieldsearch.store.imports.records import ImportRecord
 from fieldsearch.store.imports.settler import FINGERPRINT, PHOTOS_AT_ONCE, WRITTEN_COLUMNS, Settler
 from fieldsearch.store.imports.site_lookup import SiteLookup
-from fieldsearch.store.imports.spelling import path_key
+from fieldsearch.store.imports.spelling import is_within, name_key, path_key
+from fieldsearch.store.survey.stations import Station
 
 _LOCK_FILE = "imports.lock"
 _POLL_SECONDS = 0.2
@@ -54,14 +56,37 @@ def publish(db: Database, ledger: Ledger, record: ImportRecord, job: Job) -> int
         How many photos lie in a site's folder, but were taken outside its periods.
     """
     after = ledger.with_import(record)
-    return _change(db, ledger, after, record, lambda: history.add_import(db, record), job)
+    affected = partial(_affected_photos, db, ledger, after, record)
+    return _change(db, after, affected, lambda: history.add_import(db, record), job)
 
 
 def withdraw(db: Database, ledger: Ledger, import_id: int, job: Job) -> None:
     """Undo an import, within `changing_imports`. Whatever it had replaced holds again."""
     record = ledger.records[import_id]
     after = ledger.without_import(import_id)
-    _change(db, ledger, after, record, lambda: history.remove_import(db, import_id), job)
+    affected = partial(_affected_photos, db, ledger, after, record)
+    _change(db, after, affected, lambda: history.remove_import(db, import_id), job)
+
+
+def apply_stations(
+    db: Database, ledger: Ledger, stations: list[Station], commit: Callable[[], None], job: Job
+) -> None:
+    """Put other stations in place of the ledger's, within `changing_imports`.
+
+    Args:
+        db: The collection.
+        ledger: What is in force now.
+        stations: All the stations that there are to be.
+        commit: Is called once it is too late to cancel. If it raises, nothing changes.
+        job: For progress and cancelling.
+    """
+
+    def enter() -> None:
+        history.save_applied_stations(db, stations)
+        commit()
+
+    after = ledger.with_stations(stations)
+    _change(db, after, partial(_photos_of_changed_rows, db, ledger, after), enter, job)
 
 
 def photos_with_imported_values(db: Database) -> set[int]:
@@ -80,17 +105,17 @@ def _try_to_lock(db: Database, stack: ExitStack) -> bool:
 
 def _change(
     db: Database,
-    before: Ledger,
     after: Ledger,
-    record: ImportRecord,
+    affected: Callable[[], set[int]],
     enter: Callable[[], None],
     job: Job,
 ) -> int:
+    """`affected` is asked only once the moment is noted, so that indexing can slip nothing past."""
     revisions = _block_revisions(db)
     last_photo_id = db.value("SELECT coalesce(max(id), 0) FROM photos")
     settler = Settler(db, after)
     with scratch.attached(db, "staged"):
-        _stage(db, settler, _affected_photos(db, before, after, record), job)
+        _stage(db, settler, affected(), job)
         job.begin("Saving")
         with db.transaction():
             outdated = []
@@ -125,8 +150,30 @@ def _photos_that_sites_may_reach(db: Database, before: Ledger, after: Ledger) ->
         for folder in folder_contents.indexed_folders(db)
         if lookup.in_folder(path_key(folder.path)).sites
     ]
+    return photo_ids | _photos_in(db, folder_ids)
+
+
+def _photos_of_changed_rows(db: Database, before: Ledger, after: Ledger) -> set[int]:
+    changed = set(before.sites).symmetric_difference(after.sites)
+    places = {site.place for site in changed if site.place}
+    folder_ids = [
+        folder.id
+        for folder in folder_contents.indexed_folders(db)
+        if any(is_within(path_key(folder.path), place) for place in places)
+    ]
+    names = {
+        name_key(before.spelled(name)) for site in changed for name in (site.name, *site.known_as)
+    }
+    imported = folder_contents.photos_of_sites(db, {site.import_id for site in changed})
+    return _photos_in(db, folder_ids).union(
+        *folder_contents.photos_at_sites(db, names).values(),
+        *(imported.get(site.id, ()) for site in changed),
+    )
+
+
+def _photos_in(db: Database, folder_ids: Iterable[int]) -> set[int]:
     sql = f"SELECT photo_id FROM files WHERE folder_id IN {LISTED} AND photo_id NOT NULL"
-    return photo_ids.union(db.column(sql, listed(folder_ids)))
+    return set(db.column(sql, listed(folder_ids)))
 
 
 def _stage(db: Database, settler: Settler, photo_ids: Iterable[int], job: Job) -> None:

@@ -19,6 +19,8 @@ Deployment = tuple[str, str | None, str | None]
 SITES = "sites"
 # The fact that lists the ids of the `Site`s whose folder held the photo when they were imported.
 SITE_IDS = "site_ids"
+# The `import_id` of the rows that stand for the user's own stations. It outranks any import's.
+STATIONS_IMPORT_ID = 2**62
 _MIDNIGHT = "T00:00:00"
 _NOON = time(12)
 _DAY = timedelta(days=1)
@@ -177,6 +179,11 @@ class Site:
     reach: str = ""
     # Folders of its name that were there at the import, and belong to another project or season.
     passed_over: tuple[str, ...] = ()
+
+    @property
+    def is_a_stations(self) -> bool:
+        """Whether it stands for a period of one of the user's stations, and was not imported."""
+        return self.import_id == STATIONS_IMPORT_ID
 
     @property
     def position(self) -> Position | None:

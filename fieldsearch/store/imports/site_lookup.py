@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from fieldsearch.store.imports.records import Site
-from fieldsearch.store.imports.spelling import is_within, name_key
+from fieldsearch.store.imports.spelling import is_within, name_key, parent_of
 
 
 @dataclass(frozen=True)
 class FolderSites:
-    """The rows that apply below one folder, from the newest table first."""
+    """The rows that apply below one folder, a station's first, and then the newest table's."""
 
     # The folder's `path_key`.
     place: str = ""
@@ -26,10 +26,13 @@ class SiteLookup:
         self._by_folder: dict[str, list[Site]] = defaultdict(list)
         self._by_place: dict[str, list[Site]] = defaultdict(list)
         self._by_name: dict[str, list[Site]] = defaultdict(list)
+        self._stations_by_place: dict[str, list[Site]] = defaultdict(list)
         for site in sites:
-            self._by_folder[site.folder].append(site)
+            if not site.is_a_stations:
+                self._by_folder[site.folder].append(site)
             if site.place:
-                self._by_place[site.place].append(site)
+                by_place = self._stations_by_place if site.is_a_stations else self._by_place
+                by_place[site.place].append(site)
             for name in site.known_as:
                 self._by_name[name].append(site)
         self._found: dict[tuple[str, tuple[int, ...]], FolderSites] = {}
@@ -43,7 +46,9 @@ class SiteLookup:
                 before other rows for a folder of that name, which may be another season's.
         """
         if (folder, site_ids) not in self._found:
-            self._found[folder, site_ids] = self._nearest(folder, self.with_ids(site_ids))
+            imported = self._nearest(folder, self.with_ids(site_ids))
+            sites = self._of_stations(folder) + imported.sites
+            self._found[folder, site_ids] = FolderSites(imported.place, sites)
         return self._found[folder, site_ids]
 
     def with_ids(self, site_ids: Iterable[int]) -> tuple[Site, ...]:
@@ -56,6 +61,11 @@ class SiteLookup:
         # Two projects may both have a site of this name, and each keeps its table with it.
         near = [site for site in sites if any(is_within(path, site.reach) for path in folders)]
         return tuple(near or (site for site in sites if not site.place))
+
+    def _of_stations(self, folder: str) -> tuple[Site, ...]:
+        while folder and folder not in self._stations_by_place:
+            folder = parent_of(folder)
+        return tuple(self._stations_by_place.get(folder, ()))
 
     def _nearest(self, folder: str, own_sites: tuple[Site, ...]) -> FolderSites:
         names = folder.split("/")

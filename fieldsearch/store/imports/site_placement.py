@@ -103,7 +103,7 @@ def plan_sites(db: Database, ledger: Ledger, table: SitesFile, import_id: int) -
             sites.append(earlier.completed(site, has_correction=row.has_correction))
     withdrawn, replaces = withdrawn_rows(earlier, sites)
     withdrawn_ids = {site.id for site in withdrawn}
-    of_this_file = (site for site in ledger.sites if earlier.is_of_this_file(site))
+    of_this_file = (site for site in ledger.imported_sites if earlier.is_of_this_file(site))
     return SitePlan(
         rows=placed_rows,
         sites=tuple(sites),

@@ -24,7 +24,7 @@ class EarlierSites:
         self._tree = tree
         self.versions = ledger.imports_of_file(path, of_sites=True)
         self._version_ids = {record.entry.id for record in self.versions}
-        self._in_force = {site.id for site in ledger.sites}
+        self._in_force = {site.id for site in ledger.imported_sites}
         self._photos = folder_contents.photos_of_sites(
             db, {site.import_id for site in ledger.all_sites}
         )

@@ -1,0 +1,47 @@
+"""What stations ask of `collection.db`: their photos' clocks and positions."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from fieldsearch.base.times import Position
+from fieldsearch.store.database import LISTED, Database, listed
+
+# A photo's own value of a column, which an import or a station may have covered.
+_OWN = "iif(json_type(overridden, '$.{0}') IS NULL, {0}, json_extract(overridden, '$.{0}'))"
+
+
+class PhotoClock(NamedTuple):
+    """A photo's time as it is shown, and as its own files give it."""
+
+    photo_id: int
+    folder_id: int | None
+    site: str | None
+    taken_at: str
+    time_source: str | None
+    own_time: str | None
+
+
+def clocks(db: Database, folder_ids: Iterable[int], site_names: Iterable[str]) -> list[PhotoClock]:
+    """Return the dated photos in some folders or at some sites, once for each of their folders."""
+    rows = db.rows(
+        f"SELECT DISTINCT p.id, folder_id, site, taken_at, time_source, {_OWN.format('taken_at')} "
+        "FROM photos p LEFT JOIN files f ON f.photo_id = p.id WHERE NOT hidden "
+        f"AND taken_at NOT NULL AND p.id IN (SELECT photo_id FROM files WHERE folder_id IN {LISTED} "
+        f"UNION SELECT id FROM photos WHERE site IN {LISTED})",
+        listed(folder_ids),
+        listed(site_names),
+    )
+    return list(map(PhotoClock._make, rows))
+
+
+def positions_by_site(db: Database) -> dict[str, Position | None]:
+    """Return each site that has photos, with their position if they all have the same."""
+    rows = db.rows(
+        "SELECT site, min(latitude), min(longitude), "
+        "min(latitude) = max(latitude) AND min(longitude) = max(longitude) "
+        "FROM photos WHERE site NOT NULL AND NOT hidden GROUP BY site"
+    )
+    return {
+        site: (latitude, longitude) if is_shared else None
+        for site, latitude, longitude, is_shared in rows
+    }

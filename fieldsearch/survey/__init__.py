@@ -1,0 +1,24 @@
+"""Surveys: which species, how many, where and when. See `docs/api.md`."""
+
+from fieldsearch.journal.identifications import Identification, Sighting
+from fieldsearch.store.imports.records import Period
+from fieldsearch.store.survey.species import Species, SpeciesKind
+from fieldsearch.store.survey.stations import Station, StationPeriod
+from fieldsearch.survey.decisions import Changed
+from fieldsearch.survey.species_list import UnknownSpecies
+from fieldsearch.survey.suggestions import Suggestion
+from fieldsearch.survey.survey import Survey
+
+__all__ = [
+    "Changed",
+    "Identification",
+    "Period",
+    "Sighting",
+    "Species",
+    "SpeciesKind",
+    "Station",
+    "StationPeriod",
+    "Suggestion",
+    "Survey",
+    "UnknownSpecies",
+]
