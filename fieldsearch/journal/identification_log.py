@@ -8,7 +8,7 @@ import numpy as np
 
 from fieldsearch.base.errors import CollectionBusy, CollectionError
 from fieldsearch.journal.action_log import ActionLog
-from fieldsearch.journal.identifications import EVENTS, Identification, Sighting
+from fieldsearch.journal.identifications import Identification, Sighting
 from fieldsearch.journal.overlay_cache import OverlayCache, empty_overlay
 from fieldsearch.journal.photo_links import PhotoLinks
 from fieldsearch.store import photos
@@ -24,6 +24,8 @@ from fieldsearch.store.survey.identifications import (
 from fieldsearch.store.survey.overlay import IdentifiedLabels, Overlay
 from fieldsearch.store.survey.species import SpeciesTable
 
+_VIA = "identification"
+
 
 @dataclass(frozen=True)
 class NewIdentification:
@@ -31,7 +33,8 @@ class NewIdentification:
 
     sightings: Sequence[Sighting]
     seen_photo_ids: Sequence[int]
-    other_frame_ids: Sequence[int] = ()
+    other_frame_ids: Sequence[int]
+    of_event: bool
 
 
 # Given the earlier identifications of some photos, by id, it returns what is to be saved.
@@ -59,7 +62,7 @@ class IdentificationLog:
 
     @property
     def revision(self) -> int:
-        """A number that rises whenever an identification or the species list changes."""
+        """A number that rises whenever an identification, a species or a station changes."""
         studies = self._store.studies
         return changes.revision(studies.db) if studies.exists else 0
 
@@ -152,14 +155,13 @@ class IdentificationLog:
         table = self.species()
         return [_identification(row, photo_of, table) for row in rows]
 
-    def record(self, photo_ids: Sequence[int], decide: Decide, reviewer: str, via: str) -> Outcome:
+    def record(self, photo_ids: Sequence[int], decide: Decide, reviewer: str) -> Outcome:
         """Save one action, unless it changes nothing. It is on disk on return.
 
         Args:
             photo_ids: Every photo that it may change.
             decide: Turns those photos' earlier identifications into the new ones.
             reviewer: Who takes the action.
-            via: Whether it is about photos or events.
 
         Raises:
             QueryError: One of the ids is no photo's.
@@ -173,7 +175,7 @@ class IdentificationLog:
                 decided = decide(self.standing_of(photo_ids))
                 if not decided:
                     return {}
-                action = ActionLog(db, actions.IDENTIFICATIONS).add(reviewer, via, {})
+                action = ActionLog(db, actions.IDENTIFICATIONS).add(reviewer, _VIA, {})
                 identifications.add(db, action.id, [_new_row(new, subject_of) for new in decided])
                 changes.note(db, action.id)
             return self._outcome(action.id)
@@ -241,7 +243,7 @@ def _new_row(new: NewIdentification, subject_of: Mapping[int, int]) -> NewIdenti
     ]
     seen_by_subject = {subject_of[photo_id]: False for photo_id in new.other_frame_ids}
     seen_by_subject |= {subject_of[photo_id]: True for photo_id in new.seen_photo_ids}
-    return NewIdentificationRow(sightings, seen_by_subject)
+    return NewIdentificationRow(sightings, seen_by_subject, new.of_event)
 
 
 def _identification(
@@ -257,7 +259,7 @@ def _identification(
         ),
         photo_ids=tuple(sorted({photo_of[subject] for subject in subjects})),
         seen_photo_ids=tuple(sorted(seen)),
-        of_event=row.via == EVENTS,
+        of_event=row.of_event,
         reviewer=row.reviewer,
         time=row.time,
         action=row.action,

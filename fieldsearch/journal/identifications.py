@@ -6,9 +6,6 @@ from fieldsearch.store.survey.species import Species
 
 SEXES = ("female", "male")
 LIFE_STAGES = ("adult", "subadult", "juvenile")
-# What an action identified.
-PHOTOS = "photo"
-EVENTS = "event"
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,7 @@ class Target:
 
     named_ids: Sequence[int]
     other_frame_ids: Sequence[int] = ()
+    is_event: bool = False
 
 
 class Decision:
@@ -56,29 +57,22 @@ class Decision:
     Args:
         targets: The photos or events.
         sightings: What they show. None at all clears them.
-        of_events: Whether the targets are events.
         also: Whether the sightings join those that are there.
     """
 
     def __init__(
-        self,
-        targets: Sequence[Target],
-        sightings: Sequence[Sighting],
-        *,
-        of_events: bool,
-        also: bool,
+        self, targets: Sequence[Target], sightings: Sequence[Sighting], *, also: bool
     ) -> None:
         self._targets = targets
         self._sightings = tuple(sightings)
-        self._of_events = of_events
         self._also = also
         self.kept: dict[int, Identification] = {}
-        self.changed_targets = 0
+        self.changed_events = 0
 
     def __call__(self, earlier: Mapping[int, Identification]) -> list[NewIdentification]:
         """Return the identifications to save, given those of the targets' photos."""
         decided = [new for target in self._targets if (new := self._for(target, earlier))]
-        self.changed_targets = len(decided)
+        self.changed_events = sum(new.of_event for new in decided)
         return decided
 
     def _for(
@@ -96,19 +90,8 @@ class Decision:
         sightings = self._sightings
         if self._also:
             sightings = _joined([one for one in before if one], sightings)
-        if self._is_said_already(sightings, before):
-            return None
-        return NewIdentification(sightings, target.named_ids, others)
-
-    def _is_said_already(
-        self, sightings: tuple[Sighting, ...], before: Sequence[Identification | None]
-    ) -> bool:
-        if not sightings:
-            return not any(before)
-        first = before[0]
-        if first is None or any(one is not first for one in before):
-            return False
-        return first.sightings == sightings and first.of_event == self._of_events
+        new = NewIdentification(sightings, target.named_ids, others, target.is_event)
+        return new if before and not _is_said_already(new, before) else None
 
 
 def tidied(sightings: Iterable[Sighting]) -> tuple[Sighting, ...]:
@@ -172,3 +155,12 @@ def _group(sighting: Sighting) -> tuple[int, str | None, str | None]:
 
 def _is_blank(sighting: Sighting) -> bool:
     return sighting.species.kind is SpeciesKind.BLANK
+
+
+def _is_said_already(new: NewIdentification, before: Sequence[Identification | None]) -> bool:
+    if not new.sightings:
+        return not any(before)
+    first = before[0]
+    if first is None or any(one is not first for one in before):
+        return False
+    return first.sightings == new.sightings and first.of_event == new.of_event

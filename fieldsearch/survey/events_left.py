@@ -12,8 +12,6 @@ from fieldsearch.filters.columns import Columns
 from fieldsearch.filters.label_columns import plain
 from fieldsearch.store.survey.overlay import Overlay
 
-_NO_SITE = -1
-
 
 @dataclass(frozen=True)
 class EventProgress:
@@ -43,7 +41,7 @@ class EventProgress:
 
 @dataclass(frozen=True)
 class SurveyProgress:
-    """The progress of all events, and of each site's. The site None is the photos that have none."""
+    """The progress of all events, and of each site's. Photos with no site are under None."""
 
     total: EventProgress
     by_site: Mapping[str | None, EventProgress]
@@ -61,20 +59,24 @@ class EventLayout:
 
     def __init__(self, columns: Columns, event_by_photo: Array) -> None:
         self.columns = columns
-        self.event_by_photo = event_by_photo
+        self.grouping = event_by_photo
+        size = len(columns.visible)
+        own_ids = np.arange(size)
+        # If the events are newer than the columns, some may begin with a photo that those lack.
+        self.event_by_photo = np.where(event_by_photo[:size] < size, event_by_photo[:size], own_ids)
         self.has_event = events.has_event(columns)
         sites = label_lookup.in_use(columns, "sites")
         numbers = sorted(sites, key=lambda number: plain(sites[number]))
         self.site_names = [sites[number] for number in numbers]
-        place_by_label = np.full(len(columns.labels), _NO_SITE, np.int32)
+        place_by_label = np.full(len(columns.labels), len(numbers), np.int32)
         place_by_label[numbers] = np.arange(len(numbers))
-        places = place_by_label[columns.label]
+        photo_ids, site_numbers = columns.pairs["sites"]
         # By photo id, a place in `site_names`, or the place after the last.
         self.site = np.full(len(columns.visible), len(numbers), np.int32)
-        self.site[columns.labelled_photo[places != _NO_SITE]] = places[places != _NO_SITE]
+        self.site[photo_ids] = place_by_label[site_numbers]
 
         self.imported_blank = self._with_subject("blank")
-        with_species = label_lookup.having(columns, list(label_lookup.in_use(columns, "species")))
+        with_species = label_lookup.having_any(columns, "species")
         passers_by = self._with_subject("person") | self._with_subject("vehicle")
         self.imported_name = with_species | (columns.taxon > 0)
         # A detector's "animal" asks for a name, even beside a person.

@@ -41,7 +41,7 @@ class SpeciesImport:
     notes: tuple[str, ...]
 
     def describe(self) -> str:
-        """Return a sentence such as "Added 12 species, updated 1, and 3 were there already"."""
+        """Return a sentence such as "Added 12 species, updated 1, unchanged 3"."""
         added = wording.count(len(self.added), "species", "species")
         return f"Added {added}, updated {len(self.updated):,}, unchanged {self.unchanged:,}."
 
@@ -114,12 +114,15 @@ class _ImportPlan:
         self._ids_by_name[name_key(given.name)] = species.id
 
     def check_keys(self, bad_cells: BadCells) -> None:
-        """Note each row whose key another species is to have too."""
+        """Note each row whose key another is to have too. Blank and its like give theirs up."""
         others = [one for one in self._table.listed if one.id not in self.named]
         by_key = {one.key: one for one in others}
-        for species in self.named.values():
+        for species in list(self.named.values()):
             owner = by_key.setdefault(species.key, species)
-            if species.key and owner is not species:
+            if species.key and owner.is_built_in and owner.id not in self.named:
+                self.named[owner.id] = replace(owner, key="")
+                by_key[species.key] = species
+            elif species.key and owner is not species:
                 cause = f"the key {species.key} is also that of {owner.name}"
                 bad_cells.add(self._rows[species.id].error(cause, "Give each its own key."))
 

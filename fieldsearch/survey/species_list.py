@@ -14,6 +14,7 @@ from fieldsearch.store.survey import imported_species
 from fieldsearch.store.survey import species as stored_species
 from fieldsearch.store.survey.species import Species, SpeciesTable
 from fieldsearch.survey import near_names, species_import, species_rules
+from fieldsearch.survey.first_letters import matching as matching
 from fieldsearch.survey.species_import import SpeciesImport
 
 
@@ -75,10 +76,7 @@ class SpeciesList:
 
         The letters may begin any word of a name. "r f" finds the red fox.
         """
-        typed = name_key(letters.replace("-", " "))
-        fits = [(_fit(typed, species), species) for species in self.all()]
-        found = [(fit, species) for fit, species in fits if fit is not None]
-        return [species for _, species in sorted(found, key=lambda pair: pair[0])]
+        return matching(self.all(), letters)
 
     def with_key(self, key: str) -> Species | None:
         """Return the species that has this key, in either letter case, or None."""
@@ -241,26 +239,6 @@ class SpeciesList:
 
     def _listed_names(self) -> list[str]:
         return [name for species in self._log.species().listed for name in species.names]
-
-
-def _fit(typed: str, species: Species) -> int | None:
-    """Rank how well some letters fit a species, from 0 for the best, or None if they do not."""
-    shown = name_key(species.name.replace("-", " "))
-    others = [name_key(name.replace("-", " ")) for name in species.names[1:]]
-    ways = (
-        typed == shown or typed in others,
-        shown.startswith(typed),
-        _begins_words(typed, shown),
-        any(_begins_words(typed, name) for name in others),
-        typed == "".join(word[0] for word in shown.split()),
-    )
-    return ways.index(True) if any(ways) else None
-
-
-def _begins_words(typed: str, name: str) -> bool:
-    """Say whether each typed word begins a word of the name, in the same order."""
-    words = iter(name.split())
-    return all(any(word.startswith(part) for word in words) for part in typed.split())
 
 
 def _require_animal(species: Species, verb: str) -> None:

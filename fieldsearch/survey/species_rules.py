@@ -11,6 +11,8 @@ from fieldsearch.store.survey.species import Species, SpeciesKind
 
 MAX_NAME_CHARACTERS = 200
 MAX_PHRASE_CHARACTERS = 300
+# The window has its own uses for these.
+_RESERVED_KEYS = ("/", "*", "&")
 _KIND_BY_MEANING = {
     Meaning.BLANK: SpeciesKind.BLANK,
     Meaning.PERSON: SpeciesKind.PERSON,
@@ -42,8 +44,8 @@ def tidied(species: Species) -> Species:
     )
     if not any(character.isalnum() for character in tidy.name):
         raise QueryError("A species needs a name. Give a common name, a scientific name or both.")
-    if len(tidy.key) > 1 or not tidy.key.isprintable():
-        raise QueryError(f"The key of {tidy.name} is “{tidy.key}”. Choose one letter or sign.")
+    if len(tidy.key) > 1 or not tidy.key.isprintable() or tidy.key in _RESERVED_KEYS:
+        raise QueryError(f"The key of {tidy.name} is “{tidy.key}”. Choose one letter or digit.")
     return tidy
 
 

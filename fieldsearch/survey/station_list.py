@@ -11,7 +11,7 @@ from fieldsearch.store.imports import history, publication
 from fieldsearch.store.imports.spelling import name_key
 from fieldsearch.store.store import Store
 from fieldsearch.store.studies import actions
-from fieldsearch.store.survey import stations
+from fieldsearch.store.survey import changes, stations
 from fieldsearch.store.survey.stations import Station, StationChange
 from fieldsearch.survey import clock_check, near_names, station_checks
 from fieldsearch.survey.clock_check import OutsidePeriods
@@ -172,6 +172,7 @@ class StationList:
             def commit() -> None:
                 with studies.transaction():
                     write()
+                    changes.note(studies, None)
 
             publication.apply_stations(db, ledger, afterwards, commit, job)
         return True

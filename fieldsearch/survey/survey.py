@@ -8,17 +8,17 @@ from fieldsearch.base.errors import CollectionError, QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.collection import Collection
 from fieldsearch.filters.criteria import Filters
-from fieldsearch.journal.identification_log import IdentificationLog
-from fieldsearch.journal.identifications import EVENTS, PHOTOS, Identification, Sighting
-from fieldsearch.review import own_photos, photo_lookup
+from fieldsearch.journal.identifications import Identification, Sighting
+from fieldsearch.reports import own_photos
+from fieldsearch.review import photo_lookup
 from fieldsearch.review.definition import tidy_name
 from fieldsearch.review.photo_lookup import Named
-from fieldsearch.review.study import Study, studies, usual_reviewer
+from fieldsearch.review.study import Study, usual_reviewer
 from fieldsearch.store import photos as stored_photos
 from fieldsearch.store.imports.spelling import name_key
 from fieldsearch.store.survey.overlay import Overlay
 from fieldsearch.store.survey.species import Species
-from fieldsearch.survey import decisions, near_names
+from fieldsearch.survey import decisions, species_rules, study_matches
 from fieldsearch.survey.decisions import Changed, Decision, Target
 from fieldsearch.survey.events_left import EventLayout, EventStates, SurveyProgress
 from fieldsearch.survey.species_list import SpeciesList
@@ -49,7 +49,7 @@ class Survey:
         self.collection = collection
         self.reviewer = tidy_name(reviewer or usual_reviewer(), "reviewer")
         self._engine = collection.engine
-        self._log = IdentificationLog(self._engine.store)
+        self._log = self._engine.identifications
         self.species = SpeciesList(self._engine.store, self._log)
         self.stations = StationList(self._engine.store, self.reviewer)
         self._suggester = Suggester(self._engine)
@@ -57,7 +57,7 @@ class Survey:
 
     @property
     def revision(self) -> int:
-        """A number that rises whenever an identification or the species list changes."""
+        """A number that rises whenever an identification, a species or a station changes."""
         return self._log.revision
 
     def identify(
@@ -94,21 +94,9 @@ class Survey:
             InputError: A path is no photo of the collection. Nothing is identified then.
             QueryError: The count, sex or life stage is impossible.
         """
-        given = [species] if isinstance(species, Seen) else list(species)
         targets = self._targets(photos, event=event)
-        drafts = [self._draft(one, count, sex, life_stage, new=new) for one in given]
-        decisions.tidied(drafts)
-        if not targets:
-            return Changed()
-        added = {}
-        for draft in drafts:
-            if not draft.species.is_listed and draft.species.id not in added:
-                added[draft.species.id] = self.species.add_by_first_use(draft.species.name)
-        sightings = decisions.tidied(
-            replace(draft, species=added.get(draft.species.id, draft.species)) for draft in drafts
-        )
-        changed = self._record(targets, sightings, event=event, also=also)
-        return replace(changed, added_species=tuple(added.values()))
+        drafts = self._drafts(species, count, sex, life_stage, new=new)
+        return self._identify(targets, drafts, also=also)
 
     def identify_matches(
         self,
@@ -134,28 +122,14 @@ class Survey:
             label: One of its labels, to take only the matches that have it.
         """
         if isinstance(study, str):
-            study = self._study(study)
-        wanted = None if label is None else _study_label(study, label)
-        matches = {
-            photo_id: verdict
-            for photo_id, verdict in study.verdicts().items()
-            if verdict.verdict == "yes" and (wanted is None or wanted in verdict.labels)
-        }
-        visible = stored_photos.visible_among(self._engine.store.db, matches)
-        return self.identify(
-            species,
-            visible,
-            count=count,
-            sex=sex,
-            life_stage=life_stage,
-            event=event,
-            also=also,
-            new=new,
-        )
+            study = Study(self.collection, study)
+        targets = study_matches.targets(study, label, whole_events=event)
+        drafts = self._drafts(species, count, sex, life_stage, new=new)
+        return self._identify(targets, drafts, also=also)
 
     def clear(self, photos: Named | Iterable[Named], *, event: bool = False) -> Changed:
         """Take away photos' identifications, or their whole events'. Imported labels show again."""
-        return self._record(self._targets(photos, event=event), (), event=event, also=False)
+        return self._record(self._targets(photos, event=event), (), also=False)
 
     def undo(self) -> Changed:
         """Take back this reviewer's last identification or clearing."""
@@ -223,18 +197,48 @@ class Survey:
         ranked = self._suggester.suggest(self._events(job), self._overlay(), photo_id, job)
         return ranked[: max(0, whole_number(limit, "limit"))]
 
-    def _draft(
-        self, seen: Seen, count: int, sex: str | None, life_stage: str | None, *, new: bool
-    ) -> Sighting:
-        """A species that has yet to be added is not listed, and has an id below 0."""
-        if isinstance(seen, Sighting):
-            return replace(seen, species=self.species.get(seen.species))
-        if isinstance(seen, Species) or self.species.find(seen):
-            return Sighting(self.species.get(seen), count, sex, life_stage)
-        if not new:
-            self.species.check_first_use(seen)
-        unlisted = Species(-abs(hash(name_key(seen))), seen, is_listed=False)
-        return Sighting(unlisted, count, sex, life_stage)
+    def _drafts(
+        self,
+        species: Seen | Sequence[Seen],
+        count: int,
+        sex: str | None,
+        life_stage: str | None,
+        *,
+        new: bool,
+    ) -> tuple[Sighting, ...]:
+        """Check all that is said. A species that has yet to be added has an id below 0."""
+        unlisted: dict[str, Species] = {}
+        drafts = []
+        for seen in [species] if isinstance(species, Seen) else species:
+            draft = seen if isinstance(seen, Sighting) else None
+            named = seen.species if isinstance(seen, Sighting) else seen
+            if isinstance(named, Species) or self.species.find(named):
+                entry = self.species.get(named)
+            else:
+                entry = species_rules.tidied(Species(-1 - len(unlisted), named, is_listed=False))
+                entry = unlisted.setdefault(name_key(entry.name), entry)
+                if not new:
+                    self.species.check_first_use(entry.name)
+            drafts.append(
+                replace(draft, species=entry) if draft else Sighting(entry, count, sex, life_stage)
+            )
+        return decisions.tidied(drafts)
+
+    def _identify(
+        self, targets: Sequence[Target], drafts: Sequence[Sighting], *, also: bool
+    ) -> Changed:
+        if not targets:
+            return Changed()
+        lacking = {draft.species for draft in drafts if not draft.species.is_listed}
+        added = {
+            entry.id: self.species.add_by_first_use(entry.name)
+            for entry in sorted(lacking, key=lambda entry: entry.name)
+        }
+        sightings = [
+            replace(draft, species=added.get(draft.species.id, draft.species)) for draft in drafts
+        ]
+        changed = self._record(targets, sightings, also=also)
+        return replace(changed, added_species=tuple(added.values()))
 
     def _targets(self, photos: Named | Iterable[Named], *, event: bool) -> list[Target]:
         photo_ids = photo_lookup.photo_ids(self.collection, photos)
@@ -245,26 +249,19 @@ class Survey:
         if not event:
             return [Target([photo_id]) for photo_id in photo_ids]
         groups = photo_lookup.with_their_events(self.collection, photo_ids)
-        return [Target(named, others) for named, others in groups]
+        return [Target(group.named, group.other_frames, is_event=True) for group in groups]
 
     def _record(
-        self, targets: Sequence[Target], sightings: Sequence[Sighting], *, event: bool, also: bool
+        self, targets: Sequence[Target], sightings: Sequence[Sighting], *, also: bool
     ) -> Changed:
-        decision = Decision(targets, sightings, of_events=event, also=also)
+        decision = Decision(targets, sightings, also=also)
         photo_ids = [
             photo_id
             for target in targets
             for photo_id in (*target.named_ids, *target.other_frame_ids)
         ]
-        outcome = self._log.record(photo_ids, decision, self.reviewer, EVENTS if event else PHOTOS)
-        return Changed(outcome, decision.changed_targets if event else 0, decision.kept)
-
-    def _study(self, name: str) -> Study:
-        known = studies(self.collection)
-        if name_key(name) not in map(name_key, known):
-            hint = near_names.hint(near_names.nearest(name, known))
-            raise QueryError(f"There is no study “{name}”. {hint}")
-        return Study(self.collection, name, create=False)
+        outcome = self._log.record(photo_ids, decision, self.reviewer)
+        return Changed(outcome, decision.changed_events, decision.kept)
 
     def _photo_id(self, photo: Named, job: Job) -> int:
         [photo_id] = photo_lookup.photo_ids(self.collection, [photo])
@@ -275,14 +272,13 @@ class Survey:
 
     def _events(self, job: Job) -> EventLayout:
         selector = self._engine.selector
+        columns = selector.columns.current(job)
+        # Indexing may add photos between these two calls.
+        event_by_photo = selector.groups("events", job)
         layout = self._layout
-        while layout is None or layout.event_by_photo is not selector.groups("events", job):
-            columns = selector.columns.current(job)
-            event_by_photo = selector.groups("events", job)
-            if len(event_by_photo) == len(columns.visible):
-                layout = EventLayout(columns, event_by_photo)
-                break
-        self._layout = layout
+        if not layout or layout.columns is not columns or layout.grouping is not event_by_photo:
+            layout = EventLayout(columns, event_by_photo)
+            self._layout = layout
         return layout
 
     def _states(self, filters: Filters | None, job: Job) -> EventStates:
@@ -295,11 +291,3 @@ class Survey:
         if overlay.problem:
             raise CollectionError(overlay.problem)
         return overlay
-
-
-def _study_label(study: Study, label: str) -> str:
-    for known in study.labels:
-        if name_key(known) == name_key(label):
-            return known
-    choices = ", ".join(study.labels) or "none"
-    raise QueryError(f"“{study.name}” has no label “{label}”. Its labels: {choices}.")

@@ -22,12 +22,13 @@ _SURVEY = (
     "phrase TEXT NOT NULL DEFAULT '', kind TEXT NOT NULL, other_names TEXT NOT NULL DEFAULT '[]', "
     "listed INTEGER NOT NULL DEFAULT 1, merged_into INTEGER, by_first_use INTEGER DEFAULT 0)",
     # `sightings` is a JSON list. An empty one clears the photos' earlier identifications.
-    "TABLE identifications (id INTEGER PRIMARY KEY, action_id INTEGER, sightings TEXT)",
+    "TABLE identifications (id INTEGER PRIMARY KEY, action_id INTEGER, sightings TEXT, "
+    "of_event INTEGER)",
     "INDEX identifications_by_action ON identifications (action_id)",
     "TABLE identified_subjects (identification_id INTEGER, subject_id INTEGER, seen INTEGER, "
     "PRIMARY KEY (identification_id, subject_id)) WITHOUT ROWID",
     "INDEX identified_by_subject ON identified_subjects (subject_id)",
-    # A row for each action taken, undone or redone. A change of the species list has no action.
+    # A row for each action taken, undone or redone. One of a species or station has no action.
     "TABLE survey_changes (revision INTEGER PRIMARY KEY, action_id INTEGER)",
     "TABLE station_versions (action_id INTEGER, station_id INTEGER, record TEXT, removed INTEGER, "
     "PRIMARY KEY (action_id, station_id))",
@@ -71,6 +72,7 @@ def m003_survey(connection: sqlite3.Connection) -> None:
         "INSERT INTO species (id, common_name, kind) VALUES (?1, ?2, ?2)",
         enumerate(("blank", "person", "vehicle", "unidentified"), start=1),
     )
+    connection.execute("UPDATE species SET key = '0' WHERE kind = 'blank'")
 
 
 # The steps that lead to format 1, to format 2, and so on.

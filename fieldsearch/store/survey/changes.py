@@ -4,12 +4,12 @@ from fieldsearch.store.database import Database
 
 
 def revision(db: Database) -> int:
-    """Return a number that rises whenever an identification or the species list changes."""
+    """Return a number that rises whenever an identification, a species or a station changes."""
     return int(db.value("SELECT max(revision) FROM survey_changes") or 0)
 
 
 def note(db: Database, action_id: int | None) -> None:
-    """Record that an action was taken, undone or redone. None stands for the species list."""
+    """Record that an identification was made, undone or redone. None is any other change."""
     db.run("INSERT INTO survey_changes (action_id) VALUES (?)", action_id)
 
 

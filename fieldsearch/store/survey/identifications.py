@@ -30,6 +30,7 @@ class NewIdentificationRow(NamedTuple):
     sightings: Sequence[StoredSighting]
     # For each subject, whether the user named it, or it is only a frame of the event.
     seen_by_subject: dict[int, bool]
+    of_event: bool
 
 
 class StandingRow(NamedTuple):
@@ -50,7 +51,7 @@ class IdentificationRow(NamedTuple):
     action: int
     reviewer: str
     time: str
-    via: str
+    of_event: bool
     stands: bool
 
 
@@ -59,8 +60,8 @@ def add(db: Database, action_id: int, rows: Sequence[NewIdentificationRow]) -> N
     first_id = 1 + (db.value("SELECT max(id) FROM identifications") or 0)
     numbered = list(enumerate(rows, start=first_id))
     db.run_many(
-        "INSERT INTO identifications (id, action_id, sightings) VALUES (?, ?, ?)",
-        ((number, action_id, json.dumps(row.sightings)) for number, row in numbered),
+        "INSERT INTO identifications (id, action_id, sightings, of_event) VALUES (?, ?, ?, ?)",
+        ((number, action_id, json.dumps(row.sightings), row.of_event) for number, row in numbered),
     )
     db.run_many(
         "INSERT INTO identified_subjects (identification_id, subject_id, seen) VALUES (?, ?, ?)",
@@ -109,7 +110,7 @@ def by_id(db: Database, identification_ids: Iterable[int]) -> list[Identificatio
     ):
         seen_by_subject.setdefault(number, {})[subject] = bool(seen)
     rows = db.rows(
-        f"SELECT i.id, sightings, a.id, reviewer, time, via, state FROM {_WITH_ACTIONS} "
+        f"SELECT i.id, sightings, a.id, reviewer, time, of_event, state FROM {_WITH_ACTIONS} "
         f"WHERE i.id IN {LISTED} ORDER BY i.id",
         chosen,
     )
@@ -121,10 +122,10 @@ def by_id(db: Database, identification_ids: Iterable[int]) -> list[Identificatio
             action=action,
             reviewer=reviewer,
             time=time,
-            via=via,
+            of_event=bool(of_event),
             stands=state == ActionState.STANDS,
         )
-        for number, sightings, action, reviewer, time, via, state in rows
+        for number, sightings, action, reviewer, time, of_event, state in rows
     ]
 
 

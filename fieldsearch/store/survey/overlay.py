@@ -34,7 +34,7 @@ class Overlay:
     """All standing identifications at one moment. An event's labels every frame of it.
 
     Attributes:
-        revision: It rises whenever an identification or the species list changes.
+        revision: It rises whenever an identification, a species or a station changes.
         label_by_photo: By photo id, a place in `labels`. Later photos are not identified.
         labels: The first, `NOT_IDENTIFIED`, is empty. Some may be on no photo.
         species: The species list.

@@ -103,7 +103,10 @@ class SpeciesTable:
 def built_in() -> SpeciesTable:
     """Return the list of a collection that has no `studies.db` yet."""
     kinds = [kind for kind in SpeciesKind if kind is not SpeciesKind.ANIMAL]
-    entries = [Species(number, kind.value, kind=kind) for number, kind in enumerate(kinds, start=1)]
+    entries = [
+        Species(number, kind.value, key="0" if kind is SpeciesKind.BLANK else "", kind=kind)
+        for number, kind in enumerate(kinds, start=1)
+    ]
     return SpeciesTable(entries, {})
 
 

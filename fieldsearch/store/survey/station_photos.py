@@ -26,7 +26,8 @@ def clocks(db: Database, folder_ids: Iterable[int], site_names: Iterable[str]) -
     rows = db.rows(
         f"SELECT DISTINCT p.id, folder_id, site, taken_at, time_source, {_OWN.format('taken_at')} "
         "FROM photos p LEFT JOIN files f ON f.photo_id = p.id WHERE NOT hidden "
-        f"AND taken_at NOT NULL AND p.id IN (SELECT photo_id FROM files WHERE folder_id IN {LISTED} "
+        "AND taken_at NOT NULL "
+        f"AND p.id IN (SELECT photo_id FROM files WHERE folder_id IN {LISTED} "
         f"UNION SELECT id FROM photos WHERE site IN {LISTED})",
         listed(folder_ids),
         listed(site_names),
