@@ -12,14 +12,14 @@ import numpy as np
 from fieldsearch.base.arrays import Array, Mask
 from fieldsearch.base.errors import QueryError
 from fieldsearch.base.jobs import Job
-from fieldsearch.filters import events, identifications, label_lookup, masks
+from fieldsearch.filters import animals, events, identifications, label_lookup, masks
 from fieldsearch.filters.collapse import require_collapse
 from fieldsearch.filters.columns import ColumnCache, Columns
 from fieldsearch.filters.counts import Counts, count_photos
 from fieldsearch.filters.criteria import Filters, licence_code
 from fieldsearch.filters.label_columns import KINDS
 from fieldsearch.filters.masks import FilterMasks
-from fieldsearch.store import datasets, files
+from fieldsearch.store import datasets, files, filter_columns
 from fieldsearch.store.inventory.close_up_folders import close_ups_off
 from fieldsearch.store.store import Store
 from fieldsearch.store.survey.overlay import Overlay
@@ -50,6 +50,13 @@ class _CachedEvents(NamedTuple):
     columns: Columns
     gap: float
     event_by_photo: Array
+
+
+class _CachedSimilar(NamedTuple):
+    events: Array
+    fixed_folder_ids: list[int]
+    alike: Array
+    group_by_photo: Array
 
 
 class _CachedTaxonomy(NamedTuple):
@@ -103,6 +110,7 @@ class Selector:
         self._taxonomy_lock = threading.Lock()
         # Each of these stands for as long as `columns` gives the same object.
         self._events: _CachedEvents | None = None
+        self._similar: _CachedSimilar | None = None
         self._taxonomy: _CachedTaxonomy | None = None
         self._overlaid: _CachedOverlaid | None = None
         self._switched_off: _CachedFolderMask | None = None
@@ -137,7 +145,7 @@ class Selector:
         require_collapse(kind)
         columns = self.columns.current(job)
         if kind == "similar":
-            return self._near_duplicates(len(columns.visible), job)
+            return self._similar_groups(columns, job)
         gap = self.event_gap
         cached = self._events
         if not cached or cached.columns is not columns or cached.gap != gap:
@@ -199,6 +207,22 @@ class Selector:
         columns = self.identified_columns(job)
         filter_masks = self._masks(columns, filters, self._folder_ids(filters), job)
         return count_photos(self._db, filter_masks, taxonomy, self._unidentified(columns, job))
+
+    def _similar_groups(self, columns: Columns, job: Job) -> Array:
+        alike = self._near_duplicates(len(columns.visible), job)
+        event_by_photo = self.groups("events", job)
+        fixed = filter_columns.fixed_camera_folders(self._db)
+        cached = self._similar
+        if (
+            not cached
+            or cached.events is not event_by_photo
+            or cached.fixed_folder_ids != fixed
+            or not np.array_equal(cached.alike, alike)
+        ):
+            groups = animals.split_near_duplicates(alike, columns, event_by_photo, fixed)
+            cached = _CachedSimilar(event_by_photo, fixed, alike, groups)
+            self._similar = cached
+        return cached.group_by_photo
 
     def _unidentified(self, columns: Columns, job: Job) -> Mask:
         overlay = self._overlay()

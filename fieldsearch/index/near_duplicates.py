@@ -48,11 +48,11 @@ class Likeness:
         """
         snapshot = self._space.snapshot()
         groups = np.arange(max(id_limit, snapshot.id_limit), dtype=np.int32)
-        leaders = self.groups(snapshot, job)[snapshot.live]
+        leaders = self._leaders_by_row(snapshot, job)[snapshot.live]
         groups[snapshot.ids()] = len(groups) + leaders
         return groups
 
-    def groups(self, snapshot: Snapshot, job: Job) -> Array:
+    def _leaders_by_row(self, snapshot: Snapshot, job: Job) -> Array:
         """Return, by row, the row of its group's leader."""
         if self._is_behind(snapshot):
             self._load()

@@ -122,3 +122,34 @@ def test_with_no_query_an_event_shows_its_likeliest_animal(collection):
         {"at": 501, "animal_score": 0.2, "subjects": ["animal"]},
     )
     assert collection.browse(collapse="events").ids.tolist() == [2, 4]
+
+
+BLANK = {"animal_score": 0.01}
+ANIMAL = {"animal_score": 0.95}
+
+
+@pytest.mark.parametrize(
+    ("rows", "groups"),
+    [
+        ([{}, {"folder": 2}, {"camera": "Phone"}, clip(0), {"site": "A"}], "123 4 5"),
+        (
+            [BLANK, BLANK | {"at": 900}, BLANK | {"folder": 2}, BLANK | TRAP, BLANK | OTHER_TRAP],
+            "12 3 4 5",
+        ),
+        ([{"site": "A"}, {"site": "A", "folder": 2}, {"site": "B"}], "12 3"),
+        (
+            [
+                BLANK | {"at": 0},
+                ANIMAL | {"at": 1},
+                ANIMAL | {"at": 2},
+                ANIMAL | {"at": 900},
+                BLANK | {"at": 1800},
+                BLANK | {"at": 2700, "subjects": ["animal"]},
+            ],
+            "15 23 4 6",
+        ),
+    ],
+)
+def test_alike_photos_keep_to_their_camera_and_animals_to_their_event(collection, rows, groups):
+    add(collection, *rows, vectors=np.full((len(rows), 64), 1 / 8))
+    assert grouped(collection, "similar") == groups
