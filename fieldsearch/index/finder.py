@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from fieldsearch.base.arrays import Floats, Mask
+from fieldsearch.base.arrays import Floats
 from fieldsearch.base.errors import CollectionError, QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.workers import WorkerDied
@@ -17,7 +17,7 @@ from fieldsearch.index.graph_server import HnswGraph
 from fieldsearch.index.ranking import Candidates, PhotoRanking, in_photo_ids
 from fieldsearch.index.searches import FrameSearch, Search, ViewSearch
 from fieldsearch.index.upkeep import EXACT_ROWS, VIEW_SCAN, Upkeep
-from fieldsearch.store.vectors import Snapshot, Space
+from fieldsearch.store.vectors import Space
 
 AUTO = "auto"
 INDEXES = (AUTO, exact.KIND, graph.KIND, scan.KIND)
@@ -78,13 +78,6 @@ class Finder:
             view_codes = partial(self._view_scan, index, job)
             search = ViewSearch(candidates, candidates.views, query, k, by_example, view_codes)
         return in_photo_ids(candidates.snapshot, self._answer(search, candidates, k, index, job))
-
-    def search(
-        self, snapshot: Snapshot, query: Floats, allowed: Mask, k: int, index: str, job: Job
-    ) -> Ranking:
-        """Do what `rank` does, in rows, by whole frames."""
-        candidates = Candidates(snapshot, allowed)
-        return self._answer(FrameSearch(candidates, query, k), candidates, k, index, job)
 
     def warm_up(self) -> None:
         """Verify and map the scans' files, so that the first search need not."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 from fieldsearch.base import wording
 from fieldsearch.base.jobs import Job
-from fieldsearch.search.prerequisites import require_other_model
 from fieldsearch.search.rerank.blend import blend
 from fieldsearch.search.rerank.by_encoder import EncoderReranker
 from fieldsearch.search.rerank.reranker import Opinion, Opinions, Reranker
@@ -16,7 +15,6 @@ from fieldsearch.search.searcher import Searcher
 from fieldsearch.store.database import Database
 
 _MOST_PROBLEMS_NAMED = 3
-require_another = require_other_model
 
 
 @dataclass(frozen=True, kw_only=True)
