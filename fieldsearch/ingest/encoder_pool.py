@@ -1,15 +1,18 @@
 """The encoder's streams, which work on photos in the background while the pipeline goes on."""
 
-from collections.abc import Sequence
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
 
 from fieldsearch.base.arrays import Array, Floats
-from fieldsearch.base.errors import ModelError
+from fieldsearch.base.errors import Cancelled, ModelError
 from fieldsearch.base.skip_reasons import SkipCode
 from fieldsearch.encoders.image import ImageEncoder
+from fieldsearch.encoders.spec import ModelSpec
 from fieldsearch.ingest.stages import Embedding
 from fieldsearch.media.unreadable import UnreadablePhoto
 
@@ -18,6 +21,75 @@ _BATCHES_A_STREAM = 2
 
 # None stands for a picture of which the model made no usable vector.
 PromisedEmbedding = Future[Embedding | None]
+
+
+class SharedEncoder:
+    """An encoder that starts when it is first needed. Any thread may use it.
+
+    The pictures that several threads hand in at once are encoded in common batches.
+    """
+
+    def __init__(self, spec: ModelSpec, start: Callable[[], ImageEncoder]) -> None:
+        self.spec = spec
+        self.recipe = spec.image
+        self._start = start
+        self._lock = threading.Lock()
+        self._encoder: ImageEncoder | None = None
+        self._threads: ThreadPoolExecutor | None = None
+        self._is_closed = False
+        self._waiting: deque[tuple[PromisedEmbedding, Array]] = deque()
+
+    def started(self) -> ImageEncoder:
+        """Return the encoder itself, after starting it if need be."""
+        with self._lock:
+            if self._is_closed:
+                raise Cancelled
+            if self._encoder is None:
+                self._encoder = self._start()
+                self._threads = ThreadPoolExecutor(self._encoder.streams, "fieldsearch-encode")
+            return self._encoder
+
+    @property
+    def capacity(self) -> int:
+        """How many pictures it can work on at once."""
+        encoder = self.started()
+        return encoder.streams * encoder.batch_size
+
+    def encode(self, pictures: Sequence[Array]) -> list[Embedding | None]:
+        """Encode prepared pictures, as the function `encode` does, and wait for them."""
+        if not pictures:
+            return []
+        encoder = self.started()
+        promises: list[PromisedEmbedding] = [Future() for _ in pictures]
+        with self._lock:
+            if self._is_closed or self._threads is None:
+                raise Cancelled
+            self._waiting.extend(zip(promises, pictures, strict=True))
+            for _ in pictures:
+                self._threads.submit(self._encode_a_batch, encoder)
+        return [promise.result() for promise in promises]
+
+    def close(self, *, abandon: bool = True) -> None:
+        """End its threads. With `abandon`, whatever is being encoded fails at once."""
+        with self._lock:
+            self._is_closed = True
+        if self._encoder and abandon:
+            self._encoder.abandon()
+        if self._threads:
+            self._threads.shutdown()
+
+    def _encode_a_batch(self, encoder: ImageEncoder) -> None:
+        with self._lock:
+            count = min(encoder.batch_size, len(self._waiting))
+            batch = dict(self._waiting.popleft() for _ in range(count))
+        try:
+            embeddings = encode(encoder, list(batch.values()), self.spec.key)
+        except Exception as error:  # It is raised again in the threads that wait.
+            for promise in batch:
+                promise.set_exception(error)
+            return
+        for promise, embedding in zip(batch, embeddings, strict=True):
+            promise.set_result(embedding)
 
 
 class EncoderPool:
@@ -56,8 +128,7 @@ class EncoderPool:
             future.result()
 
     def close(self) -> None:
-        """Abandon what is under way."""
-        self._encoder.abandon()
+        """Drop the batches that have not begun, and wait for the rest."""
         self._threads.shutdown(cancel_futures=True)
 
     def _encode(self, batch: dict[PromisedEmbedding, Array]) -> None:
@@ -75,12 +146,12 @@ def encode(
         ModelError: The model makes nothing of a plain test picture either.
     """
     embeddings: list[Embedding | None] = []
-    for pixels, vector in zip(pictures, encoder.encode(pictures), strict=True):
-        if not _is_usable(vector) and len(pictures) > 1:
+    for pixels, frame in zip(pictures, encoder.encode_frames(pictures), strict=True):
+        if not _is_usable(frame.vector) and len(pictures) > 1:
             # Another picture of the batch may have spoilt it.
-            [vector] = encoder.encode([pixels])
-        if _is_usable(vector):
-            embeddings.append(Embedding(vector, encoder.device))
+            [frame] = encoder.encode_frames([pixels])
+        if _is_usable(frame.vector):
+            embeddings.append(Embedding(frame.vector, encoder.device, frame.probe_map))
         else:
             _require_working(encoder, pixels.shape, model_key)
             embeddings.append(None)

@@ -1,6 +1,5 @@
 """Files to vectors: some threads decode ahead and others encode, while this one commits."""
 
-import os
 import threading
 import time
 from collections import deque
@@ -8,21 +7,18 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
 from fieldsearch.base.arrays import Ints
-from fieldsearch.base.errors import Cancelled, InputError, ServerError
+from fieldsearch.base.errors import Cancelled, ServerError
 from fieldsearch.base.jobs import Job
-from fieldsearch.base.wording import printable
-from fieldsearch.encoders.model import Model
+from fieldsearch.base.skip_reasons import SkipCode
 from fieldsearch.ingest import file_reader, identity, raw_pairs
 from fieldsearch.ingest.committer import Committer
-from fieldsearch.ingest.encoder_pool import EncoderPool, PromisedEmbedding, no_vector
+from fieldsearch.ingest.encoder_pool import EncoderPool, PromisedEmbedding, SharedEncoder, no_vector
 from fieldsearch.ingest.file_reader import LocalReaders, Outcome, Readers
-from fieldsearch.ingest.report import IndexReport
-from fieldsearch.ingest.scanner import sidecar_names
+from fieldsearch.ingest.file_tasks import DriveGone, failed_file, read_sidecars, tasks_for
 from fieldsearch.ingest.stages import (
     Embedding,
     FailedFile,
@@ -30,25 +26,18 @@ from fieldsearch.ingest.stages import (
     FinishedFile,
     ReadFile,
     ReadPlan,
-    SidecarTags,
 )
 from fieldsearch.media.metadata import Metadata
-from fieldsearch.media.sidecars import read_sidecar
 from fieldsearch.media.unreadable import UnreadablePhoto
-from fieldsearch.store import datasets, photos
-from fieldsearch.store.inventory import backlog, pictures
-from fieldsearch.store.vectors import Writer
+from fieldsearch.store import photos
+from fieldsearch.store.inventory import pictures
+from fieldsearch.store.store import Store
 
 COMMIT_SECONDS = 2.0
 _COMMIT_FILES = 2000
 _POLL_SECONDS = 0.2
-_TASKS_AT_ONCE = 5000
 
 _ReadBatch = Future[list[ReadFile | FailedFile]]
-
-
-class DriveGone(InputError):
-    """The folder that was being indexed has vanished."""
 
 
 @dataclass(frozen=True)
@@ -65,21 +54,19 @@ class Indexer:
 
     def __init__(
         self,
-        writer: Writer,
-        model: Model,
-        precision: str,
-        report: IndexReport,
+        store: Store,
+        committer: Committer,
+        encoder: SharedEncoder,
         job: Job,
         readers: Readers | None = None,
     ) -> None:
-        self._model = model
-        self._precision = precision
-        self._report = report
+        self._store = store
+        self._db = store.db
+        self._committer = committer
+        self._encoder = encoder
         self._job = job
-        self._readers: Readers = readers or LocalReaders(model.spec.image)
-        self._store = writer.space.store
-        self._db = writer.space.store.db
-        self._committer = Committer(writer, model, precision, report)
+        self._readers: Readers = readers or LocalReaders(encoder.recipe)
+        self._clip_ids: list[int] = []
         self._any_outdated = pictures.any_outdated(self._db)
         # What is read and not yet committed, in order: first the finished, then the rest.
         self._finished: list[FinishedFile | FailedFile] = []
@@ -90,8 +77,12 @@ class Indexer:
         self._committed_at = time.monotonic()
         self._stop = threading.Event()
 
-    def process(self, file_ids: Ints) -> None:
-        """Index these files, and the RAW twins of any JPEGs among them."""
+    def process(self, file_ids: Ints) -> list[int]:
+        """Index these files, and the RAW twins of any JPEGs among them.
+
+        Returns:
+            The ids of those that are clips, which are left as they were.
+        """
         jpeg_of_raw = raw_pairs.jpegs_by_raw(self._db, file_ids.tolist())
         raws = np.array(list(jpeg_of_raw), np.int64)
         raws = np.sort(raws[np.isin(raws, file_ids) | np.isin([*jpeg_of_raw.values()], file_ids)])
@@ -100,36 +91,21 @@ class Indexer:
         threads = ThreadPoolExecutor(self._readers.threads, "fieldsearch-decode")
         try:
             # A RAW file follows its JPEG, whose photo has to be committed by then.
-            self._run(self._tasks(others, jpeg_of_raw), threads)
-            self._run(self._tasks(raws, jpeg_of_raw), threads)
-            left = np.array(self._committer.left_without_vector, np.int64)
-            self._run(self._tasks(left, jpeg_of_raw), threads)
-        except (Cancelled, DriveGone, ServerError):
-            self._commit()
+            self._run(tasks_for(self._db, others, jpeg_of_raw), threads)
+            self._run(tasks_for(self._db, raws, jpeg_of_raw), threads)
+            left = np.array(self._committer.take_left_without_vector(), np.int64)
+            self._run(tasks_for(self._db, left, jpeg_of_raw), threads)
+        except BaseException as error:
+            self._encoder.close()
+            if isinstance(error, Cancelled | DriveGone | ServerError):
+                self._commit()
             raise
         finally:
             self._stop.set()
             if self._encoders:
                 self._encoders.close()
             threads.shutdown(cancel_futures=True)
-
-    def _tasks(self, file_ids: Ints, jpeg_of_raw: dict[int, int]) -> Iterator[FileTask]:
-        twins = {jpeg: raw for raw, jpeg in jpeg_of_raw.items()} | jpeg_of_raw
-        for first in range(0, len(file_ids), _TASKS_AT_ONCE):
-            some_ids = file_ids[first : first + _TASKS_AT_ONCE].tolist()
-            for file in backlog.waiting_files(self._db, some_ids):
-                is_inat = datasets.species_in(file.path.parent.name)
-                yield FileTask(
-                    file_id=file.id,
-                    root=file.root,
-                    path=file.path,
-                    earlier_id=file.photo_id,
-                    sidecar_names=sidecar_names(file.sidecar_stamp),
-                    inat_key=datasets.path_key(file.path.as_posix()) if is_inat else None,
-                    twin_file_id=twins.get(file.id),
-                    is_raw_twin=file.id in jpeg_of_raw,
-                    outdated=file.outdated,
-                )
+        return self._clip_ids
 
     def _run(self, tasks: Iterator[FileTask], threads: ThreadPoolExecutor) -> None:
         ahead: deque[_ReadBatch] = deque()
@@ -152,7 +128,9 @@ class Indexer:
         if encoders and (commit_is_due or not can_take_more):
             encoders.flush()
         finished = self._finish_oldest()
-        if finished:
+        if isinstance(finished, FailedFile) and finished.problem.code is SkipCode.VIDEO:
+            self._clip_ids.append(finished.task.file_id)
+        elif finished:
             self._finished.append(finished)
         elif encoders and not (can_take_more and encoders.has_room):
             encoders.collect(_POLL_SECONDS)
@@ -177,7 +155,7 @@ class Indexer:
         task = oldest.read.task
         embedding = oldest.promise.result()
         if embedding is None:
-            return FailedFile(task, no_vector(task.path, self._model.spec.key))
+            return FailedFile(task, no_vector(task.path, self._encoder.spec.key))
         return FinishedFile(oldest.read, None if oldest.is_copy else embedding)
 
     def _read(self, tasks: list[FileTask]) -> list[ReadFile | FailedFile]:
@@ -188,13 +166,8 @@ class Indexer:
     def _as_file(self, task: FileTask, outcome: Outcome) -> ReadFile | FailedFile:
         if not isinstance(outcome, UnreadablePhoto):
             twin_photo_id = raw_pairs.twins_photo(self._store, task, outcome)
-            return ReadFile(task, outcome, _read_sidecars(task), twin_photo_id)
-        if outcome.may_pass and not _holds_anything(task.root):
-            raise DriveGone(
-                f"{task.root} vanished while it was being indexed. Plug its drive in again "
-                "and refresh. What was finished is kept."
-            )
-        return FailedFile(task, outcome)
+            return ReadFile(task, outcome, read_sidecars(task), twin_photo_id)
+        return failed_file(task, outcome)
 
     def _plan(self, task: FileTask, file_hash: bytes) -> ReadPlan:
         """Runs in a reading thread."""
@@ -235,7 +208,7 @@ class Indexer:
         if for_model is None:
             # A worker took it for a picture that had its vector.
             plan = ReadPlan(check_pixels=self._any_outdated)
-            again = file_reader.read(file.task, self._model.spec.image, lambda *_: plan, self._stop)
+            again = file_reader.read(file.task, self._encoder.recipe, lambda *_: plan, self._stop)
             return self._admit(self._as_file(file.task, again))
         if isinstance(for_model, Embedding):
             promise = Future()
@@ -257,11 +230,7 @@ class Indexer:
 
     def _started_encoders(self) -> EncoderPool:
         if self._encoders is None:
-            encoder = self._model.start_indexer(self._precision, Job())
-            self._report.device_note = encoder.device.note
-            self._job.device_note = encoder.device.note
-            self._job.device = str(encoder.device)
-            self._encoders = EncoderPool(encoder, self._model.spec.key)
+            self._encoders = EncoderPool(self._encoder.started(), self._encoder.spec.key)
         return self._encoders
 
     def _commit(self) -> None:
@@ -273,23 +242,3 @@ class Indexer:
         for file in files:
             if isinstance(file, FinishedFile) and file.embedding:
                 self._promised.pop(file.read.identity, None)
-
-
-def _read_sidecars(task: FileTask) -> SidecarTags:
-    tags = []
-    problems = {}
-    for name in task.sidecar_names:
-        try:
-            tags.append(read_sidecar(task.path.with_name(name)))
-        except Exception as error:  # No sidecar may cost its photo, let alone the run.
-            cause = printable(str(getattr(error, "strerror", None) or error))
-            problems[name] = f"The sidecar cannot be read ({cause}). Save it again."
-    return SidecarTags(tuple(tags), problems)
-
-
-def _holds_anything(folder: Path) -> bool:
-    try:
-        with os.scandir(folder) as entries:
-            return any(entries)
-    except OSError:
-        return False

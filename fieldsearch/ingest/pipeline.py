@@ -1,25 +1,40 @@
 """Bringing folders up to date: look at them, work out what is to do, and do it."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
 
 from fieldsearch.base.arrays import Ints
+from fieldsearch.base.errors import Cancelled, CollectionBusy, ModelError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.keep_awake import awake
 from fieldsearch.encoders.devices import require_precision
+from fieldsearch.encoders.image import ImageEncoder
 from fieldsearch.encoders.model import Model
 from fieldsearch.ingest import drives, edits, folder_changes, scanner
+from fieldsearch.ingest.committer import Committer
+from fieldsearch.ingest.encoder_pool import SharedEncoder
 from fieldsearch.ingest.file_reader import Readers
+from fieldsearch.ingest.file_tasks import DriveGone
 from fieldsearch.ingest.indexer import Indexer
 from fieldsearch.ingest.report import IndexReport
+from fieldsearch.ingest.views import recipes
+from fieldsearch.ingest.views.close_up_maker import CloseUpMaker
+from fieldsearch.ingest.views.close_up_plan import CloseUpPlan, CloseUpPlanner
+from fieldsearch.ingest.views.folders import parse_choice
+from fieldsearch.ingest.views.workers import LocalWorkers, TaskRunner, ViewWorkers
 from fieldsearch.store import datasets, files, inat24
 from fieldsearch.store.files import FileState
-from fieldsearch.store.inventory import backlog, removal
-from fieldsearch.store.vectors import Space
+from fieldsearch.store.inventory import backlog, close_up_folders, removal
+from fieldsearch.store.inventory.close_up_folders import CloseUpChoice
+from fieldsearch.store.vectors import Space, Writer
+from fieldsearch.store.views import ViewWriter
 
 _ATTACHED_AT_ONCE = 50_000
+# An import waits for this many photos' close-ups: about five minutes on a laptop.
+_CUT_AFTER_AN_IMPORT = 2000
+_PHOTOS_A_CLIP = 20
 
 
 def index_folders(
@@ -29,10 +44,15 @@ def index_folders(
     precision: str,
     job: Job,
     *,
+    close_ups: str | None = None,
+    whole_frames_only: bool = False,
     encode: bool = True,
     readers: Readers | None = None,
+    workers: ViewWorkers | None = None,
 ) -> IndexReport:
     """Bring these folders up to date, and finish whatever an earlier run left undone in them.
+
+    Photos come first, then clips, and close-ups last, so that all can be searched early.
 
     Args:
         space: Where the vectors go.
@@ -40,51 +60,162 @@ def index_folders(
         folders: Folders that are there now.
         precision: The least precision that their photos' vectors are to have.
         job: For progress and cancelling.
+        close_ups: "auto", "on" or "off", to set these folders' switches. None leaves them.
+        whole_frames_only: Whether to leave photos' close-ups to a later run.
         encode: If False, files are only listed, and attached to iNat24's photos by their paths.
-        readers: What decodes the files, if not this computer.
+        readers: What decodes the photos, if not this computer.
+        workers: What makes close-ups and encodes clips, if not this computer.
 
     Raises:
         CollectionBusy: Another job is adding photos with the same model.
+        InputError: `close_ups` is none of its three words.
     """
     store = space.store
-    report = IndexReport()
+    choice = None if close_ups is None else parse_choice(close_ups)
     require_precision(model.spec, precision)
     with space.writer() as writer:
         folder_changes.move_studies(store)
         edits.check_old_edits(store, job)
         inat24.localise_old_times(store.db, job)
-        for folder in folders:
-            root = drives.root_for(store, folder)
-            folder_ids = scanner.scan(store.db, root, folder, job)
-            _attach_by_path(space, folder_ids, report, job)
-            file_ids = _files_to_read(space, folder_ids if encode else [], precision)
-            if len(file_ids):
-                with awake():
-                    Indexer(writer, model, precision, report, job, readers).process(file_ids)
-            removal.drop_old_names(store.db, root)
-            states = files.count_states(store.db, folder_ids)
-            if not states:  # An empty mount point is no folder of photos.
-                removal.drop_empty_folders(store.db, folder_ids)
-            report.skipped += states.get(FileState.SKIPPED, 0)
-            report.unchanged += states.get(FileState.INDEXED, 0)
-        if encode:
-            folder_changes.finish_relinks(store, folders)
-            edits.decide_replacements(store, report, job)
+        with closing(_IndexRun(writer, model, precision, job, readers, workers)) as run:
+            seen_ids = []
+            for folder in folders:
+                seen_ids += run.update_folder(folder, choice, encode=encode)
+            if encode:
+                folder_changes.finish_relinks(store, folders)
+                edits.decide_replacements(store, run.report, job)
+            if encode and not whole_frames_only:
+                run.make_close_ups(run.plan_close_ups(seen_ids))
+    report = run.report
     report.unchanged = max(0, report.unchanged - report.encoded - report.recognised)
     return report
 
 
 def index_on_cluster(
-    space: Space, model: Model, folders: list[Path], precision: str, job: Job, scheduler: str
+    space: Space,
+    model: Model,
+    folders: list[Path],
+    precision: str,
+    job: Job,
+    scheduler: str,
+    *,
+    close_ups: str | None = None,
 ) -> IndexReport:
     """Do as `index_folders` does, with the workers of the Dask `scheduler` at this address."""
     from fieldsearch.ingest.cluster.client import Cluster
 
     require_precision(model.spec, precision)
     with closing(Cluster(scheduler, model.spec, precision, folders, job)) as cluster:
-        report = index_folders(space, model, folders, precision, job, readers=cluster)
+        report = index_folders(
+            space,
+            model,
+            folders,
+            precision,
+            job,
+            close_ups=close_ups,
+            readers=cluster,
+            workers=cluster,
+        )
         report.device_note = cluster.note
     return report
+
+
+def follow_detections(space: Space, model: Model, job: Job) -> None:
+    """Bring close-ups into line with a detector's boxes that were just imported, or taken back.
+
+    A few are made at once. Otherwise, or if the job is cancelled or cannot be done now, they wait
+    for the next refresh.
+    """
+    if not recipes.detections_matter(space):
+        return
+    with (
+        suppress(Cancelled, CollectionBusy, DriveGone, ModelError),
+        space.writer() as writer,
+        closing(_IndexRun(writer, model, "auto", job)) as run,
+    ):
+        away = space.store.presence.away()
+        plan = run.plan_close_ups(files.folders_outside(space.store.db, away))
+        if plan.photo_count + _PHOTOS_A_CLIP * len(plan.clip_file_ids) <= _CUT_AFTER_AN_IMPORT:
+            run.make_close_ups(plan)
+
+
+class _IndexRun:
+    """The stages of one run, which share an encoder and a report."""
+
+    def __init__(
+        self,
+        writer: Writer,
+        model: Model,
+        precision: str,
+        job: Job,
+        readers: Readers | None = None,
+        workers: ViewWorkers | None = None,
+    ) -> None:
+        self.report = IndexReport()
+        self._writer = writer
+        self._space = writer.space
+        self._store = writer.space.store
+        self._model = model
+        self._precision = precision
+        self._job = job
+        self._readers = readers
+        self._can_encode = workers is not None or model.installed
+        self._views = ViewWriter(writer)
+        self._encoder = SharedEncoder(model.spec, self._start_encoder)
+        self._runner = TaskRunner(workers or LocalWorkers(), self._encoder, job)
+
+    def close(self) -> None:
+        self._encoder.close(abandon=False)
+
+    def update_folder(
+        self, folder: Path, choice: CloseUpChoice | None, *, encode: bool
+    ) -> list[int]:
+        """Index the photos and clips at and below a folder, and return the ids of the folders."""
+        db = self._store.db
+        root = drives.root_for(self._store, folder)
+        folder_ids = scanner.scan(db, root, folder, self._job)
+        if choice:
+            close_up_folders.set_choice(db, folder_ids, choice)
+        _attach_by_path(self._space, folder_ids, self.report, self._job)
+        if encode:
+            self._read_files(_files_to_read(self._space, folder_ids, self._precision))
+        removal.drop_old_names(db, root)
+        states = files.count_states(db, folder_ids)
+        if not states:  # An empty mount point is no folder of photos.
+            removal.drop_empty_folders(db, folder_ids)
+        self.report.skipped += states.get(FileState.SKIPPED, 0)
+        self.report.unchanged += states.get(FileState.INDEXED, 0)
+        return folder_ids
+
+    def plan_close_ups(self, folder_ids: list[int]) -> CloseUpPlan:
+        planner = CloseUpPlanner(self._space, self._model.spec, self._views)
+        return planner.plan(folder_ids, self._job)
+
+    def make_close_ups(self, plan: CloseUpPlan) -> None:
+        # A collection of imported vectors can be refreshed without its model.
+        if not self._can_encode or not (plan.photo_count or plan.clip_file_ids):
+            return
+        with awake():
+            maker = CloseUpMaker(self._space, self._model.spec, self._views, self.report)
+            maker.make(plan, self._runner, self._job)
+
+    def _read_files(self, file_ids: Ints) -> None:
+        if not len(file_ids):
+            return
+        committer = self._new_committer()
+        with awake():
+            indexer = Indexer(self._store, committer, self._encoder, self._job, self._readers)
+            clip_ids = indexer.process(file_ids)
+
+    def _new_committer(self) -> Committer:
+        return Committer(self._writer, self._model, self._precision, self.report)
+
+    def _start_encoder(self) -> ImageEncoder:
+        encoder = self._model.start_indexer(self._precision, Job())
+        self.report.device_note = encoder.device.note
+        self._job.device_note = encoder.device.note
+        self._job.device = str(encoder.device)
+        return encoder
 
 
 def _attach_by_path(space: Space, folder_ids: list[int], report: IndexReport, job: Job) -> None:

@@ -49,7 +49,8 @@ def twins_photo(store: Store, task: FileTask, content: FileContent) -> int | Non
         agrees = without_offset(twins_time) == without_offset(own_time)
     else:
         thumbnail = photos.thumbnail_of(store, photo_id)
-        agrees = thumbnail is not None and decode.look_alike(thumbnail, content.picture.thumbnail)
+        own_thumbnail = content.picture.thumbnail
+        agrees = bool(thumbnail and own_thumbnail and decode.look_alike(thumbnail, own_thumbnail))
     return photo_id if agrees else None
 
 

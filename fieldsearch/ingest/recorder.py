@@ -137,6 +137,8 @@ def _record_content(db: Database, file: ReadFile, photo_id: int, corrected: bool
         leads = True
     if content.picture and (leads or corrected):
         readings.set_picture(db, photo_id, content.picture.digest, content.picture.size)
+        if clip := content.picture.clip:
+            readings.set_clip(db, photo_id, clip.duration_s, clip.note)
     if leads:
         readings.set_camera_time(db, photo_id, content.tags.taken_at)
     if not file.task.inat_key:

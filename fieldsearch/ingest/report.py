@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fieldsearch.base import wording
+from fieldsearch.encoders.devices import Device
 
 
 @dataclass
@@ -22,6 +23,9 @@ class IndexReport:
         compared: Those of the recognised files that were encoded to check an imported vector.
         edited: Photos whose verdicts and labels passed to an edit of their file.
         replaced: Photos that went offline because another picture took their file's name.
+        clips: Those of the encoded photos that are clips.
+        close_ups: Close-ups that were cut and encoded, of photos and of clips' frames.
+        close_ups_failed: Photos whose files could not be read for their close-ups.
     """
 
     encoded: int = 0
@@ -36,10 +40,24 @@ class IndexReport:
     compared: int = 0
     edited: int = 0
     replaced: int = 0
+    clips: int = 0
+    close_ups: int = 0
+    close_ups_failed: int = 0
+
+    def note_device(self, device: Device | None) -> None:
+        """Record what has just encoded some pictures, if anything has."""
+        if device:
+            self.device = device.name
+            self.precision = device.precision
 
     def describe(self) -> str:
         """Return the report in a few sentences."""
         sentences = [", ".join(self._counts()) + "."]
+        if self.close_ups:
+            sentences.append(f"Made {wording.count(self.close_ups, 'close-up')}.")
+        if self.close_ups_failed:
+            photos = wording.count(self.close_ups_failed, "photo")
+            sentences.append(f"{photos} could not be read for close-ups. Refresh to try again.")
         if self.reread:
             files = wording.count(self.reread, "file")
             sentences.append(f"Read the time, position and keywords of {files} again.")
@@ -58,7 +76,10 @@ class IndexReport:
         return " ".join(sentences)
 
     def _counts(self) -> list[str]:
-        if self.encoded or self.recognised or self.unchanged:
+        if self.clips:
+            photos = wording.count(self.encoded - self.clips, "new photo")
+            counts = [f"Indexed {photos} and {wording.count(self.clips, 'new clip')}"]
+        elif self.encoded or self.recognised or self.unchanged:
             counts = [f"Indexed {wording.count(self.encoded, 'new photo')}"]
         else:
             counts = ["No photos were found"]

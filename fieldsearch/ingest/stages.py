@@ -10,6 +10,7 @@ from fieldsearch.base.arrays import Array, Floats
 from fieldsearch.encoders.devices import Device
 from fieldsearch.media.metadata import Metadata
 from fieldsearch.media.unreadable import UnreadablePhoto
+from fieldsearch.store.views import ViewSet
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,14 +55,25 @@ class Saving:
 
 
 @dataclass(frozen=True)
+class ClipLength:
+    """How long a clip is, and what is wrong with it if only a part can be played."""
+
+    duration_s: float | None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
 class DecodedPicture:
     """What is kept of a decoded picture."""
 
     digest: bytes
     # Its full width and height, as displayed.
     size: tuple[int, int]
-    thumbnail: bytes
+    # None for a clip that is known, whose frames were not decoded.
+    thumbnail: bytes | None
     misread_before: bool = False
+    # None for a photo.
+    clip: ClipLength | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +82,8 @@ class Embedding:
 
     vector: Floats
     device: Device
+    # Where in the picture the model's probe sees an animal, if the model has one.
+    probe_map: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -112,11 +126,25 @@ class ReadFile:
 
 
 @dataclass(frozen=True)
+class ClipViews:
+    """What is stored for a clip beside its poster's vector."""
+
+    views: ViewSet
+    animal_score: float | None
+
+    @property
+    def close_ups(self) -> int:
+        """How many of the views are close-ups."""
+        return sum(view.box is not None for view in self.views.views)
+
+
+@dataclass(frozen=True)
 class FinishedFile:
     """A file that is ready to be committed, with its vector if its photo needed one."""
 
     read: ReadFile
     embedding: Embedding | None
+    clip_views: ClipViews | None = None
 
 
 @dataclass(frozen=True)

@@ -122,6 +122,11 @@ def folders_under(db: Database, places: Iterable[Path]) -> list[int]:
     ]
 
 
+def folders_outside(db: Database, root_ids: Iterable[int]) -> list[int]:
+    """Return the ids of the folders of all other roots."""
+    return db.column(f"SELECT id FROM folders WHERE root_id NOT IN {LISTED}", listed(root_ids))
+
+
 def skipped(db: Database) -> list[Skipped]:
     """Return the files and folders that gave no photo, in the order of their paths."""
     rows = db.rows(

@@ -62,14 +62,16 @@ def test_a_collection_db_hides_no_photo(tmp_path, is_real):
 
 
 def spoil_vectors(monkeypatch, is_spoilt):
-    encode = ImageEncoder.encode
+    encode = ImageEncoder.encode_frames
 
     def spoilt(self, prepared):
-        vectors = encode(self, prepared)
-        vectors[[is_spoilt(pixels) for pixels in prepared]] = np.nan
-        return vectors
+        frames = encode(self, prepared)
+        for frame, pixels in zip(frames, prepared, strict=True):
+            if is_spoilt(pixels):
+                frame.vector[:] = np.nan
+        return frames
 
-    monkeypatch.setattr(ImageEncoder, "encode", spoilt)
+    monkeypatch.setattr(ImageEncoder, "encode_frames", spoilt)
 
 
 def test_one_nan_vector_costs_only_its_files_until_the_next_run(collection, tmp_path, monkeypatch):

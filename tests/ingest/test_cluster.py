@@ -151,15 +151,17 @@ def test_one_nan_vector_on_a_worker_costs_only_its_file(shared, remote, folder):
     def spoil(wanted):
         from fieldsearch.encoders.image import ImageEncoder
 
-        sound = getattr(ImageEncoder.encode, "sound", ImageEncoder.encode)
+        sound = getattr(ImageEncoder.encode_frames, "sound", ImageEncoder.encode_frames)
 
         def spoilt(self, prepared):
-            vectors = sound(self, prepared)
-            vectors[[not pixels.any() for pixels in prepared]] = float("nan")
-            return vectors
+            frames = sound(self, prepared)
+            for frame, pixels in zip(frames, prepared, strict=True):
+                if not pixels.any():
+                    frame.vector[:] = float("nan")
+            return frames
 
         spoilt.sound = sound
-        ImageEncoder.encode = spoilt if wanted else sound
+        ImageEncoder.encode_frames = spoilt if wanted else sound
 
     Image.new("RGB", (64, 48)).save(folder / "black.png")
     shared.client.run(spoil, True)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,7 +24,7 @@ from fieldsearch.ingest.cluster import tasks as on_worker
 from fieldsearch.ingest.cluster.tasks import Admission, PlannedFile, WorkerRefused, WorkOrder
 from fieldsearch.ingest.file_reader import Outcome, Planner
 from fieldsearch.ingest.stages import FileContent, FileTask
-from fieldsearch.media import decode
+from fieldsearch.ingest.views.workers import Result, Task, Work, Workbench
 from fieldsearch.media.unreadable import UnreadablePhoto
 
 CONNECT_SECONDS = 20.0
@@ -49,7 +50,7 @@ class _ClusterWorker:
 
 
 class Cluster:
-    """The `Readers` of a run on a cluster. A thread of its own watches workers come and go."""
+    """The `Readers` and `ViewWorkers` of a run. A thread of its own watches workers come and go."""
 
     # They only wait for the workers.
     threads = 1024
@@ -128,6 +129,12 @@ class Cluster:
             for file, content in zip(unknown, contents, strict=True):
                 outcomes[file.task.file_id] = content
         return [outcomes[task.file_id] for task in tasks]
+
+    def run(self, work: Work[Task, Result], tasks: list[Task], bench: Workbench) -> list[Result]:
+        """Have one worker do these tasks, with its own encoder."""
+        function = partial(on_worker.do_work, work)
+        _, results = self._call(function, tasks, tasks[0].path, None, bench.stop)
+        return results
 
     def _call(
         self,
@@ -281,6 +288,6 @@ def _connect(address: str) -> Any:
 
 
 def _can_be_read(path: Path) -> bool:
-    with suppress(UnreadablePhoto):
-        return bool(decode.read_bytes(path))
+    with suppress(OSError), open(path, "rb") as file:
+        return bool(file.read(1))
     return False

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,13 +13,13 @@ from fieldsearch.base.arrays import Array
 from fieldsearch.base.errors import FieldsearchError, explain
 from fieldsearch.base.jobs import Job
 from fieldsearch.encoders import runtime
-from fieldsearch.encoders.image import ImageEncoder
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import read_pack
 from fieldsearch.ingest import file_reader
-from fieldsearch.ingest.encoder_pool import encode, no_vector
+from fieldsearch.ingest.encoder_pool import SharedEncoder, no_vector
 from fieldsearch.ingest.file_reader import Outcome
 from fieldsearch.ingest.stages import FileContent, FileTask, ReadPlan
+from fieldsearch.ingest.views.workers import Result, Task, Work, Workbench
 from fieldsearch.media import decode
 from fieldsearch.media.unreadable import UnreadablePhoto
 
@@ -50,20 +51,13 @@ class PlannedFile:
     plan: ReadPlan
 
 
-@dataclass(frozen=True)
-class _LoadedModel:
-    encoder: ImageEncoder
-    # A turn for each batch that it should encode at once.
-    turns: threading.Semaphore
-
-
 class WorkerRefused(FieldsearchError):
     """This worker must be given no more."""
 
 
 _lock = threading.Lock()
 # The one model of this process.
-_loaded: dict[WorkOrder, _LoadedModel] = {}
+_loaded: dict[WorkOrder, SharedEncoder] = {}
 
 
 def admit(order: WorkOrder, folders: Sequence[Path] = ()) -> Admission:
@@ -106,15 +100,14 @@ def encode_files(order: WorkOrder, files: list[PlannedFile]) -> list[Outcome]:
         WorkerRefused: The model cannot run here.
     """
     try:
-        model = _model(order)
-        outcomes = [_read(file, model.encoder) for file in files]
+        encoder = _encoder(order)
+        outcomes = [_read(file, encoder) for file in files]
         pixels: dict[int, Array] = {
             place: outcome.for_model
             for place, outcome in enumerate(outcomes)
             if isinstance(outcome, FileContent) and isinstance(outcome.for_model, np.ndarray)
         }
-        with model.turns:
-            embeddings = encode(model.encoder, list(pixels.values()), order.model)
+        embeddings = encoder.encode(list(pixels.values()))
     except (FieldsearchError, MemoryError, OSError) as error:
         raise WorkerRefused(explain(error)) from None
     for place, embedding in zip(pixels, embeddings, strict=True):
@@ -126,7 +119,20 @@ def encode_files(order: WorkOrder, files: list[PlannedFile]) -> list[Outcome]:
     return outcomes
 
 
-def _read(file: PlannedFile, encoder: ImageEncoder) -> Outcome:
+def do_work(work: Work[Task, Result], order: WorkOrder, tasks: list[Task]) -> list[Result]:
+    """Make close-ups or read clips, with this worker's encoder.
+
+    Raises:
+        WorkerRefused: The model cannot run here.
+    """
+    try:
+        bench = Workbench(_encoder(order))
+        return [work(task, bench) for task in tasks]
+    except (FieldsearchError, MemoryError, OSError) as error:
+        raise WorkerRefused(explain(error)) from None
+
+
+def _read(file: PlannedFile, encoder: SharedEncoder) -> Outcome:
     outcome = file_reader.read(file.task, encoder.recipe, lambda *_: file.plan)
     if isinstance(outcome, UnreadablePhoto) or outcome.picture is None:
         return outcome
@@ -135,12 +141,13 @@ def _read(file: PlannedFile, encoder: ImageEncoder) -> Outcome:
     return outcome
 
 
-def _model(order: WorkOrder) -> _LoadedModel:
+def _encoder(order: WorkOrder) -> SharedEncoder:
     with _lock:
         if order not in _loaded:
             if problem := admit(order).problem:
                 raise WorkerRefused(problem)
             _loaded.clear()
-            encoder = Model(order.model).start_indexer(order.precision, Job())
-            _loaded[order] = _LoadedModel(encoder, threading.Semaphore(encoder.streams))
+            model = Model(order.model)
+            start = partial(model.start_indexer, order.precision, Job())
+            _loaded[order] = SharedEncoder(model.spec, start)
         return _loaded[order]

@@ -63,6 +63,16 @@ def set_picture(db: Database, photo_id: int, digest: bytes, size: tuple[int, int
     )
 
 
+def set_clip(db: Database, photo_id: int, duration_s: float | None, note: str | None) -> None:
+    """Record that a photo is a clip, with its length and any note on a part that is missing."""
+    db.run(
+        "UPDATE photos SET kind = 'video', duration_s = ?, file_note = ? WHERE id = ?",
+        duration_s,
+        note,
+        photo_id,
+    )
+
+
 def set_camera_time(db: Database, photo_id: int, camera_time: str | None) -> None:
     """Record the time that the tags inside a photo's file give."""
     db.run(

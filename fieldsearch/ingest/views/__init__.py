@@ -1,0 +1,1 @@
+"""Indexing what comes after a photo's whole frame: its close-ups, and the frames of clips."""
