@@ -9,9 +9,10 @@ from pathlib import Path
 
 from fieldsearch.ingest.file_reader import hash_of
 from fieldsearch.ingest.stages import DecodedPicture
-from fieldsearch.media import decode, edit_evidence
+from fieldsearch.media import decode, edit_evidence, file_types
 from fieldsearch.media.isolation import isolated
 from fieldsearch.media.unreadable import UnreadablePhoto
+from fieldsearch.media.video import clips
 from fieldsearch.media.walk import is_hidden
 from fieldsearch.store import files, photos, presence
 from fieldsearch.store.files import Root
@@ -129,6 +130,8 @@ def _reaches(outer: Path, inner: Path) -> bool:
 def _belongs(store: Store, root: Root, witness: Witness, path: Path) -> bool:
     """Say whether a changed file is still one of the root's: copied, renumbered or edited."""
     photo = pictures.shot(store.db, witness.photo_id)
+    if file_types.is_clip(path):
+        return _clip_belongs(store, root, path)
     data = decode.read_bytes(path)
     file_hash = hash_of(data)
     if roots.holds_photo(store.db, root, file_hash, None):
@@ -139,8 +142,16 @@ def _belongs(store: Store, root: Root, witness: Witness, path: Path) -> bool:
     if camera_time and photo.camera_time:
         return camera_time == photo.camera_time
     thumbnail = photos.thumbnail_of(store, witness.photo_id)
-    comparison = thumbnail and edit_evidence.compare(thumbnail, picture.thumbnail)
+    if not (thumbnail and picture.thumbnail):
+        return False
+    comparison = edit_evidence.compare(thumbnail, picture.thumbnail)
     return bool(comparison and comparison.shows_the_same_moment)
+
+
+def _clip_belongs(store: Store, root: Root, path: Path) -> bool:
+    """A fixed camera's clips look alike, so only the stored frames themselves can tell."""
+    digest = isolated(clips.probe, path).digest
+    return roots.holds_photo(store.db, root, None, digest)
 
 
 def _picture_and_time(path: Path, data: bytes) -> tuple[DecodedPicture, str | None]:

@@ -10,12 +10,17 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.ingest.report import IndexReport
 from fieldsearch.journal import edit_rules
 from fieldsearch.media import file_types
+from fieldsearch.media.metadata import Metadata
+from fieldsearch.store import photos
 from fieldsearch.store.database import Database
 from fieldsearch.store.imports import history, settler
 from fieldsearch.store.inventory import pictures, versions
 from fieldsearch.store.inventory.versions import Replacement, Succession
 from fieldsearch.store.store import Store
 from fieldsearch.store.studies import subjects
+
+# Compressing a clip again can add or drop a frame or two.
+_SAME_LENGTH_SECONDS = 0.2
 
 
 def decide_replacements(store: Store, report: IndexReport, job: Job) -> None:
@@ -114,11 +119,40 @@ def _was_edited(store: Store, replacement: Replacement, *, has_copy: bool, has_r
     if not replacement.later_is_new:
         # A picture that the collection knew is a photo of its own, unless an edit was undone.
         return not has_copy and edit_rules.was_edited_into(db, later.photo_id, earlier.photo_id)
+    if not _may_be_one_clip(store, replacement):
+        return False
     if has_raw and not has_copy and edit_rules.are_one_shot(db, earlier, later):
         return True
     # With the earlier picture still there, only a change that can be seen speaks for an edit.
     saved_anew = not has_copy and edit_rules.was_saved_anew(db, replacement)
     return edit_rules.is_an_edit(store, earlier, later, saved_anew=saved_anew)
+
+
+def _may_be_one_clip(store: Store, replacement: Replacement) -> bool:
+    """Say whether two photos' being clips leaves room for an edit.
+
+    Posters cannot tell a fixed camera's clips apart, and a trimmed clip may have lost its animal.
+    So the length must be the same, and either the stated time too or the frame's size another.
+    """
+    both = photos.by_id(store, [replacement.earlier_id, replacement.later_id])
+    earlier = both[replacement.earlier_id]
+    later = both[replacement.later_id]
+    if not (earlier.is_clip and later.is_clip):
+        return earlier.kind == later.kind
+    if abs((earlier.duration_s or 0) - (later.duration_s or 0)) > _SAME_LENGTH_SECONDS:
+        return False
+    if (earlier.width, earlier.height) != (later.width, later.height):
+        return True
+    stated = _stated_time(store.db, replacement.earlier_hash)
+    return stated is not None and stated == _stated_time(store.db, replacement.later_hash)
+
+
+def _stated_time(db: Database, file_hash: bytes | None) -> str | None:
+    known = pictures.known_bytes(db, file_hash)
+    if known is None or known.tags is None:
+        return None
+    tags = Metadata.from_text(known.tags)
+    return tags.taken_at or tags.utc_time or tags.unzoned_time
 
 
 def _tell_studies(store: Store, earlier_id: int, later_id: int) -> None:

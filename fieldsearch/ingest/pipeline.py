@@ -20,12 +20,15 @@ from fieldsearch.ingest.file_tasks import DriveGone
 from fieldsearch.ingest.indexer import Indexer
 from fieldsearch.ingest.report import IndexReport
 from fieldsearch.ingest.views import recipes
+from fieldsearch.ingest.views.clip_indexer import ClipIndexer
+from fieldsearch.ingest.views.clip_neighbours import lend_times
 from fieldsearch.ingest.views.close_up_maker import CloseUpMaker
 from fieldsearch.ingest.views.close_up_plan import CloseUpPlan, CloseUpPlanner
 from fieldsearch.ingest.views.folders import parse_choice
 from fieldsearch.ingest.views.workers import LocalWorkers, TaskRunner, ViewWorkers
 from fieldsearch.store import datasets, files, inat24
 from fieldsearch.store.files import FileState
+from fieldsearch.store.imports import detections
 from fieldsearch.store.inventory import backlog, close_up_folders, removal
 from fieldsearch.store.inventory.close_up_folders import CloseUpChoice
 from fieldsearch.store.vectors import Space, Writer
@@ -126,7 +129,7 @@ def follow_detections(space: Space, model: Model, job: Job) -> None:
     A few are made at once. Otherwise, or if the job is cancelled or cannot be done now, they wait
     for the next refresh.
     """
-    if not recipes.detections_matter(space):
+    if not (detections.any_boxes(space.store.db) or recipes.any_from_a_detector(space)):
         return
     with (
         suppress(Cancelled, CollectionBusy, DriveGone, ModelError),
@@ -179,6 +182,7 @@ class _IndexRun:
         _attach_by_path(self._space, folder_ids, self.report, self._job)
         if encode:
             self._read_files(_files_to_read(self._space, folder_ids, self._precision))
+            lend_times(db, folder_ids)
         removal.drop_old_names(db, root)
         states = files.count_states(db, folder_ids)
         if not states:  # An empty mount point is no folder of photos.
@@ -198,6 +202,10 @@ class _IndexRun:
         with awake():
             maker = CloseUpMaker(self._space, self._model.spec, self._views, self.report)
             maker.make(plan, self._runner, self._job)
+            if plan.clip_file_ids:
+                self._read_clips(plan.clip_file_ids)
+                lend_times(self._store.db, plan.clip_folder_ids)
+                self.plan_close_ups(sorted(plan.clip_folder_ids))  # To count what is left.
 
     def _read_files(self, file_ids: Ints) -> None:
         if not len(file_ids):
@@ -206,6 +214,11 @@ class _IndexRun:
         with awake():
             indexer = Indexer(self._store, committer, self._encoder, self._job, self._readers)
             clip_ids = indexer.process(file_ids)
+            if clip_ids:
+                self._read_clips(clip_ids)
+
+    def _read_clips(self, file_ids: list[int]) -> None:
+        ClipIndexer(self._space, self._new_committer(), self._runner, self._job).process(file_ids)
 
     def _new_committer(self) -> Committer:
         return Committer(self._writer, self._model, self._precision, self.report)

@@ -55,7 +55,7 @@ def record(db: Database, file: ReadFile, awaiting_id: int | None = None) -> Reco
     readings.link_file(db, task.file_id, photo_id, file.content.file_hash, storable(tags).to_text())
     for name, reason in file.sidecars.problems.items():
         readings.skip_sidecar(db, before.folder_id, name, reason)
-    _describe(db, file, photo_id)
+    describe(db, photo_id, task.file_id, is_inat24=bool(task.inat_key))
 
     if own_id not in (None, photo_id):
         edits.join_twins(db, own_id, photo_id)
@@ -73,6 +73,17 @@ def record_failure(db: Database, failed: FailedFile) -> None:
     if readings.file_record(db, failed.task.file_id, failed.task.path.name):
         reason = _storable_text(problem.reason)
         readings.skip_file(db, failed.task.file_id, reason, problem.code, retry=problem.may_pass)
+
+
+def describe(db: Database, photo_id: int, file_id: int, *, is_inat24: bool = False) -> None:
+    """Give a photo the facts that the tags of all its files hold. Call `settle` afterwards."""
+    sources = readings.tags_of_files(db, photo_id, file_id)
+    tags = storable(merged([Metadata.from_text(text) for text in sources]))
+    settler.uncover(db, photo_id)
+    facts = PhotoFacts(tags.settled_time(), tags.position, tags.camera, tags.serial, tags.keywords)
+    if is_inat24:
+        facts = _under_inat24s_facts(facts, tags, readings.facts_of(db, photo_id))
+    readings.set_facts(db, photo_id, facts)
 
 
 def settle(db: Database, photo_ids: Sequence[int]) -> None:
@@ -150,17 +161,6 @@ def _record_content(db: Database, file: ReadFile, photo_id: int, corrected: bool
             content.saving.size,
             content.saving.compression,
         )
-
-
-def _describe(db: Database, file: ReadFile, photo_id: int) -> None:
-    """Give a photo the facts that the tags of all its files hold."""
-    sources = readings.tags_of_files(db, photo_id, file.task.file_id)
-    tags = storable(merged([Metadata.from_text(text) for text in sources]))
-    settler.uncover(db, photo_id)
-    facts = PhotoFacts(tags.settled_time(), tags.position, tags.camera, tags.serial, tags.keywords)
-    if file.task.inat_key:
-        facts = _under_inat24s_facts(facts, tags, readings.facts_of(db, photo_id))
-    readings.set_facts(db, photo_id, facts)
 
 
 def _under_inat24s_facts(own: PhotoFacts, tags: Metadata, known: PhotoFacts) -> PhotoFacts:

@@ -85,6 +85,7 @@ def _record(db: Database, folder_id: int, listing: FolderListing) -> None:
     new = []
     changed = {}
     alike = []
+    live_clips = {}
     for seen in _seen_files(listing):
         recorded = missing.pop(seen.name, None)
         if recorded is None:
@@ -93,7 +94,11 @@ def _record(db: Database, folder_id: int, listing: FolderListing) -> None:
             changed[recorded.id] = seen
         elif recorded.state in (FileState.INDEXED, FileState.OFFLINE):
             alike.append((recorded, seen))
+        elif recorded.state == FileState.LIVE_CLIP:
+            live_clips[recorded.id] = seen
     has_lost_files = bool(missing or changed)
+    if changed or any(file.state == FileState.INDEXED for file in missing.values()):
+        changed |= live_clips  # One whose photo has gone becomes a clip of its own.
     changed |= _restated(alike, missing.values(), has_lost_files)
 
     if missing:

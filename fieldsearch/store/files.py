@@ -5,6 +5,7 @@ A file's state is one of:
   indexed   it shows the photo that it names
   skipped   it gives no picture, for the reason recorded
   sidecar   it holds the tags of a photo beside it
+  live clip it is the moving part of a Live Photo beside it
   offline   it was not there at the last look
   replaced  another photo has since been saved under its name
 
@@ -35,6 +36,7 @@ class FileState(StrEnum):
     INDEXED = "indexed"
     SKIPPED = "skipped"
     SIDECAR = "sidecar"
+    LIVE_CLIP = "live clip"
     OFFLINE = "offline"
     REPLACED = "replaced"
 
@@ -181,13 +183,16 @@ def count_states(db: Database, folder_ids: Iterable[int]) -> dict[str, int]:
 
 
 def accounts(db: Database) -> dict[str, int]:
-    """Count what became of every file. A duplicate shows a photo that another file shows too."""
+    """Count what became of every file.
+
+    A duplicate shows a photo that another file shows too. A Live Photo's clip counts as a sidecar.
+    """
     states = db.mapping("SELECT state, count(*) FROM files GROUP BY state")
     photos = db.value("SELECT count(DISTINCT photo_id) FROM files WHERE state = 'indexed'")
     return {
         "indexed": photos,
         "duplicates": states.get(FileState.INDEXED, 0) - photos,
-        "sidecars": states.get(FileState.SIDECAR, 0),
+        "sidecars": states.get(FileState.SIDECAR, 0) + states.get(FileState.LIVE_CLIP, 0),
         "skipped": states.get(FileState.SKIPPED, 0),
         "waiting": states.get(FileState.PENDING, 0),
         "missing": states.get(FileState.OFFLINE, 0) + states.get(FileState.REPLACED, 0),

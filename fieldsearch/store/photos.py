@@ -13,6 +13,7 @@ from fieldsearch.base.arrays import Mask
 from fieldsearch.store.database import LISTED, Database, listed
 from fieldsearch.store.files import FileState, full_path
 from fieldsearch.store.store import Store
+from fieldsearch.store.survey.overlay import IdentifiedLabels
 
 # The values of `Photo.kind`, which are stored.
 PHOTO = "photo"
@@ -97,7 +98,7 @@ class Photo:
     site: str | None = None
     # Where `taken_at` came from: a value of `TimeSource`.
     time_source: str | None = None
-    # From imports. `subjects` holds animal, blank, person or vehicle.
+    # From identifications, or else from imports. `subjects` holds animal, blank, person or vehicle.
     species: tuple[str, ...] = ()
     subjects: tuple[str, ...] = ()
     # "photo", or "video" for a clip.
@@ -161,7 +162,8 @@ def by_id(
 
     rows = _rows(store.db, f"WHERE p.id IN {LISTED} ORDER BY f.id DESC", ids)
     best = {row.id: row for row in sorted(rows, key=merit)}
-    return {photo_id: _photo(row, away) for photo_id, row in best.items()}
+    identified = store.identified_labels(list(best))
+    return {photo_id: _photo(row, away, identified.get(photo_id)) for photo_id, row in best.items()}
 
 
 def each_file(store: Store, passing: Mask | None = None) -> Iterator[Photo]:
@@ -178,8 +180,10 @@ def each_file(store: Store, passing: Mask | None = None) -> Iterator[Photo]:
         ids = np.flatnonzero(passing)
     condition = f"WHERE p.id IN {LISTED} AND NOT p.hidden ORDER BY p.id, f.id"
     for first in range(0, len(ids), _PHOTOS_AT_ONCE):
-        for row in _rows(store.db, condition, ids[first : first + _PHOTOS_AT_ONCE].tolist()):
-            yield _photo(row, away)
+        some_ids = ids[first : first + _PHOTOS_AT_ONCE].tolist()
+        identified = store.identified_labels(some_ids)
+        for row in _rows(store.db, condition, some_ids):
+            yield _photo(row, away, identified.get(row.id))
 
 
 def visible_among(db: Database, ids: Iterable[SupportsIndex]) -> list[int]:
@@ -204,7 +208,7 @@ def _rows(db: Database, condition: str, ids: Iterable[SupportsIndex]) -> Iterato
     return map(_PhotoRow._make, db.rows(f"{_SELECT} {condition}", listed(ids)))
 
 
-def _photo(row: _PhotoRow, away: Container[int]) -> Photo:
+def _photo(row: _PhotoRow, away: Container[int], identified: IdentifiedLabels | None) -> Photo:
     has_file = row.root_id is not None
     if has_file:
         path = full_path(row.root, row.folder, row.name)
@@ -231,8 +235,8 @@ def _photo(row: _PhotoRow, away: Container[int]) -> Photo:
         camera_serial=row.serial,
         site=row.site,
         time_source=row.time_source,
-        species=_words(row.species),
-        subjects=_words(row.subjects),
+        species=identified.species if identified else _words(row.species),
+        subjects=identified.subjects if identified else _words(row.subjects),
         kind=row.kind,
         duration_s=row.duration_s,
         animal_score=row.animal_score,

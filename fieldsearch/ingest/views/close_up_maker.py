@@ -22,6 +22,7 @@ from fieldsearch.media.close_ups.animals import AnimalFinding
 from fieldsearch.media.unreadable import UnreadablePhoto
 from fieldsearch.store import photos
 from fieldsearch.store.files import unpack
+from fieldsearch.store.imports.detections import animal_boxes
 from fieldsearch.store.inventory import close_up_folders, frames
 from fieldsearch.store.inventory.frames import FolderFrame
 from fieldsearch.store.vectors import Space
@@ -73,9 +74,9 @@ class CloseUpMaker:
     def _runs_tasks(self, plan: FolderPlan, run: list[FolderFrame]) -> Iterator[CutTask]:
         due = [frame for frame in run if frame.photo_id in plan.photo_ids]
         due_ids = [frame.photo_id for frame in due]
-        detections = recipes.detections_of(self._db, due_ids)
+        detections = animal_boxes(self._db, due_ids)
         probe_maps = frames.probe_maps(self._db, self._space.id, due_ids)
-        greys = self._greys(run) if len(detections) < len(due) else {}
+        greys = {} if all(map(detections.get, due_ids)) else self._greys(run)
         like = dict(zip(greys, like_frames.like_frames(list(greys.values())), strict=True))
         for frame in due:
             size = (frame.width, frame.height)

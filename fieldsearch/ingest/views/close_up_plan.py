@@ -7,6 +7,7 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.encoders.spec import ModelSpec
 from fieldsearch.ingest.views import folders, recipes
 from fieldsearch.store import photos
+from fieldsearch.store.imports.detections import animal_boxes
 from fieldsearch.store.inventory import close_up_folders, frames
 from fieldsearch.store.inventory.close_up_folders import CloseUpChoice, FolderCloseUps
 from fieldsearch.store.inventory.frames import FolderFrame
@@ -31,6 +32,7 @@ class CloseUpPlan:
     folders: list[FolderPlan] = field(default_factory=list)
     # The files of the clips whose views have to be made again.
     clip_file_ids: list[int] = field(default_factory=list)
+    clip_folder_ids: set[int] = field(default_factory=set)
 
     @property
     def photo_count(self) -> int:
@@ -93,6 +95,7 @@ class CloseUpPlanner:
             self._due_counts[folder.id] += 1
             if frame.kind == photos.VIDEO:
                 self._plan.clip_file_ids.append(frame.file_id)
+                self._plan.clip_folder_ids.add(folder.id)
             else:
                 due_ids.add(frame.photo_id)
         if due_ids:
@@ -103,7 +106,7 @@ class CloseUpPlanner:
     ) -> Iterator[FolderFrame]:
         photo_ids = [frame.photo_id for frame in contents]
         made = self._reader.recipes(photo_ids)
-        detections = recipes.detections_of(self._db, photo_ids)
+        detections = animal_boxes(self._db, photo_ids)
         for frame, has_vector in zip(contents, self._snapshot.has(photo_ids), strict=True):
             if not has_vector:
                 continue

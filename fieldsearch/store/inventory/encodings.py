@@ -13,6 +13,7 @@ from fieldsearch.store.vectors.batches import NO_PHOTO, PHOTO_ID, Batch
 def withdraw_results(db: Database, photo_ids: Collection[int], except_space: str) -> None:
     """Disown these photos' vectors in every other space, and drop their rerankers' scores."""
     db.run(f"DELETE FROM answers WHERE photo_id IN {LISTED}", listed(photo_ids))
+    db.run(f"DELETE FROM reranked_views WHERE photo_id IN {LISTED}", listed(photo_ids))
     for space_id, _, _ in batches.listed_spaces(db):
         if space_id == except_space:
             continue

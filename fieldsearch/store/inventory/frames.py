@@ -61,6 +61,12 @@ def only_in_hand_held_folders(db: Database, photo_ids: Iterable[int]) -> list[in
     )
 
 
+def any_recipe_holds(db: Database, companion_id: str, words: str) -> bool:
+    """Say whether these words are in the recipe of any set of views."""
+    sql = "SELECT 1 FROM view_sets WHERE space_id = ? AND instr(recipe, ?) LIMIT 1"
+    return bool(db.value(sql, companion_id, words))
+
+
 def set_animal_scores(db: Database, scores: Mapping[int, float | None], *, replace: bool) -> None:
     """Store animal scores by photo id. Without `replace`, a photo that has one keeps it."""
     db.run_many(

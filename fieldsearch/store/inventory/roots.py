@@ -57,7 +57,7 @@ def save(db: Database, root: Root) -> None:
     )
 
 
-def holds_photo(db: Database, root: Root, file_hash: bytes, picture: bytes | None) -> bool:
+def holds_photo(db: Database, root: Root, file_hash: bytes | None, picture: bytes | None) -> bool:
     """Say whether a file of this root is known to show the photo with this hash or picture."""
     return bool(
         db.value(
