@@ -80,6 +80,7 @@ class Committer:
                 if file.clip_views:
                     owners.of_sets.append(photo_id)
             self._record_views(finished, outcomes)
+            self._report.misfit_vectors += self._awaiting.retire_misfits(finished)
             recorded = [outcome for outcome in outcomes if outcome]
             recorder.settle(db, [outcome.photo_id for outcome in recorded])
             if corrected := [outcome.photo_id for outcome in recorded if outcome.corrected]:

@@ -15,7 +15,7 @@ from fieldsearch.store import photos
 from fieldsearch.store.database import Database
 from fieldsearch.store.imports import history, settler
 from fieldsearch.store.inventory import pictures, versions
-from fieldsearch.store.inventory.versions import Replacement, Succession
+from fieldsearch.store.inventory.versions import FileReplacement, Succession
 from fieldsearch.store.store import Store
 from fieldsearch.store.studies import subjects
 
@@ -84,7 +84,7 @@ def _take_back_labels(db: Database, link: Succession, edited_ids: set[int]) -> N
     settler.settle(db, [link.later_id, *burst])
 
 
-def _decide(store: Store, replacement: Replacement, report: IndexReport) -> None:
+def _decide(store: Store, replacement: FileReplacement, report: IndexReport) -> None:
     db = store.db
     earlier_id = replacement.earlier_id
     later_id = replacement.later_id
@@ -110,7 +110,9 @@ def _decide(store: Store, replacement: Replacement, report: IndexReport) -> None
             report.replaced += 1
 
 
-def _was_edited(store: Store, replacement: Replacement, *, has_copy: bool, has_raw: bool) -> bool:
+def _was_edited(
+    store: Store, replacement: FileReplacement, *, has_copy: bool, has_raw: bool
+) -> bool:
     db = store.db
     earlier = pictures.shot(db, replacement.earlier_id)
     later = pictures.shot(db, replacement.later_id)
@@ -128,7 +130,7 @@ def _was_edited(store: Store, replacement: Replacement, *, has_copy: bool, has_r
     return edit_rules.is_an_edit(store, earlier, later, saved_anew=saved_anew)
 
 
-def _may_be_one_clip(store: Store, replacement: Replacement) -> bool:
+def _may_be_one_clip(store: Store, replacement: FileReplacement) -> bool:
     """Say whether two photos' being clips leaves room for an edit.
 
     Posters cannot tell a fixed camera's clips apart, and a trimmed clip may have lost its animal.

@@ -4,6 +4,7 @@ A path in a set of embeddings is no proof, since every card has a `DCIM/IMG_0001
 embeddings give the picture's digest, the file is encoded and the two vectors are compared.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from fieldsearch.base.arrays import Floats, unit, widen
@@ -74,6 +75,22 @@ class AwaitingPhotos:
             vector = self._precise_vector(space, task.path)
             return photo_id if vector is not None and vector @ imported >= needed else None
         return None
+
+    def retire_misfits(self, files: Iterable[FinishedFile]) -> int:
+        """Take out the photos that claimed these very files and fit none, and count them.
+
+        An absolute path names one file, so its vector is wrong or out of date. A relative one may
+        be of another card, and stays. So does a photo that has been judged or labelled.
+        """
+        if not self._spaces:
+            return 0
+        db = self._store.db
+        keys = [datasets.path_key(file.read.task.path.as_posix()) for file in files]
+        ordinary_keys = [key for key in keys if not datasets.species_of(key)]
+        photo_ids = {named_photos.awaiting_name(db, [key]) for key in ordinary_keys}
+        misfits = {photo_id for photo_id in photo_ids if photo_id}
+        misfits -= claimed_among(self._store, list(misfits))
+        return named_photos.hide(db, misfits)
 
     def _precise_vector(self, space: Space, path: Path) -> Floats | None:
         try:

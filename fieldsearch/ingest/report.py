@@ -23,6 +23,7 @@ class IndexReport:
         compared: Those of the recognised files that were encoded to check an imported vector.
         edited: Photos whose verdicts and labels passed to an edit of their file.
         replaced: Photos that went offline because another picture took their file's name.
+        misfit_vectors: Imported vectors that were dropped, as they did not fit their files.
         clips: Those of the encoded photos that are clips.
         close_ups: Close-ups that were cut and encoded, of photos and of clips' frames.
         close_ups_failed: Photos whose files could not be read for their close-ups.
@@ -40,6 +41,7 @@ class IndexReport:
     compared: int = 0
     edited: int = 0
     replaced: int = 0
+    misfit_vectors: int = 0
     clips: int = 0
     close_ups: int = 0
     close_ups_failed: int = 0
@@ -58,6 +60,9 @@ class IndexReport:
         if self.close_ups_failed:
             photos = wording.count(self.close_ups_failed, "photo")
             sentences.append(f"{photos} could not be read for close-ups. Refresh to try again.")
+        if self.misfit_vectors:
+            vectors = wording.count(self.misfit_vectors, "imported vector")
+            sentences.append(f"Dropped {vectors} that did not fit the pictures at their paths.")
         if self.reread:
             files = wording.count(self.reread, "file")
             sentences.append(f"Read the time, position and keywords of {files} again.")

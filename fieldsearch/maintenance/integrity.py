@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from fieldsearch.store.database import DamagedDatabase, Database
 from fieldsearch.store.safety import failures, findings
 from fieldsearch.store.store import Store
 from fieldsearch.store.vectors import Space, Spaces
+from fieldsearch.store.views import ViewReader, ViewWriter
 
 # Indexes, with the model of this key, whatever has no vector of it.
 Encode = Callable[[str], object]
@@ -58,14 +60,16 @@ def check(store: Store, spaces: Spaces, encode: Encode, job: Job) -> CheckReport
     _check_studies(store, report, job)
     if not _check_database(store.db, report, job):
         return report
-    _check_thumbnails(store, report, job)
+    _check_thumbnails(store, spaces, report, job)
     for space in spaces.all():
         _check_caches(space, report)
+        _check_caches(space.companion, report)
         expected = space.committed_photos().astype(np.int64)
         if space.model == store.model():
             # Those that an earlier job found damaged and could not encode again are owed too.
             expected = np.union1d(expected, _without_any_vector(store, spaces))
         _check_vectors(space, expected, encode, report, job)
+        _check_views(space, encode, report, job)
     return report
 
 
@@ -117,16 +121,50 @@ def _check_vectors(
         writer.disown_damaged(job)
     if space.only_reranks:
         return  # Encoding would take in every photo. Reranking makes its own as it needs them.
-    lost = _count_lacking(space, expected)
+    finding = f"had damaged vectors of {space.model}"
+    remedy = "Plug in their drive and refresh, or import their vectors again."
+    _mend(
+        partial(_count_lacking, space, expected),
+        partial(encode, space.model),
+        finding,
+        remedy,
+        report,
+    )
+
+
+def _check_views(space: Space, encode: Encode, report: CheckReport, job: Job) -> None:
+    views = ViewReader(space)
+    rows = views.companion.snapshot().rows
+    if not rows:
+        return
+    job.begin(f"Checking the close-ups and clips of {space.model}", rows, "views")
+    with space.writer(indexing=False) as writer:
+        ViewWriter(writer).disown_damaged(job)
+
+    def count_lost() -> int:
+        return findings.count_visible(space.store.db, views.lost().tolist())
+
+    finding = f"had damaged close-ups or clip frames of {space.model}"
+    remedy = "Plug in their drive, and refresh with their folder's close-ups not switched off."
+    _mend(count_lost, partial(encode, space.model), finding, remedy, report)
+
+
+def _mend(
+    count_lost: Callable[[], int],
+    encode: Callable[[], object],
+    finding: str,
+    remedy: str,
+    report: CheckReport,
+) -> None:
+    """Encode again if any photo has lost something, and report what that has and has not mended."""
+    lost = count_lost()
     if not lost:
         return
-    remedy = "Plug in their drive and refresh, or import their vectors again."
     try:
-        encode(space.model)
+        encode()
     except ModelError as error:
         remedy = f"{error} Then refresh."
-    still_lost = _count_lacking(space, expected)
-    finding = f"had damaged vectors of {space.model}"
+    still_lost = count_lost()
     if still_lost < lost:
         mended = wording.count(lost - still_lost, "photo")
         report.repaired.append(f"{mended} {finding}, and got new ones.")
@@ -139,7 +177,7 @@ def _count_lacking(space: Space, photo_ids: Ints) -> int:
     return findings.count_visible(space.store.db, lacking.tolist())
 
 
-def _check_thumbnails(store: Store, report: CheckReport, job: Job) -> None:
+def _check_thumbnails(store: Store, spaces: Spaces, report: CheckReport, job: Job) -> None:
     job.begin("Checking the thumbnails")
     sound = store.thumbnails.sound_pictures()
     decoded = findings.decoded_photos(store.db)
@@ -150,7 +188,8 @@ def _check_thumbnails(store: Store, report: CheckReport, job: Job) -> None:
         photo = photos.by_id(store, [photo_id])[photo_id]
         with suppress(decode.UnreadablePhoto):
             if photo.can_be_opened:
-                store.thumbnails.put([(picture, pictures.thumbnail(photo.path))])
+                at_s = _poster_moment(spaces, photo_id) if photo.is_clip else None
+                store.thumbnails.put([(picture, pictures.thumbnail(photo.path, at_s=at_s))])
                 made += 1
         job.advance()
     if made:
@@ -160,3 +199,11 @@ def _check_thumbnails(store: Store, report: CheckReport, job: Job) -> None:
             f"{wording.count(len(lacking) - made, 'thumbnail')} of offline photos cannot be made "
             "again. Plug in their drive, and check once more."
         )
+
+
+def _poster_moment(spaces: Spaces, photo_id: int) -> float | None:
+    for space in spaces.all():
+        [poster] = ViewReader(space).main_views([photo_id])
+        if poster.at_s is not None:
+            return poster.at_s
+    return None

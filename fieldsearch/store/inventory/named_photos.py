@@ -69,6 +69,12 @@ def show_again(db: Database, photo_ids: Iterable[int]) -> None:
     )
 
 
+def hide(db: Database, photo_ids: Iterable[int]) -> int:
+    """Take photos out of the collection, and return how many were in it."""
+    sql = f"UPDATE photos SET hidden = 1 WHERE id IN {LISTED} AND NOT hidden"
+    return db.run(sql, listed(photo_ids))
+
+
 def labelled_among(db: Database, photo_ids: Iterable[int]) -> set[int]:
     """Return those of these photos that an import says something about."""
     sql = f"SELECT DISTINCT photo_id FROM statements WHERE photo_id IN {LISTED}"

@@ -51,7 +51,9 @@ def forget(db: Database, folder_ids: list[int], away: Iterable[int] | None = Non
             *parameters,
         )
         db.run(f"DELETE FROM files WHERE {chosen}", *parameters)
-        drop_empty_folders(db, folder_ids)
+        # A folder that holds only other folders stays, since new ones take their switch from it.
+        switched = [] if away is None else _switched_within_live_roots(db)
+        drop_empty_folders(db, sorted(set(folder_ids).difference(switched)))
     return hidden
 
 
@@ -76,3 +78,10 @@ def drop_empty_folders(db: Database, folder_ids: list[int]) -> None:
         listed(folder_ids),
     )
     db.run("DELETE FROM roots WHERE id NOT IN (SELECT root_id FROM folders)")
+
+
+def _switched_within_live_roots(db: Database) -> list[int]:
+    return db.column(
+        "SELECT id FROM folders WHERE close_ups != 'auto' AND root_id IN "
+        "(SELECT root_id FROM folders d WHERE EXISTS (SELECT 1 FROM files WHERE folder_id = d.id))"
+    )

@@ -15,7 +15,7 @@ from fieldsearch.store.inventory.readings import FileRecord
 
 
 @dataclass(frozen=True)
-class Replacement:
+class FileReplacement:
     """One file's change from one photo to another."""
 
     id: int
@@ -26,6 +26,9 @@ class Replacement:
     later_hash: bytes
     # Whether no file had shown the later picture before.
     later_is_new: bool
+
+
+Replacement = FileReplacement
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ def keep_offline(db: Database, photo_id: int, file_id: int) -> None:
     )
 
 
-def answerable_replacements(db: Database) -> list[Replacement]:
+def answerable_replacements(db: Database) -> list[FileReplacement]:
     """Return the replacements in roots with no unread file, where no picture can still turn up."""
     rows = db.rows(
         f"""
@@ -89,10 +92,10 @@ def answerable_replacements(db: Database) -> list[Replacement]:
         ORDER BY id
         """
     )
-    return [Replacement(*row) for row in rows]
+    return [FileReplacement(*row) for row in rows]
 
 
-def close_replacement(db: Database, replacement: Replacement) -> bool:
+def close_replacement(db: Database, replacement: FileReplacement) -> bool:
     """Take a replacement off the list. Returns False if another job has done so already."""
     sql = "DELETE FROM replacements WHERE id = ? AND later_hash = ?"
     return db.run(sql, replacement.id, replacement.later_hash) > 0
