@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fieldsearch import Cancelled, Collection, InputError, Job
+from fieldsearch import Cancelled, Collection, Job
+from fieldsearch.base.errors import InputError
 from fieldsearch.encoders.image import ImageEncoder
 from fieldsearch.ingest import pipeline
 from fieldsearch.store.inventory import close_up_folders, frames
