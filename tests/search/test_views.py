@@ -175,3 +175,13 @@ def test_reading_deeper_keeps_every_place_and_gives_each_photo_once(collection):
     assert sorted(hit.id for hit in hits) == list(range(1, 301))
     assert {hit.at_s for hit in hits if hit.id % 2} == {0.0, 1.0}
     assert {hit.at_s for hit in hits if not hit.id % 2} == {None}
+
+
+def test_a_long_clip_takes_one_place_and_loses_to_a_photo_as_good_as_its_best_frame(collection):
+    space = space_of(collection)
+    noise = unit(np.random.default_rng(0).normal(size=(100, space.dimension)))
+    frames = unit(Model().text.encode("red") + noise)
+    best = frames[np.argmax(frames @ Model().text.encode("red"))]
+    views = [View(at_s=float(second)) for second in range(1, 100)]
+    clip, photo = add_photos(space, [frames[0], best], {0: ViewSet("made", views, frames[1:], 0.0)})
+    assert [hit.id for hit in collection.search("red")] == [photo, clip]
