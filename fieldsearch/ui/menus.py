@@ -44,6 +44,7 @@ _COLLECTION = Menu(
             Command("stop", "S&top", "Ctrl+."),
         ],
         [
+            Command("folder_close_ups", "Close-&ups for each folder…"),
             Command("skipped", "&Skipped files…"),
             Command("relink", "Find a moved fo&lder…"),
             Command("forget", "&Forget a folder…"),
@@ -90,6 +91,7 @@ _PHOTO = Menu(
         [
             Command("view", "&View full size", "Ctrl+Return"),
             Command("similar", "Find &similar", "Ctrl+L"),
+            Command("draw", "Search by a &box…", "Ctrl+Shift+L"),
             Command("event", "Show its &event", "Ctrl+Shift+E"),
             Command("alike", "Show its near-&duplicates", "Ctrl+Shift+D"),
             Command("reveal", "Show in the file &manager", "Ctrl+R"),
@@ -166,6 +168,8 @@ _VIEW = Menu(
             Command("overview", "&Map and histograms", "Ctrl+3", checkable=True),
         ],
         [
+            Command("close_ups", "&Close-ups", "B", checkable=True, bare_keys=True),
+            Submenu("sort", "&Order without a search"),
             Command("larger", "&Larger thumbnails", "Ctrl+="),
             Command("smaller", "&Smaller thumbnails", "Ctrl+-"),
         ],
@@ -217,6 +221,12 @@ WIDGET_KEYS = [
     WidgetKeys("Open or close the viewer", "Space"),
     WidgetKeys("Viewer: previous, next", "Left, Right"),
     WidgetKeys("Viewer: zoom, fit, actual size", "+, -, 0, Z"),
+    WidgetKeys("Viewer: to the close-up, and back", "B"),
+    WidgetKeys("Viewer: draw a box to search by", "D"),
+    WidgetKeys("Viewer: play or pause a clip", "P"),
+    WidgetKeys("Viewer: a clip's previous frame, next frame", "[, ]"),
+    WidgetKeys("Viewer: five seconds back, on", "Ctrl+Left, Ctrl+Right"),
+    WidgetKeys("Viewer: a clip's start, best moment", "Home, M"),
     WidgetKeys("Viewer: the frames of the event", "Comma, full stop"),
     WidgetKeys("A study's labels", f"1 to {MAX_LABELS}"),
     WidgetKeys("Viewer: pan", "Shift+arrows"),

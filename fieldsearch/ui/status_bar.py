@@ -9,19 +9,22 @@ from fieldsearch.ui.workspace import Workspace
 
 
 class StatusBar(QStatusBar):
-    """Counts of photos, with links to the offline and the skipped ones when there are any."""
+    """Counts of photos, with links for any that are offline, skipped or without close-ups yet."""
 
     def __init__(self, commands: Commands) -> None:
         super().__init__()
         self.holdings = Line("quiet")
         self.offline_link = button("Find a moved folder", commands["relink"].trigger, "link")
         self.skipped_link = button("", commands["skipped"].trigger, "link")
+        self.close_ups_link = button("", commands["refresh"].trigger, "link")
+        self.close_ups_link.setToolTip("Until they are made, a search may miss small animals.")
         self.model_and_device = Label(role="quiet", wrap=False)
         self.setContentsMargins(8, 0, 8, 0)
         self.setSizeGripEnabled(False)
         self.addWidget(self.holdings)
         self.addWidget(self.offline_link)
         self.addWidget(self.skipped_link)
+        self.addWidget(self.close_ups_link)
         self.addPermanentWidget(self.model_and_device)
 
     def describe(self, work: Workspace | None) -> None:
@@ -37,4 +40,19 @@ class StatusBar(QStatusBar):
         self.offline_link.setVisible(bool(status.offline_folders))
         self.skipped_link.setVisible(bool(status.skipped))
         self.skipped_link.setText(f"{len(status.skipped):,} skipped")
+        self._describe_close_ups(work)
         self.model_and_device.setText(joined(work.spec.name, work.device))
+
+    def _describe_close_ups(self, work: Workspace) -> None:
+        status = work.status
+        task = work.jobs.task
+        is_indexing = task is not None and task.live
+        if status.awaiting_close_ups:
+            text = f"{wording.count(status.awaiting_close_ups, 'photo')} awaiting close-ups"
+        elif status.folders_not_judged and not is_indexing:
+            text = "Not yet checked for close-ups"
+        else:
+            text = ""
+        self.close_ups_link.setText(text if is_indexing else f"{text}: refresh")
+        self.close_ups_link.setEnabled(not is_indexing)
+        self.close_ups_link.setVisible(bool(text))

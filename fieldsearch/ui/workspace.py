@@ -25,7 +25,7 @@ from fieldsearch.ui.common.commands import Commands, Condition, SubmenuItems, al
 from fieldsearch.ui.common.helper_jobs import on_collection
 from fieldsearch.ui.common.job_bar import JobBar, Task
 from fieldsearch.ui.common.preferences import Preferences
-from fieldsearch.ui.common.widgets import Banner
+from fieldsearch.ui.common.widgets import Banner, joined
 
 # The status is read again after this long, or after ten times as long as reading it took.
 _LEAST_SECONDS_BETWEEN_LOOKS = 2
@@ -128,12 +128,22 @@ class Workspace(QWidget):
         self.commands.bind_submenu(name, items)
         self._bound_commands.append(name)
 
-    def warn(self, error: Exception) -> None:
-        """Explain an error in the banner, offering to restore a database that it finds damaged."""
+    def warn(self, error: Exception, consequence: str = "") -> str:
+        """Explain an error in the banner, offering to restore a database that it finds damaged.
+
+        Args:
+            error: What went wrong.
+            consequence: A sentence to put first, such as that a verdict was not saved.
+
+        Returns:
+            What the banner says.
+        """
+        message = joined(consequence, message_for(error), by=" ")
         if isinstance(error, DamagedDatabase):
-            self.warn_of_damage(str(error))
+            self.warn_of_damage(message)
         else:
-            self.banner.warn(message_for(error))
+            self.banner.warn(message)
+        return message
 
     def warn_of_damage(self, message: str) -> None:
         """Say in the banner that a database is lost or damaged, with a button to restore it."""
@@ -255,5 +265,6 @@ def _results_may_differ(earlier: Status, later: Status) -> bool:
         earlier.photos != later.photos
         or earlier.offline != later.offline
         or earlier.model != later.model
+        or earlier.awaiting_close_ups != later.awaiting_close_ups
         or earlier.searchable.get(earlier.model) != later.searchable.get(later.model)
     )

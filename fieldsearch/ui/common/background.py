@@ -40,6 +40,7 @@ class Background(QObject):
         super().__init__(parent)
         self._pool = ThreadPoolExecutor(_THREADS, "fieldsearch-window")
         self._queue = ThreadPoolExecutor(1, "fieldsearch-window-in-order")
+        self._tidying = ThreadPoolExecutor(1, "fieldsearch-window-tidying")
         self._jobs: set[Job] = set()
         self._stopped = False
         self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -67,6 +68,10 @@ class Background(QObject):
         """Run `work` after all earlier work given to this method, even if the window closes."""
         self._submit(self._queue, work, on_done, on_error, None)
 
+    def finish(self, work: Callable[[], object]) -> None:
+        """Run `work`, which lets go of something, even if the window closes. `join` waits for it."""
+        self._tidying.submit(work)
+
     def post(self, call: Callable[[], object]) -> None:
         """Have the window's thread make this call. Any thread may ask."""
         if not self._stopped:
@@ -82,6 +87,7 @@ class Background(QObject):
     def join(self) -> None:
         """Wait for the threads to end, after `stop`. Any thread may wait."""
         self._queue.shutdown()
+        self._tidying.shutdown()
         self._pool.shutdown()
 
     def _submit(

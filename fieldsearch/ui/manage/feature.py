@@ -29,6 +29,8 @@ class ManageFeature:
         work.bind("optimise", self.upkeep.optimise)
 
         work.bind("cluster", partial(folder_commands.index_on_cluster, work, self.indexing))
+        show_close_ups = partial(folder_commands.show_close_ups, work, self.indexing)
+        work.bind("folder_close_ups", show_close_ups, when=has_folders)
         work.bind("skipped", partial(folder_commands.show_skipped_files, work))
         work.bind("relink", partial(folder_commands.relink, work, self.indexing), when=has_folders)
         work.bind("forget", partial(folder_commands.forget, work), when=has_folders)

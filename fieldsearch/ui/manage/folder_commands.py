@@ -1,4 +1,4 @@
-"""The commands for a collection's folders: relink, forget, index on a cluster, skipped files."""
+"""The commands for a collection's folders: relink, forget, close-ups, cluster, skipped files."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -110,6 +110,14 @@ def index_on_cluster(work: Workspace, indexing: IndexJobs) -> None:
         verb="Index",
         on_accept=start,
     )
+
+
+def show_close_ups(work: Workspace, indexing: IndexJobs) -> None:
+    """Show each folder's switch for close-ups, and afterwards make those that are wanted."""
+    # Imported late, so that the main window starts sooner.
+    from fieldsearch.ui.manage.close_ups_dialog import CloseUpsDialog
+
+    CloseUpsDialog(work, indexing.refresh).open()
 
 
 def show_skipped_files(work: Workspace) -> None:

@@ -13,6 +13,7 @@ from fieldsearch.ui.common.background import Background, Latest, message_for
 from fieldsearch.ui.photos import tiles
 from fieldsearch.ui.photos.grid import Grid
 from fieldsearch.ui.photos.thumbnails import ThumbnailLoader
+from fieldsearch.ui.photos.viewed_photos import with_views
 
 _TILE_WIDTH = 116
 _TOP_MARGIN = 4
@@ -48,9 +49,13 @@ class BurstStrip(QWidget):
             self.frames = ()
         self.update()
         most = max(_LEAST_FRAMES, self.window().width() // _TILE_WIDTH)
-        self._reading.request(
-            lambda _job: photo_lookup.frames_around(self._collection, photo_id, most), self._show
-        )
+        results = self._grid.photos.results
+
+        def read(_job: object) -> tuple[list[Photo], int]:
+            frames, frames_in_event = photo_lookup.frames_around(self._collection, photo_id, most)
+            return with_views(self._collection, frames, results), frames_in_event
+
+        self._reading.request(read, self._show)
 
     def step(self, by: int) -> None:
         """Choose the frame this many after the one in view, if there is one."""
@@ -69,6 +74,7 @@ class BurstStrip(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         """Paint the frames as the grid would, and ask for their thumbnails."""
+        self.thumbnails.close_ups = self._grid.thumbnails.close_ups
         with QPainter(self) as painter:
             painter.setRenderHints(tiles.RENDER_HINTS)
             for position, frame in enumerate(self.frames):
@@ -78,12 +84,12 @@ class BurstStrip(QWidget):
                     self._cell(position),
                     frame,
                     thumbnail=self.thumbnails.get(frame),
-                    verdict=self._grid.verdicts.get(frame.id),
+                    marks=self._grid.photos.marks_of(frame),
                     selected=frame.id == self._current_id,
                     focused=False,
                 )
-        box = tiles.picture_size(_TILE_WIDTH) * self.devicePixelRatioF()
-        self.thumbnails.want(self.frames, box)
+        room = tiles.picture_size(_TILE_WIDTH) * self.devicePixelRatioF()
+        self.thumbnails.want(self.frames, room)
 
     def _show(self, found: tuple[list[Photo], int]) -> None:
         self.frames, frames_in_event = found

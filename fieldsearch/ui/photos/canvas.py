@@ -1,20 +1,45 @@
-"""One picture that can be zoomed and panned."""
+"""One picture that can be zoomed and panned, with a box that is shown or drawn on it."""
 
-from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPixmap, QResizeEvent, QTransform, QWheelEvent
+from PySide6.QtCore import QRect, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPixmap,
+    QResizeEvent,
+    QTransform,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView
+
+from fieldsearch.base.frame_box import FrameBox
+from fieldsearch.ui.photos import boxes
 
 _ZOOM_STEP = 1.4
 _CLOSEST_ZOOM = 16.0
 # A notch of a mouse's wheel is 120, so two notches make a step.
 _WHEEL_ANGLE_PER_STEP = 240
 _PAN_STEPS_PER_SCREEN = 5
+# A box that is fitted leaves a little of its surroundings in view.
+_ROOM_AROUND_BOX = 1.1
+# A drag of fewer of the screen's pixels than this, either way, is a slip and draws no box.
+_LEAST_DRAG = 8
 
 
 class Canvas(QGraphicsView):
-    """The wheel zooms, dragging pans, and a double click goes in close or back to the whole."""
+    """The wheel zooms, dragging pans, and a double click goes in close or back to the whole.
+
+    Attributes:
+        marked_box: The box that is outlined on the picture.
+        fitted_box: The box that fills the view, until the user zooms.
+        is_drawing: Whether a drag draws a box, in place of panning.
+    """
 
     zoomed = Signal()
+    drawing_changed = Signal()
+    # With the FrameBox.
+    box_drawn = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
@@ -22,6 +47,11 @@ class Canvas(QGraphicsView):
         self._item = self._scene.addPixmap(QPixmap())
         self._item.setTransformationMode(Qt.TransformationMode.SmoothTransformation)
         self._is_fitted = True
+        self.marked_box: FrameBox | None = None
+        self.fitted_box: FrameBox | None = None
+        self.is_drawing = False
+        # Where the box that is being drawn began, and where it now ends.
+        self._drag: QRect | None = None
         self.setScene(self._scene)
         self.setAccessibleName("Photo")
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -40,24 +70,61 @@ class Canvas(QGraphicsView):
         """The picture that is shown."""
         return self._item.pixmap()
 
+    def longest_on_screen(self) -> int:
+        """Return how many of the screen's pixels the picture's longer side takes at this zoom."""
+        picture = self.sceneRect()
+        return max(1, round(max(picture.width(), picture.height()) * self.zoom))
+
     def show_picture(self, pixmap: QPixmap) -> None:
-        """Show the whole of another picture."""
+        """Show the whole of another picture, with no box."""
         self._item.setPixmap(pixmap)
+        self._item.setScale(1)
         self._scene.setSceneRect(QRectF(pixmap.rect()))
+        self.mark(None)
         self.fit()
 
-    def fit(self) -> None:
-        """Show the whole picture as large as it fits, and keep it so when the size changes."""
+    def replace_picture(self, pixmap: QPixmap) -> None:
+        """Show another frame of the same clip, of whatever size, with the zoom as it is."""
+        self._item.setPixmap(pixmap)
+        self._item.setScale(self.sceneRect().width() / pixmap.width())
+
+    def mark(self, box: FrameBox | None) -> None:
+        """Outline this box, or none."""
+        self.marked_box = box
+        self.viewport().update()
+
+    def fit(self, box: FrameBox | None = None) -> None:
+        """Show a box, or else the whole picture, as large as it fits, also after a resize."""
+        self.fitted_box = box
         if not self.pixmap.isNull():
             self._is_fitted = True
-            self._apply_zoom(self._fitting_zoom())
+            zoom = self._fitting_zoom(self.sceneRect())
+            if box:
+                part = boxes.rect_of(box, self.sceneRect())
+                self._apply_zoom(max(zoom, self._fitting_zoom(part) / _ROOM_AROUND_BOX))
+                self.centerOn(part.center())
+            else:
+                self._apply_zoom(zoom)
         self.zoomed.emit()
+
+    def set_drawing(self, is_drawing: bool) -> None:
+        """Have the next drag draw a box, or pan again."""
+        self.is_drawing = is_drawing
+        self._drag = None
+        if is_drawing:
+            self.setDragMode(QGraphicsView.DragMode.NoDrag)
+            self.viewport().setCursor(Qt.CursorShape.CrossCursor)
+        else:
+            self.setDragMode(QGraphicsView.DragMode.ScrollHandDrag)
+        self.viewport().update()
+        self.drawing_changed.emit()
 
     def set_zoom(self, zoom: float) -> None:
         """Zoom to this, within limits that always allow both the fitted and the actual size."""
         if not self.pixmap.isNull():
             self._is_fitted = False
-            fitting = self._fitting_zoom()
+            self.fitted_box = None
+            fitting = self._fitting_zoom(self.sceneRect())
             farthest = min(fitting, 1)
             closest = max(fitting, _CLOSEST_ZOOM)
             self._apply_zoom(max(farthest, min(closest, zoom)))
@@ -80,10 +147,49 @@ class Canvas(QGraphicsView):
         self.zoom_in(event.angleDelta().y() / _WHEEL_ANGLE_PER_STEP)
         self.setTransformationAnchor(QGraphicsView.ViewportAnchor.AnchorViewCenter)
 
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """Begin a box, or else a pan."""
+        if self.is_drawing and event.button() == Qt.MouseButton.LeftButton:
+            corner = event.position().toPoint()
+            self._drag = QRect(corner, corner)
+        else:
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        """Stretch the box that is being drawn, or else pan."""
+        if self._drag is None:
+            super().mouseMoveEvent(event)
+        else:
+            self._drag.setBottomRight(event.position().toPoint())
+            self.viewport().update()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        """End the box that is being drawn, or else the pan."""
+        if self._drag is None:
+            super().mouseReleaseEvent(event)
+        else:
+            self._finish_box(QRect.span(self._drag.topLeft(), event.position().toPoint()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """While drawing, let Enter take all that is in view, and Escape cancel."""
+        if self.is_drawing and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._finish_box(self.viewport().rect())
+        elif self.is_drawing and event.key() == Qt.Key.Key_Escape:
+            self.set_drawing(False)
+        else:
+            super().keyPressEvent(event)
+
+    def drawForeground(self, painter: QPainter, rect: QRectF | QRect) -> None:
+        """Outline the box that is being drawn, or else the marked one."""
+        if self._drag is not None:
+            boxes.outline(painter, self.mapToScene(self._drag.normalized()).boundingRect())
+        elif self.marked_box and not self.is_drawing:
+            boxes.outline(painter, boxes.rect_of(self.marked_box, self.sceneRect()))
+
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         """Go in close on the clicked place, or back to the whole picture."""
         clicked = self.mapToScene(event.position().toPoint())
-        if self._is_fitted:
+        if self._is_fitted and not self.fitted_box:
             self.set_zoom(max(1, 2 * self.zoom))
         else:
             self.fit()
@@ -93,10 +199,19 @@ class Canvas(QGraphicsView):
         """Keep a fitted picture fitted."""
         super().resizeEvent(event)
         if self._is_fitted:
-            self.fit()
+            self.fit(self.fitted_box)
 
-    def _fitting_zoom(self) -> float:
-        picture = self.pixmap.size()
+    def _finish_box(self, on_screen: QRect) -> None:
+        self._drag = None
+        self.viewport().update()
+        inside = on_screen.intersected(self.mapFromScene(self.sceneRect()).boundingRect())
+        if self.pixmap.isNull() or min(inside.width(), inside.height()) < _LEAST_DRAG:
+            return
+        box = boxes.box_of(self.mapToScene(inside).boundingRect(), self.sceneRect())
+        self.set_drawing(False)
+        self.box_drawn.emit(box)
+
+    def _fitting_zoom(self, picture: QRectF) -> float:
         room = self.viewport().size()
         scale = min(room.width() / picture.width(), room.height() / picture.height())
         return scale * self.devicePixelRatioF()

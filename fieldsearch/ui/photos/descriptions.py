@@ -1,6 +1,8 @@
 """A photo in words, for its tile, the viewer, the details pane and a screen reader."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from fieldsearch.base.times import TimeSource
 from fieldsearch.base.wording import printable
@@ -8,6 +10,7 @@ from fieldsearch.review import Verdict
 from fieldsearch.search.rerank.refined_results import RefinedHit
 from fieldsearch.store.photos import Photo
 from fieldsearch.ui.common.widgets import joined
+from fieldsearch.ui.photos.viewed_photos import view_to_show
 
 _QUESTION_LEAD_IN = re.compile(
     r"^(?:(?:is|are|does|do|can|there|it|this|the|an?|any) )+", re.IGNORECASE
@@ -15,6 +18,23 @@ _QUESTION_LEAD_IN = re.compile(
 _LENGTH_TO_THE_MINUTE = len("2024-01-31T23:59")
 # Each fact's text by its name. A fact with no text is left out.
 _Facts = dict[str, str | None]
+
+
+@dataclass(frozen=True)
+class ShownIdentification:
+    """A photo's identification in words. `text` is empty once it has been cleared."""
+
+    text: str
+    # These are laid over the details' own facts. An empty one takes that fact away.
+    facts: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The user's own work on a photo, which may be newer than the photo as it was read."""
+
+    verdict: Verdict | None = None
+    identification: ShownIdentification | None = None
 
 
 def title(photo: Photo) -> str:
@@ -47,6 +67,36 @@ def time_text(photo: Photo) -> str:
     return (photo.taken_at or "").replace("T", " ")
 
 
+def moment_text(at_s: float, decimals: int = 0) -> str:
+    """Return a moment of a clip as a player shows it, such as "0:38" or "1:02:07.50"."""
+    parts_of_a_second = 10**decimals
+    whole_seconds, fraction = divmod(
+        round(at_s * 1000) * parts_of_a_second // 1000, parts_of_a_second
+    )
+    all_minutes, seconds = divmod(whole_seconds, 60)
+    hours, minutes = divmod(all_minutes, 60)
+    text = f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+    return f"{text}.{fraction:0{decimals}}" if decimals else text
+
+
+def length_text(duration_s: float) -> str:
+    """Return a clip's length to the nearest second, and never as nothing."""
+    return moment_text(max(1, round(duration_s)))
+
+
+def clip_text(photo: Photo, at_s: float | None) -> str:
+    """Return a moment and the clip's length, as "0:38 of 1:00", or whichever is known."""
+    moment = None if at_s is None else moment_text(at_s)
+    length = None if photo.duration_s is None else length_text(photo.duration_s)
+    return joined(moment, length, by=" of ")
+
+
+def marks_text(marks: Marks) -> str:
+    """Return a photo's identification and verdict, or "" if it has neither."""
+    identified = marks.identification.text if marks.identification else ""
+    return joined(verdict_text(marks.verdict), identified, by=", ")
+
+
 def verdict_text(verdict: Verdict | None) -> str:
     """Return a verdict with its labels, saying if nobody looked at this frame. None gives ""."""
     if verdict is None:
@@ -64,24 +114,30 @@ def absence(photo: Photo) -> str:
     return ""
 
 
-def spoken(photo: Photo, verdict: Verdict | None = None) -> str:
+def spoken(photo: Photo, marks: Marks) -> str:
     """Return all that a photo's tile shows, as one line."""
     parts = []
     if rank(photo):
         parts.append(f"Result {rank(photo):,}")
     parts.append(title(photo))
+    if photo.is_clip:
+        parts.append(f"video {clip_text(photo, view_to_show(photo).at_s)}")
     if photo.group_size > 1:
         parts.append(f"best of {photo.group_size:,}")
     if is_relevant(photo):
         parts.append("relevant")
     if photo.offline:
         parts.append("offline")
-    return joined(*parts, verdict_text(verdict), by=", ")
+    return joined(*parts, marks_text(marks), by=", ")
 
 
-def facts(photo: Photo, verdict: Verdict | None = None) -> dict[str, str]:
+def facts(photo: Photo, marks: Marks) -> dict[str, str]:
     """Return what is known of a photo, by each fact's name, in the details pane's order."""
-    known = _verdict_facts(verdict) | _result_facts(photo) | _own_facts(photo)
+    identified = marks.identification.facts if marks.identification else {}
+    known: _Facts = dict(identified)  # These come first, and also replace the photo's own.
+    known |= _verdict_facts(marks.verdict) | _result_facts(photo) | _view_facts(photo)
+    known |= _own_facts(photo)
+    known |= identified
     return {name: printable(text) for name, text in known.items() if text}
 
 
@@ -106,6 +162,21 @@ def _result_facts(photo: Photo) -> _Facts:
         known |= _refined_facts(photo)
     if photo.group_size > 1:
         known["Stands for"] = f"{photo.group_size:,} photos"
+    return known
+
+
+def _view_facts(photo: Photo) -> _Facts:
+    known: _Facts = {}
+    view = view_to_show(photo)
+    if view.box and rank(photo):
+        known["Matched"] = "By its close-up"
+    if view.at_s is not None:
+        known["Best moment"] = moment_text(view.at_s, decimals=1)
+    if photo.duration_s is not None:
+        known["Length"] = length_text(photo.duration_s)
+    known["Damage"] = photo.file_note
+    if photo.animal_score is not None:
+        known["Animal score"] = f"{photo.animal_score:.2f}"
     return known
 
 

@@ -8,12 +8,12 @@ from PySide6.QtGui import QAction, QPainter, QPaintEvent, QTextOption
 from PySide6.QtWidgets import QFrame, QStackedWidget, QTextBrowser, QWidget
 
 from fieldsearch.collection import Collection
-from fieldsearch.review import Verdict
 from fieldsearch.store.photos import Photo
 from fieldsearch.ui.common.background import Background
 from fieldsearch.ui.common.commands import plain_text
 from fieldsearch.ui.common.widgets import EmptyState, Label, Line, button, column, holder
 from fieldsearch.ui.photos import descriptions, tiles
+from fieldsearch.ui.photos.descriptions import Marks
 from fieldsearch.ui.photos.thumbnails import ThumbnailLoader
 
 _CACHE_BYTES = 20_000_000
@@ -25,6 +25,11 @@ class _PhotoPreview(QWidget):
         self.photo: Photo | None = None
         self._thumbnails = ThumbnailLoader(collection, background, self, _CACHE_BYTES)
         self._thumbnails.loaded.connect(self.update)
+
+    def show_close_up(self, close_up: bool) -> None:
+        """Show the photo's close-up if it has one, or else the whole of it."""
+        self._thumbnails.close_ups = close_up
+        self.update()
 
     def sizeHint(self) -> QSize:
         """Ask for about the room of a tile."""
@@ -38,9 +43,9 @@ class _PhotoPreview(QWidget):
         thumbnail = self._thumbnails.get(self.photo)
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), self.palette().alternateBase())
-            if thumbnail and thumbnail.pixmap:
-                painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-                tiles.paint_uncropped(painter, self.rect(), thumbnail.pixmap)
+            if thumbnail:
+                painter.setRenderHints(tiles.RENDER_HINTS)
+                tiles.paint_picture(painter, self.rect(), self.photo, thumbnail)
 
 
 class Details(QStackedWidget):
@@ -84,8 +89,12 @@ class Details(QStackedWidget):
         self.addWidget(self._no_photo)
         self.addWidget(self._photo_page)
 
-    def show_photo(self, photo: Photo | None, verdict: Verdict | None = None) -> None:
-        """Describe a photo and its verdict, or with None ask the user to select one."""
+    def show_close_ups(self, close_ups: bool) -> None:
+        """Show each photo's close-up, or else its whole frame with the box drawn."""
+        self._preview.show_close_up(close_ups)
+
+    def show_photo(self, photo: Photo | None, marks: Marks) -> None:
+        """Describe a photo and its marks, or with None ask the user to select one."""
         self._preview.photo = photo
         if photo is None:
             self.setCurrentWidget(self._no_photo)
@@ -97,7 +106,7 @@ class Details(QStackedWidget):
         self._show_group.setVisible(photo.group_size > 1)
         self._title.setText(descriptions.title(photo))
         self._absence.show_if_any(descriptions.absence(photo))
-        self.facts.setHtml(_as_html(descriptions.facts(photo, verdict)))
+        self.facts.setHtml(_as_html(descriptions.facts(photo, marks)))
 
 
 def _as_html(facts: Mapping[str, str]) -> str:

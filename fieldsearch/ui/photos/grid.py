@@ -64,6 +64,7 @@ class Grid(QAbstractItemView):
 
     def __init__(self, collection: Collection, background: Background) -> None:
         super().__init__()
+        self.collection = collection
         self._tile_width = USUAL
         self._layout = GridLayout(columns=1, cell=QSize(USUAL, USUAL))
         self._announced: Photo | None = None
@@ -175,6 +176,11 @@ class Grid(QAbstractItemView):
         self._tile_width = max(SMALLEST, min(LARGEST, width))
         self.updateGeometries()
 
+    def show_close_ups(self, close_ups: bool) -> None:
+        """Show each tile's close-up, or else its whole frame with the box drawn."""
+        self.thumbnails.close_ups = close_ups
+        self.viewport().update()
+
     def updateGeometries(self) -> None:
         """Lay the tiles out again, keeping the same photo at the top."""
         room = self.viewport().size()
@@ -216,14 +222,14 @@ class Grid(QAbstractItemView):
                     self._layout.rect_of(row, offset),
                     photo,
                     thumbnail=self.thumbnails.get(photo) if photo else None,
-                    verdict=self.verdicts.get(photo.id) if photo else None,
+                    marks=self.photos.marks_of(photo),
                     selected=any(row in span for span in spans),
                     focused=row == focused_row,
                 )
         two_screens = range(rows.start, rows.stop + len(rows))
         self.photos.want([self.current_row, *two_screens])
-        box = tiles.picture_size(self._layout.cell.width()) * self.devicePixelRatioF()
-        self.thumbnails.want(self.photos.photos_at(two_screens), box)
+        room = tiles.picture_size(self._layout.cell.width()) * self.devicePixelRatioF()
+        self.thumbnails.want(self.photos.photos_at(two_screens), room)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Ask for the viewer on Enter or Space. With Ctrl, they keep their usual meaning."""
@@ -329,5 +335,5 @@ class Grid(QAbstractItemView):
         self._announced = photo
         self.current_changed.emit(photo)
         if photo and QAccessible.isActive():
-            words = descriptions.spoken(photo, self.verdicts.get(photo.id))
+            words = descriptions.spoken(photo, self.photos.marks_of(photo))
             QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(self, words))

@@ -8,16 +8,19 @@ from bisect import bisect_left, bisect_right, insort
 from collections import OrderedDict
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from PySide6.QtCore import QAbstractListModel, QObject, Qt, QTimer, Signal
 
 from fieldsearch.review import Verdict
+from fieldsearch.search.results import Results
 from fieldsearch.store.photos import Photo
 from fieldsearch.ui.common.background import Background, message_for
 from fieldsearch.ui.common.table import ROOT, AnyIndex
 from fieldsearch.ui.common.widgets import tip
 from fieldsearch.ui.photos import descriptions
+from fieldsearch.ui.photos.descriptions import Marks, ShownIdentification
+from fieldsearch.ui.photos.viewed_photos import PhotoSource
 
 # The photos of each page, by its number.
 Pages = dict[int, Sequence[Photo]]
@@ -26,13 +29,6 @@ _PAGES_KEPT = 40
 # A page that takes longer than this is announced as slow.
 _PATIENCE_MS = 400
 _Role = Qt.ItemDataRole
-
-
-class PhotoSource(Protocol):
-    """Results, or any other list of photos. Taking a slice may be slow."""
-
-    def __len__(self) -> int: ...
-    def __getitem__(self, places: slice, /) -> Sequence[Photo]: ...
 
 
 def read_pages(source: PhotoSource, places: range) -> Pages:
@@ -60,6 +56,7 @@ class PhotoModel(QAbstractListModel):
         self._background = background
         self.source: PhotoSource = []
         self.verdicts: dict[int, Verdict] = {}
+        self.identifications: dict[int, ShownIdentification] = {}
         self._row_count = 0
         # The page that was wanted longest ago comes first.
         self._pages: OrderedDict[int, Sequence[Photo]] = OrderedDict()
@@ -72,6 +69,11 @@ class PhotoModel(QAbstractListModel):
         self._reading: PhotoSource | None = None
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._patience.timeout.connect(lambda: self.slow.emit(self._reading is not None))
+
+    @property
+    def results(self) -> Results | None:
+        """The ranking that is shown, or None if what is shown is not a ranking."""
+        return self.source if isinstance(self.source, Results) else None
 
     @property
     def last_gap(self) -> int:
@@ -106,6 +108,12 @@ class PhotoModel(QAbstractListModel):
         page_number, within_page = divmod(self.place(row), PAGE)
         page = self._pages.get(page_number, ())
         return page[within_page] if within_page < len(page) else None
+
+    def marks_of(self, photo: Photo | None) -> Marks:
+        """Return a photo's verdict in the open study, and its identification."""
+        if photo is None:
+            return Marks()
+        return Marks(self.verdicts.get(photo.id), self.identifications.get(photo.id))
 
     def photos_at(self, rows: Iterable[int]) -> list[Photo]:
         """Return the photos of these rows, leaving out those that have not been read."""
@@ -181,11 +189,11 @@ class PhotoModel(QAbstractListModel):
         photo = self.photo(index.row())
         if photo is None:
             return None
-        verdict = self.verdicts.get(photo.id)
+        marks = self.marks_of(photo)
         if role in (_Role.DisplayRole, _Role.AccessibleTextRole):
-            return descriptions.spoken(photo, verdict)
+            return descriptions.spoken(photo, marks)
         if role == _Role.ToolTipRole:
-            return tip(f"{descriptions.spoken(photo, verdict)}\n{photo.path}")
+            return tip(f"{descriptions.spoken(photo, marks)}\n{photo.path}")
         return None
 
     def _row_of(self, place: int) -> int:

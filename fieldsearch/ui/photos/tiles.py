@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QPainter, QPalette, QPen, QPixmap
+from PySide6.QtCore import QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFont, QPainter, QPalette, QPen
 
+from fieldsearch.base.frame_box import FrameBox
 from fieldsearch.base.wording import printable
-from fieldsearch.review.verdicts import NO, UNSURE, YES, Verdict
+from fieldsearch.review.verdicts import NO, UNSURE, YES
 from fieldsearch.search.rerank.refined_results import RefinedHit
 from fieldsearch.store.photos import Photo
-from fieldsearch.ui.photos import descriptions
+from fieldsearch.store.views import View
+from fieldsearch.ui.photos import boxes, descriptions
+from fieldsearch.ui.photos.descriptions import Marks
 from fieldsearch.ui.photos.thumbnails import Thumbnail
+from fieldsearch.ui.photos.viewed_photos import view_to_show
 
 RENDER_HINTS = QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
 
@@ -20,11 +24,15 @@ _PADDING = 7
 _GAP_IN_CAPTION = 8
 _BADGE_MARGIN = 4
 _LEAST_WIDTH_FOR_SCORE = 150
+_LEAST_WIDTH_FOR_MOMENT = 125
+_LOCATOR = QSize(24, 18)
 _REJECTED_OPACITY = 0.45
 _SELECTED_ALPHA = 70
 _GREEN = QColor("#1f7a5a")
 _RED = QColor("#a63a26")
 _AMBER = QColor("#8a6100")
+_BLUE = QColor("#245a9c")
+_SHADE = QColor(0, 0, 0, 150)
 _GREY = QColor("#4a4f4c")
 _WHITE = QColor("white")
 _VERDICT_MARKS = {YES: "✓", NO: "✕", UNSURE: "?"}
@@ -56,7 +64,7 @@ def paint(
     photo: Photo | None,
     *,
     thumbnail: Thumbnail | None,
-    verdict: Verdict | None,
+    marks: Marks,
     selected: bool,
     focused: bool,
 ) -> None:
@@ -69,32 +77,41 @@ def paint(
         return
     painter.setPen(palette.placeholderText().color())
     if thumbnail and thumbnail.pixmap:
-        if verdict and verdict.verdict == NO and verdict.seen:
+        if marks.verdict and marks.verdict.verdict == NO and marks.verdict.seen:
             painter.setOpacity(_REJECTED_OPACITY)
-        paint_uncropped(painter, frame, thumbnail.pixmap)
+        paint_picture(painter, frame, photo, thumbnail)
         painter.setOpacity(1)
     elif thumbnail or not photo.has_file:
         _paint_stand_in(painter, frame, photo)
     _paint_caption(painter, palette, cell, frame, photo)
-    for line, badge in enumerate(_upper_badges(photo, verdict)):
+    for line, badge in enumerate(_upper_badges(photo, marks)):
         _paint_badge(painter, frame, badge, line, from_top=True)
-    for line, badge in enumerate(_lower_badges(photo)):
+    for line, badge in enumerate(_lower_badges(photo, thumbnail, frame.width())):
         _paint_badge(painter, frame, badge, line, from_top=False)
 
 
-def paint_uncropped(painter: QPainter, frame: QRect, pixmap: QPixmap) -> None:
-    """Paint the whole picture in the middle of a frame, since the animal is often at its edge."""
+def paint_picture(painter: QPainter, frame: QRect, photo: Photo, thumbnail: Thumbnail) -> None:
+    """Paint all of a thumbnail in the middle of a frame, with the box of its close-up."""
+    if thumbnail.pixmap is None:
+        return
     target = QRect(frame)
-    target.setSize(pixmap.size().scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio))
+    target.setSize(thumbnail.pixmap.size().scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio))
     target.moveCenter(frame.center())
-    painter.drawPixmap(target, pixmap)
+    painter.drawPixmap(target, thumbnail.pixmap)
+    view = view_to_show(photo)
+    if thumbnail.shows.box:
+        _paint_locator(painter, target, thumbnail.shows.box)
+    elif view.box and thumbnail.shows == View(at_s=view.at_s):
+        boxes.outline(painter, boxes.rect_of(view.box, QRectF(target)))
 
 
-def _upper_badges(photo: Photo, verdict: Verdict | None) -> list[_Badge]:
+def _upper_badges(photo: Photo, marks: Marks) -> list[_Badge]:
     badges = []
+    if marks.identification and marks.identification.text:
+        badges.append(_Badge(marks.identification.text, _BLUE))
     if descriptions.is_relevant(photo):
         badges.append(_Badge("✓ Relevant", _GREEN))
-    if verdict:
+    if verdict := marks.verdict:
         words = ", ".join(verdict.labels) or verdict.verdict.capitalize()
         if not verdict.seen:
             words = f"Event: {words}"
@@ -105,8 +122,12 @@ def _upper_badges(photo: Photo, verdict: Verdict | None) -> list[_Badge]:
     return badges
 
 
-def _lower_badges(photo: Photo) -> list[_Badge]:
+def _lower_badges(photo: Photo, thumbnail: Thumbnail | None, width: int) -> list[_Badge]:
     badges = []
+    if photo.is_clip:
+        has_room = width >= _LEAST_WIDTH_FOR_MOMENT
+        at_s = thumbnail.shows.at_s if thumbnail and has_room else None
+        badges.append(_Badge(f"▶ {descriptions.clip_text(photo, at_s)}", _SHADE))
     if photo.offline:
         badges.append(_Badge("Offline", _GREY))
     if not isinstance(photo, RefinedHit):
@@ -118,6 +139,15 @@ def _lower_badges(photo: Photo) -> list[_Badge]:
             text = f"{chance_of_yes:.0%} {descriptions.gist(question)}"
             badges.append(_Badge(text, _GREEN if chance_of_yes > 0.5 else _GREY))
     return badges
+
+
+def _paint_locator(painter: QPainter, picture: QRect, part: FrameBox) -> None:
+    """Mark a picture as a close-up, by a small plan of where it lies in its frame."""
+    plan = QRect(picture.topLeft(), _LOCATOR)
+    plan.moveRight(picture.right() - _BADGE_MARGIN)
+    plan.moveTop(picture.top() + _BADGE_MARGIN)
+    painter.fillRect(plan, _SHADE)
+    painter.fillRect(boxes.rect_of(part, QRectF(plan)), boxes.COLOUR)
 
 
 def _paint_highlight(

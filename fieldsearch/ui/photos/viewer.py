@@ -1,27 +1,37 @@
-"""The viewer: one photo at full size, following the grid's current photo."""
+"""The viewer: one photo or clip at full size, following the grid's current photo."""
 
-from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QImage, QKeySequence, QPixmap, QShortcut
+from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QDialog, QWidget
 
+from fieldsearch.base.frame_box import FrameBox
 from fieldsearch.store.photos import Photo
+from fieldsearch.store.views import View
 from fieldsearch.ui.common.background import Background, Latest, ignore, message_for
-from fieldsearch.ui.common.widgets import Banner, Label, Line, button, column, joined, row
+from fieldsearch.ui.common.widgets import Banner, Label, Line, column, joined, row
 from fieldsearch.ui.photos import descriptions, pictures
 from fieldsearch.ui.photos.burst_strip import BurstStrip
 from fieldsearch.ui.photos.canvas import Canvas
+from fieldsearch.ui.photos.clips.clip_bar import ClipBar
+from fieldsearch.ui.photos.clips.playback import Playback
 from fieldsearch.ui.photos.grid import Grid
+from fieldsearch.ui.photos.viewed_photos import view_to_show
+from fieldsearch.ui.photos.viewer_keys import ViewerKeys
+
+# A clip's box is drawn for this long around its moment, after which the animal may have left it.
+_BOX_LASTS_SECONDS = 0.5
+_HOW_TO_DRAW = "Drag a box round the animal, or press Enter for all that is in view. Esc cancels."
 
 
 class PreloadedPhoto(NamedTuple):
     """The photo after the one in view, decoded in advance."""
 
     path: Path
+    at_s: float | None
     image: QImage
 
 
@@ -36,6 +46,8 @@ class Viewer(QDialog):
 
     # Another photo, or none, is in view.
     shown = Signal()
+    # The user wants to search by this view of this photo.
+    example_drawn = Signal(Photo, View)
 
     def __init__(self, grid: Grid, background: Background, strip: BurstStrip | None = None) -> None:
         super().__init__(grid)
@@ -44,29 +56,35 @@ class Viewer(QDialog):
         self.strip = strip
         self._photo: Photo | None = None
         self._shows_original = False
+        # Whether each photo opens on its close-up, since the user went to the last one's.
+        self._keeps_close = False
         self.ahead: PreloadedPhoto | None = None
         self._loading = Latest(background, self._explain)
         # A photo that cannot be read is explained when its turn comes.
         self._preloading = Latest(background, ignore)
-        self._shortcuts: dict[str, QShortcut] = {}
+        self._keys = ViewerKeys(self)
 
         self.problem = Banner()
         self.canvas = Canvas()
+        self.playback = Playback(background, self.canvas.longest_on_screen, self)
+        self.clip_bar = ClipBar(self.playback, self._keys, background)
         self.caption = Line()
         self._zoom = Label(role="quiet", wrap=False)
-        self._buttons = row((self.caption, 1), self._zoom)
+        self._buttons = row((self.caption, 1), self._zoom, spacing=6)
         self._foot = column(self._buttons, margin=8, spacing=6)
         self._add_controls()
-        layout = column(self.problem, (self.canvas, 1), spacing=0)
+        layout = column(self.problem, (self.canvas, 1), self.clip_bar, spacing=0)
         if strip:
             layout.addWidget(strip)
             strip.chosen.connect(self._follow)
-            self._add_keys([","], partial(strip.step, -1))
-            self._add_keys(["."], partial(strip.step, 1))
+            self._keys.add([","], partial(strip.step, -1))
+            self._keys.add(["."], partial(strip.step, 1))
         layout.addLayout(self._foot)
         self.setLayout(layout)
 
         self.canvas.zoomed.connect(self._show_zoom)
+        self.playback.frame_arrived.connect(self._show_frame)
+        self.playback.failed.connect(self.problem.warn)
         grid.current_changed.connect(self._follow)
         grid.open_requested.connect(self.view)
         self.finished.connect(self._let_go)
@@ -79,6 +97,17 @@ class Viewer(QDialog):
             return self._photo
         return None
 
+    @property
+    def view_on_screen(self) -> View:
+        """The box that is drawn, and a clip's moment."""
+        view = view_to_show(self._photo) if self._photo else View()
+        if (
+            not self.playback.is_open
+            or abs(self.playback.at_s - (view.at_s or 0)) < _BOX_LASTS_SECONDS
+        ):
+            return view
+        return View(at_s=self.playback.at_s)
+
     def view(self) -> None:
         """Open on the grid's current photo, if it has one."""
         if self._grid.current is None:
@@ -90,62 +119,109 @@ class Viewer(QDialog):
         self.canvas.setFocus()
         self._follow(self._grid.current)
 
+    def offer_search_by_box(self) -> None:
+        """Let the user draw a box, which `example_drawn` then announces."""
+        control = self._keys.button("Search by a box (D)", ["D"], self._toggle_drawing)
+        self._buttons.insertWidget(self._buttons.indexOf(self._close_up) + 1, control)
+        self.canvas.drawing_changed.connect(self.show_verdict)
+        self.canvas.box_drawn.connect(self._announce_example)
+
+    def start_drawing(self) -> None:
+        """Open if need be, and have the next drag draw a box to search by."""
+        if not self.isVisible():
+            self.view()
+        if self._photo is None:
+            return
+        if not self._photo.can_be_opened:
+            self.problem.tell(f"A box needs the original. {descriptions.absence(self._photo)}")
+            return
+        self.playback.pause()
+        self.canvas.set_drawing(True)
+        self.canvas.setFocus()
+
     def add_verdict_keys(self, keys: QWidget) -> None:
         """Put a study's buttons above the viewer's own."""
         self._foot.insertWidget(0, keys)
 
     def give_up_digits(self, given_up: bool) -> None:
         """Leave the key 1, which otherwise zooms, to a study's labels, or take it back."""
-        self._shortcuts["1"].setEnabled(not given_up)
+        self._keys.set_enabled("1", not given_up)
 
     def show_verdict(self) -> None:
-        """Bring the caption and the strip up to date with the grid's verdicts."""
+        """Bring the caption and the strip up to date with the verdicts and identifications."""
+        self.caption.setText(_HOW_TO_DRAW if self.canvas.is_drawing else self._describe_photo())
+        if self.strip:
+            self.strip.update()
+
+    def _describe_photo(self) -> str:
         photo = self._photo
         if photo is None:
-            self.caption.setText("")
-            return
+            return ""
         if self.peeked:
             place = "Another frame"
         else:
             place = f"{self._grid.current_row + 1:,} of {self._grid.photos.rowCount():,}"
-        verdict = descriptions.verdict_text(self._grid.verdicts.get(photo.id))
-        time = descriptions.time_text(photo)
-        self.caption.setText(joined(place, descriptions.title(photo), time, verdict))
-        if self.strip:
-            self.strip.update()
+        judged = descriptions.marks_text(self._grid.photos.marks_of(photo))
+        return joined(place, descriptions.title(photo), descriptions.time_text(photo), judged)
 
     def _add_controls(self) -> None:
         canvas = self.canvas
-        self._add_button("Previous", ["Left", "PgUp"], partial(self._step, -1))
-        self._add_button("Next", ["Right", "PgDown"], partial(self._step, 1))
-        self._add_button("Zoom out", ["-", "Ctrl+-"], partial(canvas.zoom_in, -1))
-        self._add_button("Zoom in", ["+", "=", "Ctrl++"], partial(canvas.zoom_in, 1))
-        self._add_button("Fit", ["0"], canvas.fit)
-        self._add_button("100%", ["Z", "1"], partial(canvas.set_zoom, 1))
-        self._add_button("Close", ["Space"], self.reject)
-        self._add_keys(["Shift+Left"], partial(canvas.pan, right=-1))
-        self._add_keys(["Shift+Right"], partial(canvas.pan, right=1))
-        self._add_keys(["Up", "Shift+Up"], partial(canvas.pan, down=-1))
-        self._add_keys(["Down", "Shift+Down"], partial(canvas.pan, down=1))
-
-    def _add_button(self, text: str, keys: Sequence[str], act: Callable[[], object]) -> None:
-        self._add_keys(keys, act)
-        control = button(text, act)
-        control.setAutoDefault(False)
-        control.setToolTip(f"Key: {keys[0]}")
-        self._buttons.addWidget(control)
-
-    def _add_keys(self, keys: Sequence[str], act: Callable[[], object]) -> None:
-        for key in keys:
-            self._shortcuts[key] = QShortcut(QKeySequence(key), self)
-            self._shortcuts[key].activated.connect(act)
+        keys = self._keys
+        self._close_up = keys.button("Close-up (B)", ["B"], self._toggle_close_up)
+        controls = [
+            self._close_up,
+            keys.button("Previous", ["Left", "PgUp"], partial(self._step, -1)),
+            keys.button("Next", ["Right", "PgDown"], partial(self._step, 1)),
+            keys.button("Zoom out", ["-", "Ctrl+-"], partial(canvas.zoom_in, -1)),
+            keys.button("Zoom in", ["+", "=", "Ctrl++"], partial(canvas.zoom_in, 1)),
+            keys.button("Fit", ["0"], self._show_whole),
+            keys.button("100%", ["Z", "1"], partial(canvas.set_zoom, 1)),
+            keys.button("Close", ["Space"], self.reject),
+        ]
+        for control in controls:
+            self._buttons.addWidget(control)
+        keys.add(["Shift+Left"], partial(canvas.pan, right=-1))
+        keys.add(["Shift+Right"], partial(canvas.pan, right=1))
+        keys.add(["Up", "Shift+Up"], partial(canvas.pan, down=-1))
+        keys.add(["Down", "Shift+Down"], partial(canvas.pan, down=1))
 
     def _step(self, by: int) -> None:
         self._grid.go_to(self._grid.current_row + by)
 
+    def _close_up_box(self) -> FrameBox | None:
+        """Return the box of the photo in view, unless what is shown is another moment's poster."""
+        photo = self._photo
+        if photo is None or (photo.is_clip and not self._shows_original):
+            return None
+        return view_to_show(photo).box
+
+    def _toggle_close_up(self) -> None:
+        box = self._close_up_box()
+        if box and not self.canvas.fitted_box:
+            self._keeps_close = True
+            self.canvas.fit(box)
+        else:
+            self._show_whole()
+
+    def _show_whole(self) -> None:
+        self._keeps_close = False
+        self.canvas.fit()
+
+    def _toggle_drawing(self) -> None:
+        if self.canvas.is_drawing:
+            self.canvas.set_drawing(False)
+        else:
+            self.start_drawing()
+
+    def _announce_example(self, box: FrameBox) -> None:
+        if self._photo and self._photo.can_be_opened:
+            at_s = self.playback.at_s if self.playback.is_open else view_to_show(self._photo).at_s
+            self.example_drawn.emit(self._photo, View(box, at_s))
+
     def _show_zoom(self) -> None:
         # A thumbnail's zoom would say nothing about the photo.
         self._zoom.setText(f"{self.canvas.zoom:.0%}" if self._shows_original else "")
+        self._close_up.setText("Whole frame (B)" if self.canvas.fitted_box else "Close-up (B)")
 
     def _follow(self, photo: Photo | None) -> None:
         if not self.isVisible():
@@ -157,10 +233,12 @@ class Viewer(QDialog):
         if photo and earlier and photo.id == earlier.id and photo.path == earlier.path:
             return  # Only its rank has changed.
         self._clear()
+        self.clip_bar.follow(photo, self._grid.photos.results)
         if self.strip:
             self.strip.follow(photo)
         if photo:
             self.setWindowTitle(descriptions.title(photo))
+            self._close_up.setVisible(view_to_show(photo).box is not None)
             self._show_thumbnail(photo)
             self._load_original(photo)
 
@@ -168,38 +246,68 @@ class Viewer(QDialog):
         thumbnail = self._grid.thumbnails.get(photo)
         if thumbnail is None and self.strip:
             thumbnail = self.strip.thumbnails.get(photo)
-        if thumbnail and thumbnail.pixmap:
-            self.canvas.show_picture(thumbnail.pixmap)
+        if thumbnail and thumbnail.pixmap and thumbnail.shows.box is None:
+            self._show_picture(thumbnail.pixmap)
 
     def _load_original(self, photo: Photo) -> None:
+        ahead = self.ahead
         if absence := descriptions.absence(photo):
             self.problem.tell(absence)
-        elif self.ahead and self.ahead.path == photo.path:
-            self._show_original(self.ahead.image)
+            self._load_stand_in(photo)
+        elif ahead and ahead.path == photo.path and ahead.at_s == view_to_show(photo).at_s:
+            self._show_original(photo, ahead.image)
         else:
-            self._loading.request(lambda _job: pictures.full(photo), self._show_original)
+            show = partial(self._show_original, photo)
+            self._loading.request(lambda _job: pictures.full(photo), show)
 
-    def _show_original(self, image: QImage) -> None:
+    def _load_stand_in(self, photo: Photo) -> None:
+        """Show the stored thumbnail, for want of the original."""
+
+        def show(image: QImage | None) -> None:
+            if image:
+                self._show_picture(QPixmap.fromImage(image))
+
+        self._loading.request(lambda _job: pictures.stored(self._grid.collection, photo), show)
+
+    def _show_original(self, photo: Photo, image: QImage) -> None:
         self._shows_original = True
-        self.canvas.show_picture(QPixmap.fromImage(image))
+        self._show_picture(QPixmap.fromImage(image))
+        if photo.file_note:
+            self.problem.tell(photo.file_note)
+        if photo.is_clip:
+            self.playback.open(photo.path, view_to_show(photo).at_s or 0)
         following = self._grid.photos.photo(self._grid.current_row + 1)
         if following and following.can_be_opened and not self.peeked:
             self._preload(following)
 
+    def _show_picture(self, pixmap: QPixmap) -> None:
+        box = self._close_up_box()
+        self.canvas.show_picture(pixmap)
+        self.canvas.mark(box)
+        if self._keeps_close:
+            self.canvas.fit(box)
+
+    def _show_frame(self, image: QImage) -> None:
+        self.canvas.replace_picture(QPixmap.fromImage(image))
+        self.canvas.mark(self.view_on_screen.box)
+
     def _preload(self, photo: Photo) -> None:
         def keep(image: QImage) -> None:
-            self.ahead = PreloadedPhoto(photo.path, image)
+            self.ahead = PreloadedPhoto(photo.path, view_to_show(photo).at_s, image)
 
         self._preloading.request(lambda _job: pictures.full(photo), keep)
 
     def _clear(self) -> None:
         self._loading.cancel()
+        self.playback.close()
         self._shows_original = False
         self.problem.hide()
+        self.canvas.set_drawing(False)
         self.canvas.show_picture(QPixmap())
 
     def _let_go(self) -> None:
         self._clear()
+        self.playback.pause()
         self._preloading.cancel()
         self._photo = None
         self.ahead = None

@@ -1,17 +1,20 @@
 """Wiring the search page to a workspace: the Search, Photo and View menus."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices, QGuiApplication
-from PySide6.QtWidgets import QSpinBox, QWidget
+from PySide6.QtWidgets import QSpinBox
 
 from fieldsearch.ui.common import desktop
+from fieldsearch.ui.common.choosers import select
 from fieldsearch.ui.common.commands import SubmenuItems
 from fieldsearch.ui.common.dialogs import ask_for
 from fieldsearch.ui.search.overview_pane import OverviewPane
 from fieldsearch.ui.search.refine import Refiner
 from fieldsearch.ui.search.results_export import export_results
+from fieldsearch.ui.search.results_pane import SORTS
 from fieldsearch.ui.search.search_page import SearchPage
 from fieldsearch.ui.workspace import Workspace
 
@@ -57,29 +60,42 @@ class SearchFeature:
         page = self.page
         work.bind("view", page.viewer.view, when=self._has_photo)
         work.bind("similar", page.find_similar, when=self._has_photo)
+        work.bind("draw", page.viewer.start_drawing, when=self._has_file)
         work.bind("event", partial(page.open_group, "event_of"), when=self._has_photo)
         work.bind("alike", partial(page.open_group, "similar_to"), when=self._has_photo)
         work.bind("reveal", self._reveal, when=self._has_file)
         work.bind("copy", self._copy_path, when=self._has_photo)
 
     def _bind_view_commands(self) -> None:
-        self._bind_pane("filters", self.page.filters, shown_at_first=True)
-        self._bind_pane("details", self.page.details, shown_at_first=True)
-        self._bind_pane("overview", self.overview, shown_at_first=False)
-        self._work.bind("larger", partial(self._resize_tiles, 1))
-        self._work.bind("smaller", partial(self._resize_tiles, -1))
+        work = self._work
+        page = self.page
+        self._bind_tick("filters", page.filters.setVisible, ticked_at_first=True)
+        self._bind_tick("details", page.details.setVisible, ticked_at_first=True)
+        self._bind_tick("overview", self.overview.setVisible, ticked_at_first=False)
+        self._bind_tick("close_ups", page.show_close_ups, ticked_at_first=False)
+        page.grid.addAction(work.commands["close_ups"])
+        work.bind_submenu("sort", self._sort_items)
+        work.bind("larger", partial(self._resize_tiles, 1))
+        work.bind("smaller", partial(self._resize_tiles, -1))
 
-    def _bind_pane(self, name: str, pane: QWidget, *, shown_at_first: bool) -> None:
+    def _bind_tick(
+        self, name: str, apply: Callable[[bool], object], *, ticked_at_first: bool
+    ) -> None:
+        """Bind a command that has a tick, which is remembered."""
         action = self._work.commands[name]
         preferences = self._work.preferences
 
         def follow_the_tick() -> None:
-            pane.setVisible(action.isChecked())
+            apply(action.isChecked())
             preferences.set(name, action.isChecked())
 
-        action.setChecked(preferences.get(name, shown_at_first))
+        action.setChecked(preferences.get(name, ticked_at_first))
         follow_the_tick()
         self._work.bind(name, follow_the_tick)
+
+    def _sort_items(self) -> SubmenuItems:
+        sort = self.page.pane.sort
+        return SubmenuItems(SORTS, partial(select, sort), sort.currentData())
 
     def _has_photo(self) -> bool:
         return self.page.grid.current is not None

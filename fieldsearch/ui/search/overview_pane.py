@@ -21,6 +21,7 @@ from fieldsearch.search.photo_list import PhotoList
 from fieldsearch.ui.common.background import Background, Latest, message_for
 from fieldsearch.ui.common.choosers import chooser, select
 from fieldsearch.ui.common.widgets import Line, button, column, row
+from fieldsearch.ui.photos.viewed_photos import ViewedPhotos
 from fieldsearch.ui.search.histogram import Histogram
 from fieldsearch.ui.search.map_view import ZOOM_STEP, MapView
 from fieldsearch.ui.search.search_page import SearchPage
@@ -143,9 +144,10 @@ class OverviewPane(QWidget):
                 return ids
 
             return _PlottedPhotos("results", read_best)
-        if isinstance(source, PhotoList):
-            return _PlottedPhotos("photos", lambda: source.ids)
-        return _PlottedPhotos("photos", lambda: np.array([photo.id for photo in source[:]]))
+        photos = source.photos if isinstance(source, ViewedPhotos) else source
+        if isinstance(photos, PhotoList):
+            return _PlottedPhotos("photos", lambda: photos.ids)
+        return _PlottedPhotos("photos", lambda: np.array([photo.id for photo in photos[:]]))
 
     def _show(self, noun: str, plotted: Overview) -> None:
         chosen = plotted.chosen

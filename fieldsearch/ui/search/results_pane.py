@@ -19,10 +19,12 @@ from fieldsearch.ui.common.widgets import (
 )
 from fieldsearch.ui.photos import grid
 from fieldsearch.ui.photos.grid import Grid
-from fieldsearch.ui.photos.photo_model import Pages, PhotoSource
+from fieldsearch.ui.photos.photo_model import Pages
+from fieldsearch.ui.photos.viewed_photos import PhotoSource, view_to_show
 from fieldsearch.ui.workspace import Workspace
 
 _COLLAPSES = {None: "Every photo", "events": "One per event", "similar": "No near-duplicates"}
+SORTS = {"": "As they were added", "animal-score": "Likeliest animals first"}
 _TILE_PREFERENCE = "tile"
 
 
@@ -56,6 +58,17 @@ class ResultsPane(QWidget):
         self.collapse.setAccessibleName("Collapse")
         self.collapse.setToolTip("Show only the best photo of each burst, or of each alike set")
         self.collapse.currentIndexChanged.connect(self.search_wanted)
+        self.sort = chooser(SORTS)
+        self.sort.setAccessibleName("Order")
+        self.sort.setToolTip("The order of the photos while nothing is searched for")
+        self.sort.currentIndexChanged.connect(self.search_wanted)
+        self.close_ups_button = button("Close-ups", work.commands["close_ups"].trigger)
+        self.close_ups_button.setToolTip("Show the close-ups, or the whole frames (B)")
+        self.close_ups_button.setCheckable(True)
+        self.close_ups_button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._has_animal_scores = False
+        self._is_ranked = False
+        self._is_fixed_list = False
         self.slider = self._make_slider()
         self._lay_out()
 
@@ -65,6 +78,8 @@ class ResultsPane(QWidget):
         self.grid.photos.show(source, pages)
         self.grid.verticalScrollBar().setValue(offset)
         self._stack.setCurrentWidget(self.grid)
+        if any(view_to_show(photo).box for page in pages.values() for photo in page):
+            self.close_ups_button.show()
 
     def show_nothing(self, title: str, message: str, action: Action | None = None) -> None:
         """Empty the grid, and say in its place why, and what to do about it."""
@@ -88,12 +103,26 @@ class ResultsPane(QWidget):
         self._cancel_button.hide()
         self._refine_button.setEnabled(can_refine)
         self._leave_button.setVisible(is_fixed_list)
-        self._refine_button.setVisible(not is_fixed_list)
         self.collapse.setVisible(not is_fixed_list)
+        self._is_ranked = can_refine
+        self._is_fixed_list = is_fixed_list
+        self._offer_sort_or_refine()
+
+    def offer_animal_scores(self) -> None:
+        """Offer the close-ups and the order by animal score, since there are some."""
+        self._has_animal_scores = True
+        self.close_ups_button.show()
+        self._offer_sort_or_refine()
 
     def save_tile_size(self) -> None:
         """Remember the size of the thumbnails."""
         self._preferences.set(_TILE_PREFERENCE, self.slider.value())
+
+    def _offer_sort_or_refine(self) -> None:
+        """The two share a place, as only a ranking can be refined and only a list sorted."""
+        can_sort = self._has_animal_scores and not self._is_ranked
+        self.sort.setVisible(can_sort and not self._is_fixed_list)
+        self._refine_button.setVisible(not can_sort and not self._is_fixed_list)
 
     def _make_slider(self) -> QSlider:
         slider = QSlider(Qt.Orientation.Horizontal)
@@ -117,6 +146,8 @@ class ResultsPane(QWidget):
             self.order_button,
             self._cancel_button,
             self._leave_button,
+            self.sort,
+            self.close_ups_button,
         ):
             hidden_at_first.hide()
         self._stack = QStackedWidget()
@@ -129,7 +160,9 @@ class ResultsPane(QWidget):
             self.update_button,
             self._leave_button,
             self._refine_button,
+            self.sort,
             self.collapse,
+            self.close_ups_button,
             self.slider,
         )
         second_line = row((self.notes, 1), self.order_button)

@@ -7,13 +7,16 @@ from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCompleter, QFileDialog, QWidget
 
-from fieldsearch.search.query import Query
+from fieldsearch.search.query import Query, TidyExample, example_of, photo_of, view_of
+from fieldsearch.store.photos import Photo
+from fieldsearch.store.views import View
 from fieldsearch.ui.common.preferences import Preferences
 from fieldsearch.ui.common.widgets import button, caption, clear, column, field, holder, row, tip
+from fieldsearch.ui.photos import descriptions
 from fieldsearch.ui.search.search_request import TypedQuery
 
-# The name to show for each example photo, by its id or its path.
-Examples = dict[int | Path, str]
+# The name to show for each example photo.
+Examples = dict[TidyExample, str]
 _HISTORY_PREFERENCE = "history"
 _HISTORY_LENGTH = 200
 # More examples than this share one chip.
@@ -51,7 +54,7 @@ class SearchBar(QWidget):
         self._chip_row = holder(self._chips)
         self._chip_row.hide()
         by_photo = button("By photo…", self.choose_examples)
-        by_photo.setToolTip("Search by example. You can also drop photos on the window.")
+        by_photo.setToolTip("Search by example. You can also drop photos or clips on the window.")
         by_photo.setMinimumHeight(36)
         search = button("Search", self.submit, "primary")
         top = row((self.text, 4), (self.without, 1), by_photo, search)
@@ -81,13 +84,13 @@ class SearchBar(QWidget):
         self._history.setStringList([])
 
     def choose_examples(self) -> None:
-        """Ask for photo files to add to the examples."""
-        names, _kind = QFileDialog.getOpenFileNames(self, "Choose example photos")
+        """Ask for photos or clips to add to the examples."""
+        names, _kind = QFileDialog.getOpenFileNames(self, "Choose example photos or clips")
         if names:
             self.add_files([Path(name) for name in names])
 
     def add_files(self, paths: list[Path]) -> None:
-        """Add photo files to the examples, and search."""
+        """Add photos or clips to the examples, and search."""
         self._search_by(self._examples | {path: path.name for path in paths})
 
     def start_over(self, examples: Examples | None = None) -> None:
@@ -132,10 +135,22 @@ class SearchBar(QWidget):
 
     def _add_chip(self, name: str, examples_without_it: Examples) -> None:
         remove = partial(self._search_by, examples_without_it)
-        chip = button(f"Like {caption(name, most=24)}  ×", remove, "chosen")
+        chip = button(f"Like {caption(name, most=44)}  ×", remove, "chosen")
         chip.setToolTip(tip(f"Stop using {name} as an example"))
         self._chips.addWidget(chip)
 
 
-def _name_of(example: int | Path) -> str:
-    return f"photo {example}" if isinstance(example, int) else example.name
+def named_example(photo: Photo, view: View) -> Examples:
+    """Return the example that is this view of a photo, with a name for its chip."""
+    return {example_of(photo.id, view): _name_of_view(descriptions.title(photo), view)}
+
+
+def _name_of(example: TidyExample) -> str:
+    photo = photo_of(example)
+    name = f"photo {photo}" if isinstance(photo, int) else photo.name
+    return _name_of_view(name, view_of(example))
+
+
+def _name_of_view(photo_name: str, view: View) -> str:
+    name = f"a part of {photo_name}" if view.box else photo_name
+    return name if view.at_s is None else f"{name} at {descriptions.moment_text(view.at_s)}"

@@ -14,25 +14,27 @@ from fieldsearch.review.study import ALL, model_for
 from fieldsearch.search.results import Results
 from fieldsearch.store.database import DamagedDatabase
 from fieldsearch.store.photos import Photo
+from fieldsearch.store.views import View
 from fieldsearch.ui.common.background import Latest, ignore, message_for
 from fieldsearch.ui.common.widgets import Action, column
 from fieldsearch.ui.photos import descriptions
 from fieldsearch.ui.photos.burst_strip import BurstStrip
 from fieldsearch.ui.photos.details import Details
-from fieldsearch.ui.photos.photo_model import PAGE, PhotoSource
+from fieldsearch.ui.photos.photo_model import PAGE
+from fieldsearch.ui.photos.viewed_photos import PhotoSource, view_to_show
 from fieldsearch.ui.photos.viewer import Viewer
 from fieldsearch.ui.search import search_request
 from fieldsearch.ui.search.filters.filter_chips import FilterChips
 from fieldsearch.ui.search.filters.filter_offer import FilterOffer, arrange
 from fieldsearch.ui.search.filters.filter_panel import FilterPanel
 from fieldsearch.ui.search.results_pane import ResultsPane
-from fieldsearch.ui.search.search_bar import SearchBar
+from fieldsearch.ui.search.search_bar import Examples, SearchBar, named_example
 from fieldsearch.ui.search.search_request import Lens, SearchAnswer, SearchRequest, TypedQuery
 from fieldsearch.ui.workspace import Workspace
 
 _MOST_EXAMPLES = 100
 # The commands of a photo's context menu, and those that are also buttons under its details.
-_PHOTO_COMMANDS = ("view", "similar", "reveal", "event", "alike", "copy")
+_PHOTO_COMMANDS = ("view", "similar", "draw", "reveal", "event", "alike", "copy")
 _DETAILS_COMMANDS = ("view", "similar", "reveal")
 # A search that takes longer than this says that it is running.
 _PATIENCE_MS = 400
@@ -75,6 +77,7 @@ class SearchPage(QWidget):
         self.summary = self.pane.summary
         strip = BurstStrip(work.collection, self.grid, work.background)
         self.viewer = Viewer(self.grid, work.background, strip)
+        self.viewer.offer_search_by_box()
         buttons = [work.commands[name] for name in _DETAILS_COMMANDS]
         self.details = Details(work.collection, work.background, buttons)
         self._lay_out()
@@ -84,8 +87,7 @@ class SearchPage(QWidget):
     @property
     def results(self) -> Results | None:
         """The ranking that the grid shows, or None if what it shows is not a ranking."""
-        source = self.grid.photos.source
-        return source if isinstance(source, Results) else None
+        return self.grid.photos.results
 
     @property
     def is_searching(self) -> bool:
@@ -120,6 +122,7 @@ class SearchPage(QWidget):
             filters=filters,
             index=self.index,
             collapse=self.pane.collapse.currentData() if can_collapse else None,
+            sort=self.pane.sort.currentData() or None,
             rows=self.grid.visible_rows() if keep_place else range(PAGE),
         )
         search = partial(search_request.answer, self.collection, request)
@@ -147,7 +150,7 @@ class SearchPage(QWidget):
         self.answered.emit()
 
     def show_verdicts(self) -> None:
-        """Show again whatever depends on `grid.verdicts`, after a change to them."""
+        """Show again whatever depends on the verdicts or identifications, after a change."""
         self.grid.viewport().update()
         self._show_details(self.grid.current)
         self.viewer.show_verdict()
@@ -158,14 +161,24 @@ class SearchPage(QWidget):
         self._rows.addWidget(pane)
         self._rows.setSizes([3000, 2300])  # Qt keeps the proportion.
 
+    def show_close_ups(self, close_ups: bool) -> None:
+        """Show close-ups in the tiles and the whole frame in the details, or the other way round."""
+        self.grid.show_close_ups(close_ups)
+        self.details.show_close_ups(not close_ups)
+        self.pane.close_ups_button.setChecked(close_ups)
+
     def find_similar(self) -> None:
-        """Search for photos like the selected ones, or else like the current one."""
-        photos = self.grid.selected(_MOST_EXAMPLES)
-        if not photos and self.grid.current:
-            photos = [self.grid.current]
-        if photos:
-            self.viewer.reject()
-            self.bar.start_over({photo.id: descriptions.title(photo) for photo in photos})
+        """Search by what the viewer shows, or else by the selected photos' views that matched."""
+        current = self.viewer.peeked or self.grid.current
+        if current is None:
+            return
+        if self.viewer.isVisible():
+            self._search_by_view(current, self.viewer.view_on_screen)
+            return
+        examples: Examples = {}
+        for photo in self.grid.selected(_MOST_EXAMPLES) or [current]:
+            examples |= named_example(photo, view_to_show(photo))
+        self.bar.start_over(examples)
 
     def open_group(self, kind: str) -> None:
         """Show all of the current photo's event ("event_of") or near-duplicates ("similar_to")."""
@@ -203,6 +216,7 @@ class SearchPage(QWidget):
         self.pane.search_wanted.connect(self.run)
         self.pane.cancel_wanted.connect(self._cancel)
         self.pane.leave_wanted.connect(self._leave_fixed_list)
+        self.viewer.example_drawn.connect(self._search_by_view)
         self.details.group_wanted.connect(self._open_collapsed)
         self.grid.current_changed.connect(self._show_details)
         self.grid.current_changed.connect(work.changed)
@@ -237,8 +251,11 @@ class SearchPage(QWidget):
         return self.grid.verticalOffset() > 0 or bool(self.results.reranker)
 
     def _show_details(self, photo: Photo | None) -> None:
-        verdict = self.grid.verdicts.get(photo.id) if photo else None
-        self.details.show_photo(photo, verdict)
+        self.details.show_photo(photo, self.grid.photos.marks_of(photo))
+
+    def _search_by_view(self, photo: Photo, view: View) -> None:
+        self.viewer.reject()
+        self.bar.start_over(named_example(photo, view))
 
     def _leave_fixed_list(self) -> None:
         self.lens = replace(self.lens, fixed=None)
@@ -269,7 +286,12 @@ class SearchPage(QWidget):
         def count(job: Job) -> FilterOffer:
             return arrange(self.collection.counts(filters, job=job))
 
-        self._counts.request(count, self.filters.offer)
+        self._counts.request(count, self._show_counts)
+
+    def _show_counts(self, offer: FilterOffer) -> None:
+        self.filters.offer(offer)
+        if offer.counts.with_animal_score:
+            self.pane.offer_animal_scores()
 
     def _suggest_taxa(self) -> None:
         find = partial(self.collection.taxa_named_in, self._query.text)

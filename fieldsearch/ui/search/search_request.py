@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from fieldsearch.base.jobs import Job
 from fieldsearch.collection import Collection
 from fieldsearch.filters.criteria import Filters
 from fieldsearch.review import Study
 from fieldsearch.review.study import ALL
+from fieldsearch.search.query import TidyExample
 from fieldsearch.store.photos import Photo
-from fieldsearch.ui.photos.photo_model import PAGE, Pages, PhotoSource, read_pages
+from fieldsearch.ui.photos.photo_model import PAGE, Pages, read_pages
+from fieldsearch.ui.photos.viewed_photos import PhotoSource, ViewedPhotos
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class TypedQuery:
     """What the search bar held when the user last pressed Enter."""
 
     text: str = ""
-    like: tuple[int | Path, ...] = ()
+    like: tuple[TidyExample, ...] = ()
     without: tuple[str, ...] = ()
 
     @property
@@ -50,6 +51,8 @@ class SearchRequest:
     filters: Filters
     index: str
     collapse: str | None
+    # The order of the photos when there is no query.
+    sort: str | None
     # The rows that will be in view first.
     rows: range
 
@@ -66,9 +69,10 @@ def answer(collection: Collection, request: SearchRequest, job: Job) -> SearchAn
     """Search, or browse if there is no query, and read the photos that will be in view."""
     source: PhotoSource
     if request.lens.fixed:
-        _title, source = request.lens.fixed
+        _title, photos = request.lens.fixed
+        source = ViewedPhotos(collection, photos)
     elif request.query.is_empty and not request.lens.learn:
-        source = _browse(collection, request, job)
+        source = ViewedPhotos(collection, _browse(collection, request, job))
     else:
         source = _search(collection, request, job)
     return SearchAnswer(source, read_pages(source, request.rows))
@@ -78,9 +82,9 @@ def _browse(collection: Collection, request: SearchRequest, job: Job) -> PhotoSo
     lens = request.lens
     if lens.study:
         return lens.study.browse(
-            request.filters, show=lens.show, collapse=request.collapse, job=job
+            request.filters, show=lens.show, collapse=request.collapse, sort=request.sort, job=job
         )
-    return collection.browse(request.filters, collapse=request.collapse, job=job)
+    return collection.browse(request.filters, collapse=request.collapse, sort=request.sort, job=job)
 
 
 def _search(collection: Collection, request: SearchRequest, job: Job) -> PhotoSource:

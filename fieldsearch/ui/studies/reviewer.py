@@ -17,9 +17,8 @@ from fieldsearch.review.study_search import EVENT_ONLY
 from fieldsearch.review.verdicts import UNSEEN, Changes, Verdict
 from fieldsearch.search.query import Query
 from fieldsearch.search.results import Results
-from fieldsearch.store.database import DamagedDatabase
 from fieldsearch.store.photos import Photo
-from fieldsearch.ui.common.background import ignore, message_for
+from fieldsearch.ui.common.background import ignore
 from fieldsearch.ui.common.widgets import Banner, ask
 from fieldsearch.ui.search.search_page import SearchPage
 from fieldsearch.ui.search.search_request import Lens
@@ -250,11 +249,7 @@ class Reviewer(QObject):
         def fail(error: Exception) -> None:
             if grid.photos.source is source:
                 grid.go_to(row)
-            message = f"The verdict was not saved. {message_for(error)}"
-            if isinstance(error, DamagedDatabase):
-                self._work.warn_of_damage(message)
-            else:
-                self._banner.warn(message)
+            message = self._work.warn(error, "The verdict was not saved.")
             self.page.viewer.problem.warn(message)
 
         def start() -> None:

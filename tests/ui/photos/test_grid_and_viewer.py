@@ -57,7 +57,7 @@ def test_a_long_list_loads_only_what_is_in_view(user, collection, tmp_path, monk
     making.embeddings(tmp_path / "tiny", [f"p/{n}" for n in range(9000)], vectors)
     collection.import_embeddings(tmp_path / "tiny", model="tiny")
     loaded = []
-    monkeypatch.setattr(pictures, "small", lambda _, photo, box: loaded.append(photo.id))
+    monkeypatch.setattr(pictures, "small", lambda _, photo, room, part: loaded.append(photo.id))
     user.start(collection.folder)
     user.wait_for_photos(9000)
     user.search("red")

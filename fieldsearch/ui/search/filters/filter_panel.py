@@ -15,6 +15,7 @@ from fieldsearch.filters.criteria import MONTHS, Box, Filters, parse_date, parse
 from fieldsearch.filters.label_columns import KINDS
 from fieldsearch.ui.common.widgets import Action, Label, button, column, field, holder, joined, row
 from fieldsearch.ui.search.filters.choice_tree import ChoiceTree
+from fieldsearch.ui.search.filters.content_filters import ContentFilters
 from fieldsearch.ui.search.filters.filter_offer import FilterOffer
 
 # The fields of `Filters` that are chosen from a tree, each with its word for one choice.
@@ -57,6 +58,8 @@ class FilterPanel(QScrollArea):
         self._dated = Label(role="quiet")
         self._timed = Label(role="quiet")
         self._placed = Label(role="quiet")
+        self.content = ContentFilters()
+        self.content.changed.connect(self.changed)
         self._make_trees()
         self._make_text_fields()
         self.months = [self._make_month(name) for name in _SHORT_MONTHS]
@@ -84,11 +87,12 @@ class FilterPanel(QScrollArea):
             box=self._box(),
             hours=parse_hours(hours) if hours else None,
             **by_field,
+            **self.content.by_field(),
         )
 
     def in_force(self) -> list[Action]:
         """Return each kind of filter that is set, in words, with a function that lifts it."""
-        kinds: list[Action] = []
+        kinds = self.content.in_force()
         for tree in self.trees.values():
             kinds.append((tree.describe_chosen(), partial(self._lift_tree, tree)))
         kinds.append((self._describe_dates(), self._lift_dates))
@@ -128,6 +132,11 @@ class FilterPanel(QScrollArea):
             self.hours.clear()
         self.changed.emit()
 
+    def keep_to_unidentified(self, only_unidentified: bool) -> None:
+        """Keep to the events that nobody has identified, or lift that."""
+        self.content.unidentified.setChecked(only_unidentified)
+        self.changed.emit()
+
     def keep_to_group(self, kind: str, photo_id: int, photo_name: str) -> None:
         """Keep to a photo's event ("event_of") or its near-duplicates ("similar_to")."""
         self.group = GroupFilter(kind, photo_id, photo_name)
@@ -136,6 +145,7 @@ class FilterPanel(QScrollArea):
     def put(self, filters: Filters) -> None:
         """Set these filters in place of all those in force."""
         self.group = None
+        self.content.put(filters)
         for name, tree in self.trees.items():
             tree.choose([str(value) for value in getattr(filters, name)])
         self.first.setText(str(filters.date_from or ""))
@@ -157,6 +167,7 @@ class FilterPanel(QScrollArea):
         for name, tree in self.trees.items():
             tree.offer(offer.choices[name])
             self._tree_sections[name].setVisible(bool(offer.choices[name].labels))
+        self.content.offer(counts)
         self._show_year_counts(counts)
         self._show_month_counts(counts)
         self._show_hour_counts(counts)
@@ -206,7 +217,8 @@ class FilterPanel(QScrollArea):
         longitudes = holder(row(self.edges["west"], self.edges["east"], spacing=4))
         latitudes = holder(row(self.edges["south"], self.edges["north"], spacing=4))
 
-        sections = [self._tree_sections[name] for name in _TREES_ABOVE_DATES]
+        sections: list[QWidget] = [self.content]
+        sections += [self._tree_sections[name] for name in _TREES_ABOVE_DATES]
         sections.append(_section("Date", dates, self._dated))
         sections.append(_section("Month", holder(calendar)))
         sections.append(_section("Time of day", self.hours, self._timed))
