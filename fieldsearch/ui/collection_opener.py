@@ -1,24 +1,28 @@
 """Which collection the main window has open: opening, restoring and putting one away."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from fieldsearch.collection import Collection, Status
 from fieldsearch.encoders.pack import find_spec
-from fieldsearch.maintenance.restore import RestoreReport
 from fieldsearch.store.database import DamagedDatabase
 from fieldsearch.ui.common.background import Background, message_for
 from fieldsearch.ui.common.commands import Commands
 from fieldsearch.ui.common.preferences import Preferences
 from fieldsearch.ui.common.widgets import Banner, ask
 from fieldsearch.ui.features import Features
-from fieldsearch.ui.manage.restore_dialog import RestoreDialog
 from fieldsearch.ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from fieldsearch.maintenance.restore import RestoreReport
 
 AfterOpening = Callable[[Features], object]
 _RECENT_PREFERENCE = "collections"
@@ -103,6 +107,8 @@ class CollectionOpener(QObject):
 
     def restore(self, folder: Path) -> None:
         """Offer to replace a collection's damaged databases by good copies, and then open it."""
+        # Imported late, so that the main window starts sooner.
+        from fieldsearch.ui.manage.restore_dialog import RestoreDialog
 
         def release() -> Callable[[], object]:
             work = self.put_away() if self._is_open(folder) else None

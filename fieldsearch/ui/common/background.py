@@ -69,7 +69,7 @@ class Background(QObject):
         self._submit(self._queue, work, on_done, on_error, None)
 
     def finish(self, work: Callable[[], object]) -> None:
-        """Run `work`, which lets go of something, even if the window closes. `join` waits for it."""
+        """Run `work`, which lets go of something, even if the window closes meanwhile."""
         self._tidying.submit(work)
 
     def post(self, call: Callable[[], object]) -> None:

@@ -1,11 +1,16 @@
 """The commands that back up a collection and check it."""
 
+from __future__ import annotations
+
 from datetime import date
+from typing import TYPE_CHECKING
 
 from fieldsearch.collection import Collection
-from fieldsearch.maintenance.integrity import CheckReport
 from fieldsearch.ui.common.widgets import choose_file_to_save
 from fieldsearch.ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from fieldsearch.maintenance.integrity import CheckReport
 
 
 def back_up(work: Workspace) -> None:

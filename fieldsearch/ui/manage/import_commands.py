@@ -1,24 +1,28 @@
 """The commands that exchange data with other programs: labels, sites, embeddings and iNat24."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from fieldsearch.base import wording
 from fieldsearch.collection import Collection
-from fieldsearch.exchange.embeddings.import_report import ImportReport
-from fieldsearch.exchange.labels.label_report import LabelReport, Unmatched
 from fieldsearch.store.imports.records import Import
 from fieldsearch.ui.common.choosers import chooser, model_chooser
 from fieldsearch.ui.common.dialogs import ask_for, show_table
 from fieldsearch.ui.common.table import Table
 from fieldsearch.ui.common.widgets import PathField, choose_file_to_save
 from fieldsearch.ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from fieldsearch.exchange.embeddings.import_report import ImportReport
+    from fieldsearch.exchange.labels.label_report import LabelReport, Unmatched
 
 
 @dataclass(frozen=True)

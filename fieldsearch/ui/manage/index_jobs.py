@@ -1,19 +1,23 @@
 """Indexing from the window: adding folders, refreshing, and changing over to another model."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fieldsearch.base import wording
 from fieldsearch.base.jobs import Progress
 from fieldsearch.collection import Collection
 from fieldsearch.encoders.pack import find_spec, is_installed, known_specs
-from fieldsearch.ingest.report import IndexReport
 from fieldsearch.ui.common.commands import SubmenuItems
 from fieldsearch.ui.common.job_bar import Task
 from fieldsearch.ui.common.widgets import caption
 from fieldsearch.ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from fieldsearch.ingest.report import IndexReport
 
 _PRECISIONS = {
     "auto": "&Automatic",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from fieldsearch.base.times import TimeSource
 from fieldsearch.base.wording import printable
+from fieldsearch.media.video.clips import clock_face
 from fieldsearch.review import Verdict
 from fieldsearch.search.rerank.refined_results import RefinedHit
 from fieldsearch.store.photos import Photo
@@ -69,14 +70,10 @@ def time_text(photo: Photo) -> str:
 
 def moment_text(at_s: float, decimals: int = 0) -> str:
     """Return a moment of a clip as a player shows it, such as "0:38" or "1:02:07.50"."""
-    parts_of_a_second = 10**decimals
-    whole_seconds, fraction = divmod(
-        round(at_s * 1000) * parts_of_a_second // 1000, parts_of_a_second
-    )
-    all_minutes, seconds = divmod(whole_seconds, 60)
-    hours, minutes = divmod(all_minutes, 60)
-    text = f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
-    return f"{text}.{fraction:0{decimals}}" if decimals else text
+    if not decimals:
+        return clock_face(at_s)
+    whole_seconds, fraction = f"{at_s:.{decimals}f}".split(".")
+    return f"{clock_face(int(whole_seconds))}.{fraction}"
 
 
 def length_text(duration_s: float) -> str:

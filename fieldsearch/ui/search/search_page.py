@@ -162,7 +162,7 @@ class SearchPage(QWidget):
         self._rows.setSizes([3000, 2300])  # Qt keeps the proportion.
 
     def show_close_ups(self, close_ups: bool) -> None:
-        """Show close-ups in the tiles and the whole frame in the details, or the other way round."""
+        """Show close-ups in the tiles and the whole frame in the details, or the reverse."""
         self.grid.show_close_ups(close_ups)
         self.details.show_close_ups(not close_ups)
         self.pane.close_ups_button.setChecked(close_ups)

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 from fieldsearch.review import Verdict
 from fieldsearch.ui.common import desktop
 from fieldsearch.ui.photos import descriptions
+from fieldsearch.ui.photos.descriptions import Marks
 from tests.support import making
 
 
@@ -58,6 +59,8 @@ def test_a_frame_that_nobody_looked_at_says_so(collection, folder):
     [photo] = collection.browse()[:1]
     seen = Verdict("no", via="event")
     unseen = replace(seen, seen=False)
-    assert descriptions.facts(photo, seen)["Verdict"] == "no"
-    assert descriptions.facts(photo, unseen)["Verdict"] == "no, with its event (not looked at)"
-    assert descriptions.spoken(photo, unseen).endswith("(not looked at)")
+    assert descriptions.facts(photo, Marks(seen))["Verdict"] == "no"
+    assert (
+        descriptions.facts(photo, Marks(unseen))["Verdict"] == "no, with its event (not looked at)"
+    )
+    assert descriptions.spoken(photo, Marks(unseen)).endswith("(not looked at)")
