@@ -21,6 +21,7 @@ from fieldsearch.encoders.pack import find_spec
 from fieldsearch.filters.counts import Counts
 from fieldsearch.filters.criteria import Filters
 from fieldsearch.filters.events import EventCount
+from fieldsearch.journal import station_sync
 from fieldsearch.search.engine import SearchEngine
 from fieldsearch.search.photo_list import PhotoList
 from fieldsearch.search.prerequisites import require_other_model
@@ -34,6 +35,8 @@ from fieldsearch.store import benchmarks, files, filter_columns, photos
 from fieldsearch.store.database import DamagedDatabase
 from fieldsearch.store.imports import history
 from fieldsearch.store.imports.records import Import
+from fieldsearch.store.inventory import close_up_folders
+from fieldsearch.store.inventory.close_up_folders import FolderCloseUps
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.store import Store
 from fieldsearch.store.taxonomy import Taxon
@@ -68,6 +71,7 @@ class Collection:
         self.folder = default_collection() if folder is None else absolute(folder)
         self.engine = SearchEngine(Store(self.folder, create=create or folder is None))
         self._store = self.engine.store
+        station_sync.catch_up(self._store)
 
     def __enter__(self) -> Self:
         return self
@@ -114,14 +118,17 @@ class Collection:
         model: str | None = None,
         precision: str = "auto",
         scheduler: str | None = None,
+        close_ups: str | None = None,
         job: Job | None = None,
     ) -> IndexReport:
-        """Index the photos in a folder and below it. Only what is new or changed is encoded.
+        """Index the photos and clips in a folder and below it. Only what is new is encoded.
 
         Args:
             folder: The folder. Nothing in it is ever written to.
             precision: auto, fp32, fp16 or int8. Naming one encodes again what has a coarser one.
             scheduler: The address of a Dask scheduler, whose workers then decode and encode.
+            close_ups: Which folders get close-ups of animals: auto (fixed cameras'), on or off.
+                Each folder remembers it. None leaves it as it is, which at first is auto.
 
         Returns:
             How many photos were encoded, recognised and unchanged, and how many files skipped.
@@ -136,7 +143,7 @@ class Collection:
         path = absolute(folder)
         require_folder(path)
         benchmarks.adopt_root(self._store.db, path)
-        return self._index([path], model, precision, job or Job(), scheduler)
+        return self._index([path], model, precision, job or Job(), scheduler, close_ups)
 
     def refresh(
         self,
@@ -144,6 +151,7 @@ class Collection:
         model: str | None = None,
         precision: str = "auto",
         scheduler: str | None = None,
+        close_ups: str | None = None,
         job: Job | None = None,
     ) -> IndexReport:
         """Look at every folder again, with the arguments, result and errors of `add`.
@@ -154,7 +162,21 @@ class Collection:
 
         self._store.db.require_writable()
         present = drives.present_folders(self._store)
-        return self._index(present, model, precision, job or Job(), scheduler)
+        return self._index(present, model, precision, job or Job(), scheduler, close_ups)
+
+    def close_up_folders(self) -> list[FolderCloseUps]:
+        """Return each folder's switch for close-ups, and whether it is a fixed camera's."""
+        return close_up_folders.folders(self._store.db)
+
+    def set_close_ups(self, folder: StrPath, choice: str) -> None:
+        """Set a folder's switch, and those below it, to auto, on or off. Refresh afterwards.
+
+        Raises:
+            InputError: The collection has no such folder, or there is no such choice.
+        """
+        from fieldsearch.ingest.views.folders import set_switch
+
+        set_switch(self._store, absolute(folder), choice)
 
     def relink(self, old: StrPath, new: StrPath, *, job: Job | None = None) -> IndexReport:
         """Follow a folder, or a drive, from its `old` path to its `new`, and refresh it.
@@ -243,6 +265,7 @@ class Collection:
         job = job or Job()
         report = label_import.import_labels(self._store.db, absolute(source), options, preview, job)
         if not preview:
+            self._follow_detections(job)
             self._store.keep_daily_copy(job)
         return report
 
@@ -286,7 +309,9 @@ class Collection:
         """Take back an import of labels or sites. Raises `InputError` if there is no such id."""
         from fieldsearch.exchange.labels import label_import
 
-        label_import.undo(self._store.db, import_id, job or Job())
+        job = job or Job()
+        label_import.undo(self._store.db, import_id, job)
+        self._follow_detections(job)
 
     def problem(self) -> str | None:
         """Return what is wrong with `studies.db` and the remedy, or None. Searching still works."""
@@ -607,6 +632,13 @@ class Collection:
         self.engine.update_indexes(searcher, job or Job(), large_graph=large_graph)
         return searcher.finder.upkeep.unmet()
 
+    def _follow_detections(self, job: Job) -> None:
+        """Cut close-ups anew where an import has brought or taken away a detector's boxes."""
+        from fieldsearch.ingest import pipeline
+
+        searcher = self.engine.searcher()
+        pipeline.follow_detections(searcher.space, searcher.model, job)
+
     def _index(
         self,
         folders: list[Path],
@@ -614,17 +646,22 @@ class Collection:
         precision: str,
         job: Job,
         scheduler: str | None = None,
+        close_ups: str | None = None,
     ) -> IndexReport:
         from fieldsearch.ingest import pipeline
 
         searcher = self.engine.searcher(model)
         space = searcher.space
+        station_sync.catch_up(self._store, job)
         if scheduler is None:
-            report = pipeline.index_folders(space, searcher.model, folders, precision, job)
+            report = pipeline.index_folders(
+                space, searcher.model, folders, precision, job, close_ups=close_ups
+            )
         else:
             report = pipeline.index_on_cluster(
-                space, searcher.model, folders, precision, job, scheduler
+                space, searcher.model, folders, precision, job, scheduler, close_ups=close_ups
             )
+        station_sync.catch_up(self._store, job)
         report.offline = files.count_offline_photos(self._store.db, self._store.presence.away())
         self.engine.update_indexes(searcher, job, large_graph=False)
         return report

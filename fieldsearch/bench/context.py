@@ -67,7 +67,12 @@ class BenchmarkContext:
         self._keep_out_of_studies(folders)
         searcher = self.searcher
         pipeline.index_folders(
-            searcher.space, searcher.model, folders, self.settings.precision, self.job
+            searcher.space,
+            searcher.model,
+            folders,
+            self.settings.precision,
+            self.job,
+            whole_frames_only=True,
         )
         self.collection.engine.update_indexes(searcher, self.job, large_graph=False)
         self.pool = self._find_pool()
