@@ -1,6 +1,7 @@
 """What an identification is: who saw how many of which species, on a photo or in an event."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from fieldsearch.store.survey.species import Species
 
@@ -29,6 +30,16 @@ class Sighting:
         details = [str(self.count)] if self.count > 1 else []
         details += [detail for detail in (self.life_stage, self.sex) if detail]
         return f"{self.species.name} ({' '.join(details)})" if details else self.species.name
+
+    def to_json(self) -> dict[str, Any]:
+        """Return its fields, with the species by its names."""
+        return {
+            "species": self.species.name,
+            "scientific_name": self.species.scientific_name or None,
+            "count": self.count,
+            "sex": self.sex,
+            "life_stage": self.life_stage,
+        }
 
 
 @dataclass(frozen=True)
@@ -60,3 +71,7 @@ class Identification:
     def describe(self) -> str:
         """Put its sightings in words, such as "red deer (2), red fox"."""
         return ", ".join(sighting.describe() for sighting in self.sightings) or "cleared"
+
+    def to_json(self) -> dict[str, Any]:
+        """Return its fields, as `identifications list --json` prints them."""
+        return {**vars(self), "sightings": [sighting.to_json() for sighting in self.sightings]}

@@ -9,7 +9,10 @@ import numpy as np
 
 from fieldsearch.base import wording
 from fieldsearch.base.arrays import Array, Mask
+from fieldsearch.base.errors import QueryError
+from fieldsearch.base.tables import CellError, Record
 from fieldsearch.base.times import TimeSource, has_hour, without_offset
+from fieldsearch.exchange.labels import cells
 from fieldsearch.store.database import Database
 from fieldsearch.store.imports import folder_contents
 from fieldsearch.store.imports.records import Period, Site
@@ -68,6 +71,18 @@ def describe_correction(seconds: int) -> str:
     sign = "-" if seconds < 0 else "+"
     clock = time(rest // _HOUR, rest % _HOUR // 60, rest % 60).isoformat()
     return f"{sign}{days}d {clock}" if days else f"{sign}{clock}"
+
+
+def parse_correction(text: str) -> int:
+    """Read a clock correction such as "+1 h", "-0:30" or "365 days", in seconds.
+
+    Raises:
+        QueryError: It is no length of time.
+    """
+    try:
+        return cells.duration(Record("", 0, {"correction": text.strip()}), "correction")
+    except CellError as error:
+        raise QueryError(f"“{text}” is no clock correction. {error.remedy}") from None
 
 
 def outside_periods(db: Database, station: Station) -> OutsidePeriods:

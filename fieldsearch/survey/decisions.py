@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from fieldsearch.base import wording
 from fieldsearch.base.arguments import whole_number
@@ -40,6 +41,19 @@ class Changed:
             said = "; ".join(dict.fromkeys(kept.describe() for kept in self.kept.values()))
             notes.append(f"Kept the identification of {frames} that you did not name: {said}.")
         return notes
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the object that `identify --json` prints."""
+        photos = [
+            {"id": photo_id, "sightings": now.to_json()["sightings"] if now else []}
+            for photo_id, now in self.identifications.items()
+        ]
+        return {
+            "photos": photos,
+            "events": self.events,
+            "kept": list(self.kept),
+            "added_species": [species.name for species in self.added_species],
+        }
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,15 @@ class SpeciesImport:
         added = wording.count(len(self.added), "species", "species")
         return f"Added {added}, updated {len(self.updated):,}, unchanged {self.unchanged:,}."
 
+    def to_json(self) -> dict[str, object]:
+        """Return the object that `species import --json` prints."""
+        return {
+            "added": [species.to_json() for species in self.added],
+            "updated": [species.to_json() for species in self.updated],
+            "unchanged": self.unchanged,
+            "notes": self.notes,
+        }
+
 
 def read_rows(path: Path, options: TableOptions, notes: list[str]) -> list[Record]:
     """Read a table that has a column of common names, of scientific names, or both.

@@ -65,6 +65,18 @@ class Species:
         """Whether it is blank, person, vehicle or unidentified."""
         return self.kind is not SpeciesKind.ANIMAL
 
+    def to_json(self) -> dict[str, int | str | None]:
+        """Return the object that `species list --json` prints for it."""
+        return {
+            "id": self.id,
+            "name": self.name,
+            "common_name": self.common_name or None,
+            "scientific_name": self.scientific_name or None,
+            "key": self.key or None,
+            "phrase": self.phrase or None,
+            "kind": self.kind.value,
+        }
+
 
 class SpeciesTable:
     """The species list at one moment, with the entries that were removed or merged.
