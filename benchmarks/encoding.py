@@ -103,7 +103,7 @@ def ours(key: str, precision: str) -> Callable[[Path], float]:
             made.engine.searcher(key).model.start_indexer = lambda *_: encoder
             finished = [0.0]
             # The search indexes, which are built once at the end, are no part of encoding.
-            made._keep_up = lambda *_, **__: finished.append(time.perf_counter())
+            made.engine.update_indexes = lambda *_, **__: finished.append(time.perf_counter())
             started = time.perf_counter()
             report = made.add(folder, model=key, precision=precision)
         assert report.encoded == len([*folder.iterdir()])

@@ -35,7 +35,8 @@ def average_precision(hits: list[bool], relevant: int) -> float:
 
 class Wild:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.queries = folder, fullrank_files.read(folder, "val").queries
+        self.folder = folder
+        self.queries = fullrank_files.read(folder, "val").queries
         with np.load(folder / f"reference_{_MODEL}.npz") as saved:
             self.names = [path.removesuffix(".jpg") for path in saved["image_path"].tolist()]
             self.images = unit(saved["image"])
@@ -46,7 +47,8 @@ class Wild:
 
 
 def rerank(wild: Wild, work: Path) -> dict:
-    rows, expected = [], []
+    rows = []
+    expected = []
     for query in wild.queries:
         hits = {name: name in query.relevant for name in wild.ranked(query.id)[:100]}
         if any(hits.values()):
@@ -66,7 +68,8 @@ def rerank(wild: Wild, work: Path) -> dict:
 
 def inat24(wild: Wild, work: Path) -> dict:
     """Eight queries, each with its best ten photos. A query's photos are filed as one species."""
-    queries, paths = wild.queries[::8][:8], {}
+    queries = wild.queries[::8][:8]
+    paths = {}
     for number, query in enumerate(queries):
         folder = f"train/{number:05d}_Animalia_Phylum_Classis_Ordo_Familia_Genus_species{number}"
         paths |= {name: f"{folder}/{Path(name).name}" for name in wild.ranked(query.id)[:10]}

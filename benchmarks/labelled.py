@@ -26,16 +26,17 @@ _BARE_IMPORTS = "import onnxruntime, sentencepiece"
 
 
 def vectors_by_name(collection: Collection) -> dict[str, Floats]:
-    snapshot, photos = collection.engine.searcher().space.snapshot(), list(collection.photos())
-    rows = snapshot.rows_of([photo.id for photo in photos])
-    assert (rows >= 0).all()
-    return dict(zip((photo.path.name for photo in photos), unit(snapshot.take(rows)), strict=True))
+    snapshot = collection.engine.searcher().space.snapshot()
+    photos = list(collection.photos())
+    vectors = unit(snapshot.vectors_of([photo.id for photo in photos]))
+    return dict(zip((photo.path.name for photo in photos), vectors, strict=True))
 
 
 def fidelity(collection: Collection, wild: Path) -> dict:
     ours = vectors_by_name(collection)
     with np.load(wild / "reference_siglip2-b-16-224.npz") as reference:
-        names, theirs = reference["image_path"], unit(reference["image"])
+        names = reference["image_path"]
+        theirs = unit(reference["image"])
     cosines = [float(ours[Path(name).name] @ row) for name, row in zip(names, theirs, strict=True)]
     scores = {
         split: bench.run(collection, bench.Settings(data=wild, split=split)).summary["ap"]
@@ -48,11 +49,9 @@ def kills(work: Path, unbroken: Collection, photos: list[Path]) -> dict:
     (folder := work / "some photos").mkdir()
     for path in photos:
         (folder / path.name).write_bytes(path.read_bytes())
-    command, moments, counts = (
-        [*_COMMAND, "-c", work / "killed", "index", folder, "--precision", "fp32"],
-        random.Random(0),
-        [],
-    )
+    command = [*_COMMAND, "-c", work / "killed", "index", folder, "--precision", "fp32"]
+    moments = random.Random(0)
+    counts = []
     for _ in range(_KILLS):
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as job:
             time.sleep(moments.uniform(0.5, 10))
@@ -62,7 +61,8 @@ def kills(work: Path, unbroken: Collection, photos: list[Path]) -> dict:
             counts.append(killed.status().photos)
     subprocess.run(command, check=True, capture_output=True)
     with Collection(work / "killed") as killed:
-        ours, theirs = vectors_by_name(killed), vectors_by_name(unbroken)
+        ours = vectors_by_name(killed)
+        theirs = vectors_by_name(unbroken)
         same = len(killed) == len(photos) and ours.keys() == {path.name for path in photos}
     least = min(float(ours[name] @ theirs[name]) for name in ours)
     return {"photos after each kill": counts, "same photos": same, "least cosine": least}

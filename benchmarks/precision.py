@@ -53,7 +53,8 @@ def in_float32(key: str, wild: Path, paths: list[Path]) -> Array:
 
 
 def calibrate(key: str, wild: Path) -> dict:
-    pack, destination = open_pack(key), load_catalogue().graph_folders[key] / RANGES
+    pack = open_pack(key)
+    destination = load_catalogue().graph_folders[key] / RANGES
     photos = pixels(key, spread(wild, _CALIBRATION_PHOTOS, 7))
     tensors = (to_tensor([photo], pack.spec.image) for photo in photos)
     int8.calibrate(pack.folder / IMAGE_GRAPH, tensors, destination)
@@ -63,7 +64,8 @@ def calibrate(key: str, wild: Path) -> dict:
 
 
 def compare(options: argparse.Namespace, wild: Path) -> dict:
-    key, figures = options.model, {}
+    key = options.model
+    figures = {}
     if options.sample:
         paths = spread(wild, options.sample, 50)
         ours = encode(key, options.precision, paths)

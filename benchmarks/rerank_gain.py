@@ -21,7 +21,8 @@ from fieldsearch.bench.statistics import bootstrap_interval
 from fieldsearch.search.rerank.blend import blend
 from fieldsearch.search.rerank.settings import DEFAULT_ENCODER
 
-DEPTH, QUERIES = 20, {"val": 20, "test": 40}
+DEPTH = 20
+QUERIES = {"val": 20, "test": 40}
 WEIGHTS = [tenths / 10 for tenths in range(11)]
 
 
@@ -31,10 +32,8 @@ def scores_by_weight(
     """Each query's AP, for each share of the first stage."""
     cases = []
     for query in fullrank_files.read(wild, split).queries:
-        results, names = (
-            collection.search(query.text, index="exact"),
-            {Path(n).name for n in query.relevant},
-        )
+        results = collection.search(query.text, index="exact")
+        names = {Path(n).name for n in query.relevant}
         if any(marks := [hit.path.stem in names for hit in results[:DEPTH]]):
             cases.append((results, marks))
     found: dict[float, list[float]] = {weight: [] for weight in (*WEIGHTS, rerank.weight)}
@@ -63,7 +62,8 @@ def seconds_a_photo(work: Path, photos: list[Path], rerank: Rerank) -> dict:
 
     with Collection(folder.parent / "collection") as collection:
         collection.add(folder)
-        results, started = collection.search("a bird"), time.perf_counter()
+        results = collection.search("a bird")
+        started = time.perf_counter()
         collection.refine(results, rerank, job=Job(note))
         ended = time.perf_counter()
         collection.refine(results, rerank)
@@ -82,7 +82,8 @@ def main() -> None:
     steps = ("val", "test", "timing")
     arguments.add_argument("--steps", nargs="+", choices=steps, default=steps)
     options = arguments.parse_args()
-    wild, rerank = options.data / "wild", Rerank(options.using, DEPTH)
+    wild = options.data / "wild"
+    rerank = Rerank(options.using, DEPTH)
     with Collection(options.work / "collection") as collection:
         collection.add(wild / "train", precision="fp32")
         for split in (each for each in QUERIES if each in options.steps):

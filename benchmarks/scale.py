@@ -18,6 +18,8 @@ import numpy as np
 
 from benchmarks import standin
 from benchmarks.meters import PeakMemory, parser, query_texts, seconds, timed
+from dataclasses import asdict
+from fieldsearch.index.ranking import Candidates
 from fieldsearch import Collection, Filters, Job
 from fieldsearch.base.arrays import Array
 from fieldsearch.encoders.model import Model
@@ -28,7 +30,9 @@ _K = 50
 
 
 def make(options: argparse.Namespace) -> Figures:
-    wild, model, source = options.data / "wild", Model(options.model), Model(options.vectors_model)
+    wild = options.data / "wild"
+    model = Model(options.model)
+    source = Model(options.vectors_model)
     labelled = standin.load_labelled(
         options.vectors or wild / "reference_siglip2-b-16-224.npz",
         options.labels or wild / "images.csv",
@@ -64,29 +68,30 @@ def _compare(
     options: argparse.Namespace, collection: Collection, filters: Filters | None, index: str
 ) -> Figures:
     """Recall of the exact top 50, and the time for a first page once the text is encoded."""
-    searcher, texts = collection.engine.searcher(), query_texts(options.data / "inquire")
-    vectors, snapshot = (
-        np.array([*map(searcher.model.text.encode, texts)]),
-        searcher.space.snapshot(),
-    )
+    searcher = collection.engine.searcher()
+    texts = query_texts(options.data / "inquire")
+    vectors = np.array([*map(searcher.model.text.encode, texts)])
+    snapshot = searcher.space.snapshot()
     selection = collection.engine.selector.select(filters, Job()) if filters else None
-    allowed = searcher.candidates(snapshot, selection).allowed
-    truths = exact.search_many(snapshot, vectors, allowed, _K, Job())
+    candidates = Candidates.everything(snapshot)
+    if selection:
+        candidates = candidates.passing(selection.passing)
+    truths = candidates.rank_exactly(vectors, _K, Job())
 
     def first_page(text: str) -> tuple[str, list[int]]:
         if filters:  # Or every query but the first would find the filter worked out already.
-            collection.engine.selector._last = None
+            collection.engine.selector._last_selection = None
         results = collection.search(text, filters=filters, index=index)
         return results.index, [hit.id for hit in results[:_K]]
 
     timed(first_page, texts[:3])
     answers, median = timed(first_page, texts)
     recalls = [
-        exact.recall(np.array(ids), snapshot.photo_ids[truth.rows])
+        exact.recall(np.array(ids), truth.photo_ids)
         for (_, ids), truth in zip(answers, truths, strict=True)
     ]
     finders = [finder for finder, _ in answers]
-    figures = {"passing": int(allowed.sum()), "answered by": {f: finders.count(f) for f in finders}}
+    figures = {"passing": candidates.count, "answered by": {f: finders.count(f) for f in finders}}
     figures |= {"recall": float(np.mean(recalls)), "5th percentile": np.percentile(recalls, 5)}
     if reference := _saved(options).get("baseline"):
         figures["times faster"] = reference["seconds"] / median
@@ -135,8 +140,8 @@ def hnsw(options: argparse.Namespace) -> Figures:
     with PeakMemory() as memory, Collection(options.work / "collection") as collection:
         figures = {"load seconds": seconds(lambda: collection.search("a moth", index="hnsw"))}
         figures |= {name: _compare(options, collection, None, name) for name in ("hnsw", "auto")}
-        manifest = collection.engine.searcher().finder.upkeep.caches["hnsw"].manifest() or {}
-    probe = {"width": manifest["width"], "probe": manifest["tuning"]}
+        manifest = collection.engine.searcher().finder.upkeep.caches["hnsw"].manifest()
+    probe = {"width": manifest.width, "probe": asdict(manifest.tuning)}
     return figures | probe | {"private GB": memory.private}
 
 

@@ -82,7 +82,8 @@ def write_inat24(folder: Path, labelled: Labelled, rows: int, key: str) -> None:
         stem = uuid.UUID(bytes=stems[16 * image : 16 * image + 16])
         return f"train/{categories[species[image]]['image_dir_name']}/{stem}"
 
-    embeddings, order = folder / "embs" / key, random.permutation(rows)
+    embeddings = folder / "embs" / key
+    order = random.permutation(rows)
     for name in ("img_emb", "metadata"):
         (embeddings / name).mkdir(parents=True)
     blocks = draw(labelled, species[order])
@@ -98,8 +99,10 @@ def write_inat24(folder: Path, labelled: Labelled, rows: int, key: str) -> None:
                 file.write(next(blocks).data)
 
     days = [str(date(2021, 1, 1) + timedelta(day)) for day in range(1095)]
-    day, licence = random.integers(len(days), size=rows), random.integers(3, size=rows)
-    latitude, longitude = random.uniform(-60, 60, rows), random.uniform(-180, 180, rows)
+    day = random.integers(len(days), size=rows)
+    licence = random.integers(3, size=rows)
+    latitude = random.uniform(-60, 60, rows)
+    longitude = random.uniform(-180, 180, rows)
     rare = set(random.choice(rows, 10, replace=False).tolist())
     image_records = (
         f'{{"id": {n}, "width": 500, "height": 375, "file_name": "{path(n)}.jpg", '

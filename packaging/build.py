@@ -99,7 +99,8 @@ def main() -> None:
         arguments.error("there is no CUDA for macOS")
     if missing := [name for name in wrapping.tools(options.folder_only) if not shutil.which(name)]:
         sys.exit(f"Install {' and '.join(missing)} first. docs/installers.md lists what is needed.")
-    work, dist = ROOT / "build" / ("cuda" if options.cuda else "cpu"), ROOT / "dist"
+    work = ROOT / "build" / ("cuda" if options.cuda else "cpu")
+    dist = ROOT / "dist"
     shutil.rmtree(stage := work / "stage", ignore_errors=True)
     stage.mkdir(parents=True)
     make_icons(stage)
@@ -116,7 +117,9 @@ def main() -> None:
     shutil.copytree(ROOT / "docs", folder / "docs")
     print(f"{folder}: {wording.size(wrapping.size_of(folder))}")
     if not options.folder_only:
-        variant = "-cuda" * options.cuda + "-no-model" * options.no_model
+        variant = "-cuda" if options.cuda else ""
+        if options.no_model:
+            variant += "-no-model"
         for path in wrapping.wrap(folder, stage, PROJECT["project"], variant):
             print(f"{path}: {wording.size(path.stat().st_size)}")
 

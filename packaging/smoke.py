@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ import pillow_heif
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from tests.support import making
+from tests.support import clips, making
 from tests.support.chat_server import ChatServer
 
 _PATIENCE_SECONDS = 120
@@ -47,8 +48,10 @@ def use_commands(command: list[str], work: Path, download: bool) -> None:
     def ask(*arguments: object) -> Any:
         return json.loads(subprocess.check_output([*command, *map(str, arguments), "--json"]))
 
-    make_photos(data := work / "data")
-    report = ask("index", data / "train", *["--yes"] * download)
+    data = work / "data"
+    make_photos(data)
+    agreement = ["--yes"] if download else []
+    report = ask("index", data / "train", *agreement)
     check(
         (report["encoded"], report["skipped"]) == (8, 0), "JPEG, HEIC, RAW and others are indexed"
     )
@@ -75,6 +78,25 @@ def use_commands(command: list[str], work: Path, download: bool) -> None:
     imported = ask("import", "embeddings", work / "vectors", "--model", ask("status")["model"])
     check(imported["already_held"] == 8, "embeddings go out and come back")
     check(ask("doctor")["problem"] is None, "doctor finds the model sound")
+    use_other_readers(ask, work / "trap")
+
+
+def use_other_readers(ask: Callable[..., Any], folder: Path) -> None:
+    """Check the libraries that are loaded only for a clip, a zone, a code page or a workbook."""
+    folder.mkdir()
+    clips.write_clip(folder / "clip.mp4")
+    # Such a name is in UTC, and the position gives the hour in Belgium.
+    making.photo(folder / "PXL_20230601_100000000.jpg", "green", position=(51, 4))
+    ask("index", folder)
+    listed = {photo["kind"]: photo for photo in ask("list", "--folder", folder)}
+    check(listed["video"]["duration_s"], "a clip is indexed")
+    check(listed["photo"]["taken_at"].startswith("2023-06-01T12:00"), "UTC becomes local time")
+    table = folder.with_name("labels.csv")
+    table.write_text("file,species,site\nclip.mp4,Chevreuil,Forêt de Chênes\n", "cp1252")
+    check(ask("import", "labels", table)["matched"] == 1, "a table saved by Excel is imported")
+    workbook = folder.with_name("table.xlsx")
+    check(ask("study", "export", "blue", "table", workbook)["count"], "a workbook is written")
+    check(ask("import", "labels", workbook, "--preview")["matched"], "a workbook is read")
 
 
 def open_window(command: list[str], log: Path) -> None:

@@ -90,7 +90,10 @@ def _deb(folder: Path, stage: Path, project: dict[str, Any], name: str) -> Path:
 
 def _archive(folder: Path, name: str) -> Path:
     def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
-        member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+        member.uid = 0
+        member.gid = 0
+        member.uname = ""
+        member.gname = ""
         return member
 
     with tarfile.open(

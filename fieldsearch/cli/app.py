@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from fieldsearch.cli import survey
 from fieldsearch.base.errors import Cancelled, explain
 from fieldsearch.base.locations import absolute
 from fieldsearch.base.wording import printable
@@ -122,6 +123,7 @@ for _command in (
     studies.judge,
     studies.study,
     exports.overview,
+    *survey.COMMANDS,
 ):
     program.add_command(_command)
 for _command in (labels.labels, labels.sites, labels.list_imports, labels.undo):
