@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,12 +19,11 @@ import numpy as np
 
 from benchmarks import standin
 from benchmarks.meters import PeakMemory, parser, query_texts, seconds, timed
-from dataclasses import asdict
-from fieldsearch.index.ranking import Candidates
 from fieldsearch import Collection, Filters, Job
 from fieldsearch.base.arrays import Array
 from fieldsearch.encoders.model import Model
 from fieldsearch.index import exact
+from fieldsearch.index.ranking import Candidates
 
 Figures = dict[str, Any]
 _K = 50

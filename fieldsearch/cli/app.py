@@ -9,7 +9,6 @@ from typing import Any
 
 import click
 
-from fieldsearch.cli import survey
 from fieldsearch.base.errors import Cancelled, explain
 from fieldsearch.base.locations import absolute
 from fieldsearch.base.wording import printable
@@ -26,6 +25,7 @@ from fieldsearch.cli import (
     search,
     status,
     studies,
+    survey,
 )
 from fieldsearch.ingest.scanner import require_folder
 
