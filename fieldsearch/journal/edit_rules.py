@@ -12,7 +12,7 @@ from fieldsearch.store import photos
 from fieldsearch.store.database import Database
 from fieldsearch.store.inventory import encodings, pictures, versions
 from fieldsearch.store.inventory.pictures import Shot
-from fieldsearch.store.inventory.versions import Replacement, Succession
+from fieldsearch.store.inventory.versions import FileReplacement, Succession
 from fieldsearch.store.store import Store
 
 # Photos are numbered in the order of their names, so a burst's frames are this near in id. Without
@@ -49,7 +49,7 @@ def is_an_edit(store: Store, earlier: Shot, later: Shot, *, saved_anew: bool) ->
     )
 
 
-def was_saved_anew(db: Database, replacement: Replacement) -> bool:
+def was_saved_anew(db: Database, replacement: FileReplacement) -> bool:
     """Say whether a file's compression or size changed more than from frame to frame."""
     earlier = pictures.known_bytes(db, replacement.earlier_hash)
     later = pictures.known_bytes(db, replacement.later_hash)

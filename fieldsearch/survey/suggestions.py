@@ -6,10 +6,10 @@ import numpy as np
 
 from fieldsearch.base.arrays import unit, widen
 from fieldsearch.base.jobs import Job
+from fieldsearch.filters.events_left import EventLayout
 from fieldsearch.search.engine import SearchEngine
 from fieldsearch.store.survey.overlay import Overlay
 from fieldsearch.store.survey.species import Species
-from fieldsearch.survey.events_left import EventLayout
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from fieldsearch.base.errors import CollectionError, QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.collection import Collection
 from fieldsearch.filters.criteria import Filters
+from fieldsearch.filters.events_left import EventLayout, EventStates, SurveyProgress
 from fieldsearch.journal.identifications import Identification, Sighting
 from fieldsearch.reports import own_photos
 from fieldsearch.review import photo_lookup
@@ -20,7 +21,6 @@ from fieldsearch.store.survey.overlay import Overlay
 from fieldsearch.store.survey.species import Species
 from fieldsearch.survey import decisions, species_rules, study_matches
 from fieldsearch.survey.decisions import Changed, Decision, Target
-from fieldsearch.survey.events_left import EventLayout, EventStates, SurveyProgress
 from fieldsearch.survey.species_list import SpeciesList
 from fieldsearch.survey.station_list import StationList
 from fieldsearch.survey.suggestions import Suggester, Suggestion
