@@ -1,6 +1,6 @@
 """One model's vectors, ready to answer queries."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -24,7 +24,6 @@ from fieldsearch.search.query_encoder import QueryEncoder
 from fieldsearch.search.results import Coverage, Results
 from fieldsearch.store import files, photos
 from fieldsearch.store.inventory import close_up_folders
-from fieldsearch.store.inventory.close_up_folders import CloseUpBacklog
 from fieldsearch.store.vectors import Snapshot, Spaces
 from fieldsearch.store.views import ViewReader
 
@@ -179,17 +178,28 @@ class Searcher:
         self._cached_views = _CachedViews(switched_off, views)
         return views
 
-    def awaiting_views(self, folder_ids: Iterable[int] = ()) -> CloseUpBacklog:
-        """Say how many photos of these folders, or else of all, await their close-ups."""
-        return close_up_folders.backlog(self.space.store.db, self.space.id, folder_ids)
-
     def _notes(self, selection: Selection | None) -> list[str]:
+        """Return the filters' notes, and say which photos could not be ranked by all their views."""
+        db = self.space.store.db
         notes = list(selection.notes) if selection else []
-        backlog = self.awaiting_views(selection.folder_ids if selection else ())
+        backlog = close_up_folders.backlog(
+            db, self.space.id, selection.folder_ids if selection else ()
+        )
         if backlog.photos:
             notes.append(
                 f"Still without close-ups: {wording.count(backlog.photos, 'photo')}. Small animals "
                 "in them may be missed until a refresh has finished."
+            )
+        elif backlog.unjudged_folders and db.writable:
+            folders = wording.count(backlog.unjudged_folders, "folder")
+            notes.append(
+                f"Not yet checked for a fixed camera: {folders}. Refresh, so that any small "
+                "animals there are found by their close-ups."
+            )
+        if lost := self.views.count_lost():
+            notes.append(
+                f"The close-ups or frames of {wording.count(lost, 'photo')} are damaged, and were "
+                "not searched. Refresh to make them again."
             )
         return notes
 

@@ -92,10 +92,11 @@ def test_a_photo_with_a_damaged_view_has_none_until_they_are_made_again(collecti
         reader = ViewReader(space)
         assert reader.views_of(1)[0] == []
         assert reader.lost().tolist() == reader.lacking([1, 2, 3], "first") == [1]
+        assert "of 1 photo are damaged" in reopened.search("red").notes[0]
         with space.writer() as writer:
             ViewWriter(writer).disown_damaged(Job())
         give_views(space, {1: close_ups(space)})
-        assert reader.lost().tolist() == []
+        assert reader.lost().tolist() == reopened.search("red").notes == []
 
 
 def test_counts_and_exports_ignore_the_companion(collection, space, tmp_path):

@@ -1,15 +1,24 @@
 """Reading the views that go with one space."""
 
 import threading
+from typing import NamedTuple
 
 import numpy as np
 
 from fieldsearch.base.arrays import Array, Halves, Ints
-from fieldsearch.store.vectors import Space
+from fieldsearch.store import photos
+from fieldsearch.store.vectors import Snapshot, Space
+from fieldsearch.store.vectors.batches import NO_PHOTO
 from fieldsearch.store.vectors.snapshot import PhotoIds
 from fieldsearch.store.views import tables
 from fieldsearch.store.views.snapshot import ViewSnapshot
 from fieldsearch.store.views.view import View
+
+
+class _LostCount(NamedTuple):
+    vectors: Snapshot | None
+    ownerless_rows: int
+    photos: int
 
 
 class ViewReader:
@@ -20,13 +29,17 @@ class ViewReader:
         self._db = space.store.db
         self._lock = threading.Lock()
         self._snapshot: ViewSnapshot | None = None
+        # The last answer of `count_lost`, and the vectors and ownerless rows that it was for.
+        self._lost = _LostCount(None, 0, 0)
 
     def snapshot(self) -> ViewSnapshot:
         """Return the committed views, less any whose vectors turn out to be damaged."""
         with self._lock, self._db.transaction(write=False):
             vectors = self.companion.snapshot()
             if self._snapshot is None or self._snapshot.vectors is not vectors:
-                known = self._snapshot.is_frame[: vectors.rows] if self._snapshot else []
+                known = (
+                    self._snapshot.is_frame[: vectors.rows] if self._snapshot else np.zeros(0, bool)
+                )
                 is_frame = np.zeros(vectors.rows, bool)
                 is_frame[: len(known)] = known
                 is_frame[tables.frame_rows(self._db, self.companion.id, len(known))] = True
@@ -54,6 +67,17 @@ class ViewReader:
         with self._db.transaction(write=False):
             photo_ids = tables.photos_given_views(self._db, self.companion.id)
             return photo_ids[~self.companion.snapshot().has_kept(photo_ids)]
+
+    def count_lost(self) -> int:
+        """Count the visible photos among the `lost`. It is quick unless rows have been disowned."""
+        vectors = self.companion.snapshot()
+        last = self._lost
+        if last.vectors is not vectors:
+            ownerless_rows = int(np.count_nonzero(vectors.photo_ids == NO_PHOTO))
+            may_be_any = last.photos or ownerless_rows != last.ownerless_rows
+            count = len(photos.visible_among(self._db, self.lost())) if may_be_any else 0
+            self._lost = _LostCount(vectors, ownerless_rows, count)
+        return self._lost.photos
 
     def main_views(self, photo_ids: PhotoIds) -> list[View]:
         """Return the view that gave each photo's main vector: all of it, or a clip's poster."""
