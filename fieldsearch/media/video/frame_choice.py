@@ -27,6 +27,8 @@ _NOISE_LEVELS = 5.0
 _USUAL_CHANGES = 3.0
 # In grey levels, added up over the cells: about a faint animal on a thousandth of the frame.
 _LEAST_DIFFERENCE = 8.0
+# Once a stretch has two frames, another has to differ by this much, which a gust seldom does.
+_LEAST_FURTHER_DIFFERENCE = 40.0
 # A frame with less contrast shows nothing, as while a camera wakes.
 _LEAST_CONTRAST = 2.0
 # In a fixed camera's clip, this share of the scene's edges usually lies still.
@@ -117,7 +119,7 @@ class Scene:
         self._frames = np.stack([self._lit_alike(grey) for grey in greys])
         self._shows_something = np.array([grey.std() >= _LEAST_CONTRAST for grey in greys])
         background = self.background.astype(np.float32)
-        usual = np.median(_cell_changes(self._frames, background), axis=0)
+        usual = _usual_change(self._frames, background)
         self.is_fixed_camera = _lies_still(background, usual)
         # When the camera itself moves, nothing is usual, and every change brings a new view.
         self._floor = _NOISE_LEVELS + (_USUAL_CHANGES * usual if self.is_fixed_camera else 0)
@@ -146,10 +148,11 @@ class Scene:
         apart = np.ones(len(times))
         chosen: list[int] = []
         while len(chosen) < stretch.cap:
+            least = _LEAST_DIFFERENCE if len(chosen) < 2 else _LEAST_FURTHER_DIFFERENCE
             if not chosen and not len(encoded):
                 best = self._most_unusual()
-            elif unlike.max() >= _LEAST_DIFFERENCE:
-                best = int(np.argmax(np.log1p(unlike) * apart * (unlike >= _LEAST_DIFFERENCE)))
+            elif unlike.max() >= least:
+                best = int(np.argmax(np.log1p(unlike) * apart * (unlike >= least)))
             else:
                 break
             chosen.append(best)
@@ -178,6 +181,21 @@ class Scene:
         background = self.background.astype(np.float32) + 1
         frame *= np.median(background[::2, ::2] / frame[::2, ::2])
         return frame - 1
+
+
+def _usual_change(frames: Floats, background: Floats) -> Floats:
+    """Return how much each cell usually differs, both from the background and a second later.
+
+    By the background alone, an animal that stands for half of the clip would pass for restless
+    leaves, and so would a light that comes on.
+    """
+    usual: Floats = np.median(_cell_changes(frames, background), axis=0)
+    lag = min(LOOKS_PER_SECOND, len(frames) // 3)
+    if lag:
+        pairs = zip(frames[:-lag], frames[lag:], strict=True)
+        changes = [_cell_means(np.abs(later - earlier)) for earlier, later in pairs]
+        usual = np.minimum(usual, np.median(changes, axis=0))
+    return usual
 
 
 def _cell_changes(frames: Floats, frame: Floats) -> Floats:
