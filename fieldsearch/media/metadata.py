@@ -98,7 +98,7 @@ def describe_file(name: str, own: Metadata, sidecars: Sequence[Metadata] = ()) -
     time = time_in_name(name)
     from_name = Metadata(utc_time=time) if is_utc(time) else Metadata(name_time=time)
     if own.unzoned_time:
-        own = _with_stamp_placed(own, name, from_name.name_time)
+        own = _with_stamp_placed(own, name, time)
     beside = merged(sidecars)
     tags = merged([beside, own, from_name])
     sidecar_time = beside.sidecar_time
@@ -125,6 +125,8 @@ def _with_stamp_placed(own: Metadata, name: str, name_time: str | None) -> Metad
     by their suffixes, which are in capitals as the standard for memory cards demands.
     """
     in_utc = iso_time(f"{own.unzoned_time}Z")
+    if is_utc(name_time):
+        return replace(own, utc_time=in_utc)
     if in_utc and name_time and has_hour(name_time):
         zoned = in_zone_of_clock(in_utc, without_offset(name_time))
         if not is_utc(zoned):

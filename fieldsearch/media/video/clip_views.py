@@ -81,13 +81,13 @@ class _EncodedMoment:
     views: list[ClipView]
     picture: Image.Image
     animal_score: float | None
-    # The moment that stood out most comes first, and wins where scores do not decide.
-    is_most_unusual: bool
+    is_detected: bool
+    unusualness: float
 
     @property
-    def merit(self) -> tuple[float, bool]:
+    def merit(self) -> tuple[bool, float, float]:
         """The higher, the better a poster."""
-        return self.animal_score or 0, self.is_most_unusual
+        return self.is_detected, self.animal_score or 0, self.unusualness
 
 
 def encode_clip(
@@ -121,6 +121,7 @@ def encode_clip(
     encoder = _ClipEncoder(path, encode, side, close_ups, detected or {}, stop)
     views: list[ClipView] = []
     poster: _EncodedMoment | None = None
+    scores: list[float] = []
     damaged: list[Stretch] = []
     for stretch, choice in _choices(path, clip, stop):
         is_cut_here = clip.note is not None and stretch.end_s >= clip.playable_s
@@ -128,6 +129,8 @@ def encode_clip(
             damaged.append(stretch)
         for moment in encoder.encode_stretch(stretch, choice):
             views += moment.views
+            if moment.animal_score is not None:
+                scores.append(moment.animal_score)
             if poster is None or moment.merit > poster.merit:
                 poster = moment
         if on_progress:
@@ -140,7 +143,7 @@ def encode_clip(
         views=tuple(views),
         poster=poster.views[0],
         thumbnail=decode.thumbnail(poster.picture),
-        animal_score=poster.animal_score,
+        animal_score=max(scores, default=None),
         note=" ".join(filter(None, notes)) or None,
     )
 
@@ -177,6 +180,7 @@ class _ClipEncoder:
     def encode_stretch(self, stretch: Stretch, choice: FrameChoice) -> Iterator[_EncodedMoment]:
         """Encode the chosen frames and their close-ups, in order of time."""
         moments = sorted(self._moments(stretch, choice))
+        unusualness = dict(zip(choice.moments, choice.unusualness, strict=True))
         last_at_s = None
         for start in range(0, len(moments), _FRAMES_AT_ONCE):
             batch = moments[start : start + _FRAMES_AT_ONCE]
@@ -189,8 +193,13 @@ class _ClipEncoder:
                 finding = self._find_animals(asked, picture, whole, choice)
                 views = [ClipView(at_s, None, whole.vector)]
                 views += self._close_ups(at_s, picture, finding.boxes[:_MOST_CLOSE_UPS])
-                is_most_unusual = asked in choice.moments[:1]
-                yield _EncodedMoment(views, picture, finding.animal_score, is_most_unusual)
+                yield _EncodedMoment(
+                    views=views,
+                    picture=picture,
+                    animal_score=finding.animal_score,
+                    is_detected=asked in self.detected,
+                    unusualness=unusualness.get(asked, 0),
+                )
 
     def _moments(self, stretch: Stretch, choice: FrameChoice) -> list[float]:
         """Take the detector's surest moments that lie well apart, and fill up with our own."""
@@ -213,11 +222,10 @@ class _ClipEncoder:
             is_wanted = choice.is_fixed_camera or bool(detected)
         if not is_wanted:
             return animals.AnimalFinding((), None)
-        like = [choice.background] if choice.is_fixed_camera else []
-        like_frames = [grey for grey in like if grey is not None]
-        found = animals.find_animals(
-            whole.probe_map, small_grey(picture), like_frames, picture.size
-        )
+        like = []
+        if choice.is_fixed_camera and choice.background is not None:
+            like.append(choice.background)
+        found = animals.find_animals(whole.probe_map, small_grey(picture), like, picture.size)
         if detected:
             boxes = crops.close_ups_of(detected, picture.size)
             return animals.AnimalFinding(boxes, found.animal_score)

@@ -33,6 +33,8 @@ _LEAST_FURTHER_DIFFERENCE = 40.0
 _LEAST_CONTRAST = 2.0
 # In a fixed camera's clip, this share of the scene's edges usually lies still.
 _STILL_SHARE = 0.5
+# In grey levels: what sensor noise adds to a still cell's change, which tells in a dim scene.
+_STILL_NOISE_LEVELS = 2.0
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class FrameChoice:
     # The frames to encode, the most unusual first, and their small grey copies.
     moments: tuple[float, ...] = ()
     greys: tuple[Array, ...] = ()
+    # How much each differs from the background.
+    unusualness: tuple[float, ...] = ()
     # The scene without what moves through it. None if the stretch has no frame.
     background: Array | None = None
     is_fixed_camera: bool = False
@@ -100,6 +104,7 @@ def look_at(path: Path, stretch: Stretch, encoded: Sequence[Array]) -> FrameChoi
     return FrameChoice(
         moments=tuple(moments[number] for number in chosen),
         greys=tuple(greys[number] for number in chosen),
+        unusualness=tuple(float(scene.unusualness[number]) for number in chosen),
         background=scene.background,
         is_fixed_camera=scene.is_fixed_camera,
         is_damaged=is_damaged,
@@ -112,6 +117,7 @@ class Scene:
     Attributes:
         background: The median.
         is_fixed_camera: Whether most of it lies still.
+        unusualness: How much each frame differs from it.
     """
 
     def __init__(self, greys: Sequence[Array]) -> None:
@@ -123,6 +129,7 @@ class Scene:
         self.is_fixed_camera = _lies_still(background, usual)
         # When the camera itself moves, nothing is usual, and every change brings a new view.
         self._floor = _NOISE_LEVELS + (_USUAL_CHANGES * usual if self.is_fixed_camera else 0)
+        self.unusualness = self._differences(background)
 
     def choose(
         self, moments: Sequence[float], stretch: Stretch, encoded: Sequence[Array] = ()
@@ -165,7 +172,7 @@ class Scene:
         candidates = np.flatnonzero(self._shows_something)
         if not len(candidates):
             return 0
-        unusual = self._differences(self.background.astype(np.float32))[candidates]
+        unusual = self.unusualness[candidates]
         if unusual.max() < _LEAST_DIFFERENCE:
             return int(candidates[len(candidates) // 2])
         return int(candidates[unusual.argmax()])
@@ -213,4 +220,5 @@ def _lies_still(background: Floats, usual_change: Floats) -> bool:
     down, across = np.gradient(background)
     detail = _cell_means(np.hypot(down, across))
     has_edges = detail >= np.median(detail)
-    return bool(np.mean(usual_change[has_edges] <= detail[has_edges] / 3) >= _STILL_SHARE)
+    is_still = usual_change <= np.maximum(detail / 3, _STILL_NOISE_LEVELS)
+    return bool(np.mean(is_still[has_edges]) >= _STILL_SHARE)

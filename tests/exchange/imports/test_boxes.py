@@ -55,7 +55,7 @@ def package(folder, media, observations):
     write(folder / "media.csv", f"mediaID,deploymentID,timestamp,filePath,fileMediatype\n{media}")
     header = "deploymentID,mediaID,observationType,scientificName,count,sex,observationTags"
     write(folder / "observations.csv", f"{header},bboxX,bboxY,bboxWidth,bboxHeight\n{observations}")
-    return folder / "media.csv"
+    return write(folder / "datapackage.json", '{"resources": []}')
 
 
 def test_each_format_gives_its_animals_boxes_until_it_is_undone(collection, tmp_path):

@@ -126,7 +126,7 @@ def test_a_list_of_other_files_is_not_followed(tmp_path):
 
 def test_limits_are_stated(tmp_path, monkeypatch):
     with av.open(str(tmp_path / "long.mkv"), "w") as clip:
-        stream = clip.add_stream("mpeg4", rate=1, width=64, height=48)
+        stream = clip.add_stream("libx264", rate=1, width=64, height=48)
         for second in (0, 25 * 3600):
             frame = av.VideoFrame.from_image(scenery((64, 48)))
             frame.pts = second
