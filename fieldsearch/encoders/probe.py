@@ -1,6 +1,6 @@
 """The probe: a few weights that find animals in what the image tower computes anyway."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 
@@ -19,13 +19,19 @@ class Probe:
 
     # The space whose tokens it was fitted on.
     space_id: str
+    # The checkpoint's names for the norms whose outputs, side by side, make a patch's token.
+    norms: tuple[str, ...]
     hidden_weights: Floats
     hidden_bias: Floats
     output_weights: Floats
     output_bias: Floats
-    # From a whole frame's vector to the log odds that a camera trap took it.
+    # From a whole frame's vector to its `trap_likeness`.
     trap_weights: Floats
     trap_bias: Floats
+
+    def save(self, path: Path) -> None:
+        """Write it as plain arrays, for `load_probe`."""
+        np.savez_compressed(path, allow_pickle=False, **asdict(self))
 
 
 def load_probe(spec: ModelSpec) -> Probe | None:
@@ -41,16 +47,24 @@ def trap_likeness(spec: ModelSpec, vectors: Floats) -> list[float | None]:
     """Say for each photo's vector how much it looks like a camera trap's frame.
 
     Returns:
-        Log odds, so above 0 for a likely trap frame. All None if the model has no probe.
+        Above 0 for a likely trap frame, and below for others. All None if the model has no probe.
     """
     probe = load_probe(spec)
     if probe is None or not len(vectors):
         return [None] * len(vectors)
-    return [float(odds) for odds in vectors @ probe.trap_weights + probe.trap_bias]
+    return [float(likeness) for likeness in vectors @ probe.trap_weights + probe.trap_bias]
 
 
 @cache
 def _read(path: Path) -> Probe:
     with np.load(path, allow_pickle=False) as saved:
-        weights = {name: saved[name].astype(np.float32) for name in saved if name != "space_id"}
-        return Probe(space_id=str(saved["space_id"]), **weights)
+        return Probe(
+            space_id=str(saved["space_id"]),
+            norms=tuple(saved["norms"].tolist()),
+            hidden_weights=saved["hidden_weights"],
+            hidden_bias=saved["hidden_bias"],
+            output_weights=saved["output_weights"],
+            output_bias=saved["output_bias"],
+            trap_weights=saved["trap_weights"],
+            trap_bias=saved["trap_bias"],
+        )

@@ -12,8 +12,10 @@ from fieldsearch.base.arrays import Array, Floats, unit
 GREY_SIDE = 112
 # A folder is compared in runs of at most this many frames, which bounds time and memory.
 RUN_FRAMES = 256
-MOST_LIKE_FRAMES = 5
-_LEAST_CORRELATION = 0.7
+MOST_LIKE_FRAMES = 3
+_LEAST_CORRELATION = 0.5
+# A camera prints its banner within this many rows of a grey frame's top or bottom.
+_BANNER_ROWS = 8
 
 
 def small_grey(picture: Image.Image) -> Array:
@@ -39,9 +41,13 @@ def runs(count: int) -> list[range]:
     return [range(start, stop) for start, stop in pairwise(edges)]
 
 
-def correlations(greys: Sequence[Array]) -> Floats:
-    """Return how alike each pair of frames is, from -1 to 1. A frame is -1 to itself."""
-    rows = np.stack(greys).reshape(len(greys), -1).astype(np.float32)
+def correlations(greys: Array) -> Floats:
+    """Return how alike each pair in a stack of frames is, from -1 to 1, ignoring their banners.
+
+    A frame is -1 to itself.
+    """
+    scenes = greys[:, _BANNER_ROWS:-_BANNER_ROWS]
+    rows = scenes.reshape(len(greys), -1).astype(np.float32)
     rows = unit(rows - rows.mean(axis=1, keepdims=True))
     likeness = rows @ rows.T
     np.fill_diagonal(likeness, -1)
@@ -60,7 +66,7 @@ def like_frames(greys: Sequence[Array]) -> list[list[Array]]:
     if not len(greys):
         return []
     chosen = []
-    for likeness in correlations(greys):
+    for likeness in correlations(np.stack(greys)):
         best = np.argsort(-likeness, kind="stable")[:MOST_LIKE_FRAMES]
         chosen.append([greys[other] for other in best if likeness[other] > _LEAST_CORRELATION])
     return chosen

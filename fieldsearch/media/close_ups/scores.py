@@ -8,7 +8,10 @@ import numpy as np
 
 from fieldsearch.base.arrays import Floats, Ints
 
-_CLOSE_UP_WEIGHT = 0.7
+_CLOSE_UP_WEIGHT = 0.8
+# Any animal that fills a picture scores a little for any other. Without this share taken off,
+# close-ups of the wrong species would push hand-held photos of the right one down.
+_CLOSE_UP_HANDICAP = 0.04
 # The best of many views is high by chance. This share of a score goes for each doubling of them.
 _CHANCE_SHARE = 0.01
 
@@ -21,7 +24,8 @@ def frame_scores(whole: Floats, best_close_up: Floats, close_ups: Ints) -> Float
         best_close_up: The highest of its close-ups' cosines. Ignored where it has none.
         close_ups: How many it has. With none, its score is `whole`, unchanged.
     """
-    closer = _less_chance(np.where(close_ups > 0, best_close_up, whole), close_ups)
+    handicapped = best_close_up - _CLOSE_UP_HANDICAP * np.abs(best_close_up)
+    closer = _less_chance(np.where(close_ups > 0, handicapped, whole), close_ups)
     return np.asarray(whole + _CLOSE_UP_WEIGHT * (closer - whole), np.float32)
 
 
