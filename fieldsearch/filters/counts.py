@@ -39,7 +39,7 @@ class Counts:
         kinds: How many are a "photo", and how many a "video".
         with_animal_score: How many have an animal score.
         hidden_by_animal_score: How many would pass but for `min_animal_score`.
-        unidentified: How many are in events that have not been identified.
+        unidentified: How many are in events that a survey has left to identify.
     """
 
     passing: int

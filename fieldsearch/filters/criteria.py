@@ -119,7 +119,8 @@ class Filters:
         kind: "photo" or "video".
         min_animal_score: Hides the frames whose `animal_score` is below this, from 0 to 1. A photo
             that has no score is never hidden by it.
-        unidentified: Whether to keep to the events of which no photo has been identified.
+        unidentified: Whether to keep to the events that a survey has left: those that neither an
+            identification nor an import has settled.
 
     Raises:
         QueryError: A value cannot be understood, or the dates run backwards.

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fieldsearch.base.arrays import Array, Mask
+from fieldsearch.base.arrays import Array
 from fieldsearch.filters.columns import Columns, LabelPairs
 from fieldsearch.filters.label_columns import Label, plain
 from fieldsearch.store.survey.overlay import NOT_IDENTIFIED, Overlay
@@ -40,16 +40,6 @@ def laid_over(columns: Columns, overlay: Overlay) -> Columns:
         labels=tuple(labels),
         same_species=overlay.same_species,
     )
-
-
-def unidentified(events: Array, overlay: Overlay) -> Mask:
-    """Return, by photo id, whether no photo of its event is identified.
-
-    `events` is what `find_events` returns, so a photo whose event is unknown stands alone.
-    """
-    is_identified_event = np.zeros(len(events), bool)
-    is_identified_event[events[overlay.labels_by_photo(len(events)) != NOT_IDENTIFIED]] = True
-    return ~is_identified_event[events]
 
 
 def _numbered(kind: str, lists: Sequence[Sequence[str]], labels: list[Label]) -> list[list[int]]:

@@ -17,6 +17,7 @@ from fieldsearch.filters.collapse import require_collapse
 from fieldsearch.filters.columns import ColumnCache, Columns
 from fieldsearch.filters.counts import Counts, count_photos
 from fieldsearch.filters.criteria import Filters, licence_code
+from fieldsearch.filters.events_left import EventLayout, EventStates
 from fieldsearch.filters.label_columns import KINDS
 from fieldsearch.filters.masks import FilterMasks
 from fieldsearch.store import datasets, files, filter_columns
@@ -77,6 +78,12 @@ class _CachedFolderMask(NamedTuple):
     mask: Mask
 
 
+class _CachedLeft(NamedTuple):
+    layout: EventLayout
+    overlay: Overlay
+    is_left: Mask
+
+
 class _CachedSelection(NamedTuple):
     columns: Columns
     filters: Filters
@@ -110,6 +117,8 @@ class Selector:
         self._taxonomy_lock = threading.Lock()
         # Each of these stands for as long as `columns` gives the same object.
         self._events: _CachedEvents | None = None
+        self._layout: EventLayout | None = None
+        self._left: _CachedLeft | None = None
         self._similar: _CachedSimilar | None = None
         self._taxonomy: _CachedTaxonomy | None = None
         self._overlaid: _CachedOverlaid | None = None
@@ -152,6 +161,16 @@ class Selector:
             cached = _CachedEvents(columns, gap, events.find_events(columns, gap))
             self._events = cached
         return cached.event_by_photo
+
+    def event_layout(self, job: Job) -> EventLayout:
+        """Return the events with their sites and imported labels, for telling which are left."""
+        columns = self.columns.current(job)
+        event_by_photo = self.groups("events", job)
+        layout = self._layout
+        if not layout or layout.columns is not columns or layout.grouping is not event_by_photo:
+            layout = EventLayout(columns, event_by_photo)
+            self._layout = layout
+        return layout
 
     def without_close_ups(self) -> Mask | None:
         """Return, by photo id, the photos whose close-ups are switched off, if there are any."""
@@ -225,11 +244,15 @@ class Selector:
         return cached.group_by_photo
 
     def _unidentified(self, columns: Columns, job: Job) -> Mask:
+        """Return, by photo id, whether the photo's event is left to identify."""
+        layout = self.event_layout(job)
         overlay = self._overlay()
-        if not overlay.label_by_photo.any():
-            return columns.visible  # The events need not be found.
-        is_left = identifications.unidentified(self.groups("events", job), overlay)
-        return is_left[: len(columns.visible)]
+        cached = self._left
+        if not cached or cached.layout is not layout or cached.overlay is not overlay:
+            is_left = EventStates(layout, overlay, layout.columns.visible).left
+            cached = _CachedLeft(layout, overlay, is_left[layout.event_by_photo])
+            self._left = cached
+        return cached.is_left[: len(columns.visible)]
 
     def _species_with_photos(self, columns: Columns) -> dict[int, datasets.Species]:
         all_species = datasets.all_species(self._db)

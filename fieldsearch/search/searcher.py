@@ -179,7 +179,7 @@ class Searcher:
         return views
 
     def _notes(self, selection: Selection | None) -> list[str]:
-        """Return the filters' notes, and say which photos could not be ranked by all their views."""
+        """Return the filters' notes, and say which photos lack some of their views."""
         db = self.space.store.db
         notes = list(selection.notes) if selection else []
         backlog = close_up_folders.backlog(
