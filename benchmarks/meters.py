@@ -1,6 +1,7 @@
 """Timing, and the memory of a process together with its helpers."""
 
 import argparse
+import csv
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -11,8 +12,6 @@ from typing import Any, Self
 import numpy as np
 import psutil
 
-from fieldsearch.base.tables import read_table
-
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description)
@@ -21,8 +20,12 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def query_texts(folder: Path) -> list[str]:
-    paths = sorted(folder.glob("inquire_queries_*.csv"))
-    return [row.text("query_text") for path in paths for row in read_table(path, ["query_text"])]
+    """Read INQUIRE's queries. Our own reader's libraries would add to the memory measured."""
+    texts = []
+    for path in sorted(folder.glob("inquire_queries_*.csv")):
+        with path.open(encoding="utf-8", newline="") as file:
+            texts += [row["query_text"] for row in csv.DictReader(file)]
+    return texts
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from fieldsearch import review
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.workers import run_in_worker
 from fieldsearch.collection import Collection
-from fieldsearch.review import Study, export
-from fieldsearch.review.exports import Exported
 from fieldsearch.search.query import Query
 from fieldsearch.search.rerank.reranker import Opinions
 from fieldsearch.search.rerank.settings import Rerank
 from fieldsearch.store.photos import Photo
+
+if TYPE_CHECKING:
+    from fieldsearch.review.exports import Exported
 
 
 def apart(
@@ -34,9 +36,9 @@ def on_collection(
     return apart(_call_with_collection, folder, function, *arguments, **named)
 
 
-def export_study(collection: Collection, name: str, *arguments: Any, **named: Any) -> Exported:
+def export_study(collection: Collection, name: str, *arguments: Any, **named: Any) -> "Exported":
     """Open a study by its name, and export it. The other arguments are `review.export`'s."""
-    return export(Study(collection, name), *arguments, **named)
+    return review.export(review.Study(collection, name), *arguments, **named)
 
 
 def second_look(

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from fieldsearch.review.definition import MAX_LABELS
 from fieldsearch.review.verdicts import UNSEEN, VERDICTS
 from fieldsearch.ui.common.commands import Condition, SubmenuItems
 from fieldsearch.ui.common.widgets import caption, column, holder
 from fieldsearch.ui.search.search_page import SearchPage
-from fieldsearch.ui.studies import export_dialog, study_dialogs
-from fieldsearch.ui.studies.progress_window import ProgressWindow
+from fieldsearch.ui.studies import study_dialogs
 from fieldsearch.ui.studies.reviewer import Reviewer
 from fieldsearch.ui.studies.study_bar import StudyBar, VerdictKeys
 from fieldsearch.ui.workspace import Workspace
+
+# The larger dialogs are imported when first used, so that the window starts sooner.
+if TYPE_CHECKING:
+    from fieldsearch.ui.studies.progress_window import ProgressWindow
 
 _LABEL_COMMANDS = [f"label{number}" for number in range(1, MAX_LABELS + 1)]
 _PROGRESS_TAB = 0
@@ -56,7 +60,7 @@ class StudiesFeature:
             "redo": partial(self.reviewer.step, back=False),
             "progress": partial(self._show_progress, _PROGRESS_TAB),
             "second": partial(self._show_progress, _SECOND_REVIEWER_TAB),
-            "export_study": partial(export_dialog.export, work, self.reviewer),
+            "export_study": self._export,
         }
         for name, act in needing_a_study.items():
             work.bind(name, act, when=self._has_study)
@@ -102,7 +106,14 @@ class StudiesFeature:
                 action.setText(f"Label: {caption(labels[position])}")
         self._page.viewer.give_up_digits(bool(labels))
 
+    def _export(self) -> None:
+        from fieldsearch.ui.studies import export_dialog
+
+        export_dialog.export(self._work, self.reviewer)
+
     def _show_progress(self, tab: int) -> None:
+        from fieldsearch.ui.studies.progress_window import ProgressWindow
+
         if self.progress is None:
             self.progress = ProgressWindow(self._work, self.reviewer)
         self.progress.present(tab)
