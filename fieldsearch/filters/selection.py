@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from fieldsearch.filters.counts import Counts, count_photos
 from fieldsearch.filters.criteria import Filters, licence_code
 from fieldsearch.filters.events_left import EventLayout, EventStates
 from fieldsearch.filters.label_columns import KINDS
+from fieldsearch.filters.last_result import LastResult
 from fieldsearch.filters.masks import FilterMasks
 from fieldsearch.store import datasets, files, filter_columns
 from fieldsearch.store.inventory.close_up_folders import close_ups_off
@@ -47,47 +49,10 @@ class Selection:
         return replace(self, passing=passing, count=masks.count(passing))
 
 
-class _CachedEvents(NamedTuple):
-    columns: Columns
-    gap: float
-    event_by_photo: Array
-
-
-class _CachedSimilar(NamedTuple):
-    events: Array
-    fixed_folder_ids: list[int]
-    alike: Array
-    group_by_photo: Array
-
-
 class _CachedTaxonomy(NamedTuple):
     columns: Columns
     species: dict[int, datasets.Species]
     taxonomy: Taxonomy
-
-
-class _CachedOverlaid(NamedTuple):
-    columns: Columns
-    overlay: Overlay
-    overlaid: Columns
-
-
-class _CachedFolderMask(NamedTuple):
-    columns: Columns
-    folder_ids: list[int]
-    mask: Mask
-
-
-class _CachedLeft(NamedTuple):
-    layout: EventLayout
-    overlay: Overlay
-    is_left: Mask
-
-
-class _CachedSelection(NamedTuple):
-    columns: Columns
-    filters: Filters
-    selection: Selection
 
 
 class Selector:
@@ -115,15 +80,14 @@ class Selector:
         self._near_duplicates = near_duplicates
         self._overlay = overlay
         self._taxonomy_lock = threading.Lock()
-        # Each of these stands for as long as `columns` gives the same object.
-        self._events: _CachedEvents | None = None
-        self._layout: EventLayout | None = None
-        self._left: _CachedLeft | None = None
-        self._similar: _CachedSimilar | None = None
         self._taxonomy: _CachedTaxonomy | None = None
-        self._overlaid: _CachedOverlaid | None = None
-        self._switched_off: _CachedFolderMask | None = None
-        self._last_selection: _CachedSelection | None = None
+        self._events: LastResult[Array] = LastResult()
+        self._layout: LastResult[EventLayout] = LastResult()
+        self._left: LastResult[Mask] = LastResult()
+        self._similar: LastResult[Array] = LastResult()
+        self._overlaid: LastResult[Columns] = LastResult()
+        self._switched_off: LastResult[Mask] = LastResult()
+        self._selection: LastResult[Selection] = LastResult()
 
     @property
     def event_gap(self) -> float:
@@ -156,21 +120,14 @@ class Selector:
         if kind == "similar":
             return self._similar_groups(columns, job)
         gap = self.event_gap
-        cached = self._events
-        if not cached or cached.columns is not columns or cached.gap != gap:
-            cached = _CachedEvents(columns, gap, events.find_events(columns, gap))
-            self._events = cached
-        return cached.event_by_photo
+        return self._events.get(partial(events.find_events, columns, gap), [columns], gap)
 
     def event_layout(self, job: Job) -> EventLayout:
         """Return the events with their sites and imported labels, for telling which are left."""
         columns = self.columns.current(job)
         event_by_photo = self.groups("events", job)
-        layout = self._layout
-        if not layout or layout.columns is not columns or layout.grouping is not event_by_photo:
-            layout = EventLayout(columns, event_by_photo)
-            self._layout = layout
-        return layout
+        lay_out = partial(EventLayout, columns, event_by_photo)
+        return self._layout.get(lay_out, [columns, event_by_photo])
 
     def without_close_ups(self) -> Mask | None:
         """Return, by photo id, the photos whose close-ups are switched off, if there are any."""
@@ -178,26 +135,18 @@ class Selector:
         if not folder_ids:
             return None
         columns = self.columns.current(Job())
-        cached = self._switched_off
-        if not cached or cached.columns is not columns or cached.folder_ids != folder_ids:
-            cached = _CachedFolderMask(
-                columns, folder_ids, masks.within_folders(columns, folder_ids)
-            )
-            self._switched_off = cached
-        return cached.mask
+        find = partial(masks.within_folders, columns, folder_ids)
+        return self._switched_off.get(find, [columns], folder_ids)
 
     def identified_columns(self, job: Job) -> Columns:
         """Return the columns, with identifications in place of imported species and subjects."""
         columns = self.columns.current(job)
         overlay = self._overlay()
-        cached = self._overlaid
-        if not cached or cached.columns is not columns or cached.overlay is not overlay:
-            cached = _CachedOverlaid(columns, overlay, identifications.laid_over(columns, overlay))
-            self._overlaid = cached
-        return cached.overlaid
+        lay_over = partial(identifications.laid_over, columns, overlay)
+        return self._overlaid.get(lay_over, [columns, overlay])
 
     def select(self, filters: Filters, job: Job) -> Selection:
-        """Return the photos that pass.
+        """Return the photos that pass. It is the same object until they may have changed.
 
         Raises:
             QueryError: A filter names a folder, label, licence or photo that is not there.
@@ -205,20 +154,20 @@ class Selector:
         # Reading all identifications for the first time takes a while, so only these filters do.
         needs_overlay = filters.taxa or filters.species or filters.subjects or filters.unidentified
         columns = self.identified_columns(job) if needs_overlay else self.columns.current(job)
-        last = self._last_selection
+
+        def apply() -> Selection:
+            folder_ids = self._folder_ids(filters)
+            filter_masks = self._masks(columns, filters, folder_ids, job)
+            passing = filter_masks.passing()
+            notes = list(filter_masks.notes())
+            if needs_overlay and (problem := self._overlay().problem):
+                notes.append(f"Identifications are left out. {problem}")
+            return Selection(passing, masks.count(passing), frozenset(folder_ids), tuple(notes))
+
         # Groups can change while the columns stay as they are.
-        can_be_reused = not (filters.event_of or filters.similar_to or filters.unidentified)
-        if last and can_be_reused and last.columns is columns and last.filters == filters:
-            return last.selection
-        folder_ids = self._folder_ids(filters)
-        filter_masks = self._masks(columns, filters, folder_ids, job)
-        passing = filter_masks.passing()
-        notes = list(filter_masks.notes())
-        if needs_overlay and (problem := self._overlay().problem):
-            notes.append(f"Identifications are left out. {problem}")
-        selection = Selection(passing, masks.count(passing), frozenset(folder_ids), tuple(notes))
-        self._last_selection = _CachedSelection(columns, filters, selection)
-        return selection
+        if filters.event_of or filters.similar_to or filters.unidentified:
+            return apply()
+        return self._selection.get(apply, [columns], filters)
 
     def counts(self, filters: Filters, job: Job) -> Counts:
         """Count the photos that pass, by each thing that can be filtered on."""
@@ -231,28 +180,19 @@ class Selector:
         alike = self._near_duplicates(len(columns.visible), job)
         event_by_photo = self.groups("events", job)
         fixed = filter_columns.fixed_camera_folders(self._db)
-        cached = self._similar
-        if (
-            not cached
-            or cached.events is not event_by_photo
-            or cached.fixed_folder_ids != fixed
-            or not np.array_equal(cached.alike, alike)
-        ):
-            groups = animals.split_near_duplicates(alike, columns, event_by_photo, fixed)
-            cached = _CachedSimilar(event_by_photo, fixed, alike, groups)
-            self._similar = cached
-        return cached.group_by_photo
+        split = partial(animals.split_near_duplicates, alike, columns, event_by_photo, fixed)
+        return self._similar.get(split, [columns, event_by_photo], (fixed, alike.tobytes()))
 
     def _unidentified(self, columns: Columns, job: Job) -> Mask:
         """Return, by photo id, whether the photo's event is left to identify."""
         layout = self.event_layout(job)
         overlay = self._overlay()
-        cached = self._left
-        if not cached or cached.layout is not layout or cached.overlay is not overlay:
-            is_left = EventStates(layout, overlay, layout.columns.visible).left
-            cached = _CachedLeft(layout, overlay, is_left[layout.event_by_photo])
-            self._left = cached
-        return cached.is_left[: len(columns.visible)]
+
+        def find() -> Mask:
+            events_left = EventStates(layout, overlay, layout.columns.visible).left
+            return np.asarray(events_left[layout.event_by_photo])
+
+        return self._left.get(find, [layout, overlay])[: len(columns.visible)]
 
     def _species_with_photos(self, columns: Columns) -> dict[int, datasets.Species]:
         all_species = datasets.all_species(self._db)

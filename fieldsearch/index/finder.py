@@ -56,7 +56,7 @@ class Finder:
         index: str,
         job: Job,
         *,
-        by_example: bool = False,
+        by_whole_frames: bool = False,
     ) -> PhotoRanking:
         """Return the best `k` of the candidates.
 
@@ -66,7 +66,7 @@ class Finder:
             k: How many photos to return, at most.
             index: One of `INDEXES`. An index that is named is built first if it has to be.
             job: Follows any building or loading.
-            by_example: Whether the query is made of pictures alone.
+            by_whole_frames: Whether the query is made of whole pictures, with no words.
 
         Raises:
             QueryError: There is no such index.
@@ -76,7 +76,7 @@ class Finder:
         search: Search = FrameSearch(candidates, query, k)
         if candidates.views and candidates.view_count:
             view_codes = partial(self._view_scan, index, job)
-            search = ViewSearch(candidates, candidates.views, query, k, by_example, view_codes)
+            search = ViewSearch(candidates, candidates.views, query, k, by_whole_frames, view_codes)
         return in_photo_ids(candidates.snapshot, self._answer(search, candidates, k, index, job))
 
     def warm_up(self) -> None:

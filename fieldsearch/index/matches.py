@@ -61,7 +61,7 @@ class ViewMatcher:
     views: RankedViews
     reader: ViewReader
     query: Floats | None = None
-    by_example: bool = False
+    by_whole_frames: bool = False
 
     def matched_views(self, photo_ids: PhotoIds) -> list[View]:
         """Return the view of each of these photos that matched."""
@@ -108,7 +108,9 @@ class ViewMatcher:
         views = self.views.rows_of(photo_ids)
         main_scores = exact.score_rows(self.snapshot, query, self.snapshot.rows_of(photo_ids))
         view_scores = exact.score_rows(self.views.snapshot.vectors, query, views.rows)
-        moments = Moments.scored(main_scores, views, view_scores, by_example=self.by_example)
+        moments = Moments.scored(
+            main_scores, views, view_scores, by_whole_frames=self.by_whole_frames
+        )
         moment_of_each = np.concatenate([moments.of_main_views, moments.of_views])
         return _ScoredViews(
             rows=np.concatenate([np.full(len(photo_ids), _MAIN), views.rows]),

@@ -62,7 +62,7 @@ class Moments:
 
     @classmethod
     def scored(
-        cls, main_scores: Floats, views: ViewRows, view_scores: Floats, *, by_example: bool
+        cls, main_scores: Floats, views: ViewRows, view_scores: Floats, *, by_whole_frames: bool
     ) -> "Moments":
         """Score each moment by its whole frame and its best close-up together.
 
@@ -70,8 +70,8 @@ class Moments:
             main_scores: Each photo's main view's score.
             views: Their further views.
             view_scores: Those views' scores.
-            by_example: Whether the query is made of pictures alone. Close-ups then only ever add,
-                so that a photo is not outranked, as its own example, by blank frames of its scene.
+            by_whole_frames: Whether the query is made of whole pictures. Close-ups then only ever
+                add, lest a photo be outranked, as its own example, by blank frames of its scene.
         """
         photo_count = len(main_scores)
         of_main_views = np.arange(photo_count)
@@ -93,7 +93,7 @@ class Moments:
         np.maximum.at(best_close_up, close_up_moments, close_up_scores)
         close_ups = np.bincount(close_up_moments, minlength=len(whole))
         scores = frame_scores(whole, np.where(close_ups > 0, best_close_up, whole), close_ups)
-        if by_example:
+        if by_whole_frames:
             scores = np.maximum(scores, whole)
         return cls(scores, of_main_views, of_views)
 

@@ -75,7 +75,7 @@ class ViewSearch:
     views: RankedViews
     query: Floats
     k: int
-    by_example: bool
+    by_whole_frames: bool
     # Gives the companion's codes, if it has any.
     view_codes: Callable[[], Scan | None]
 
@@ -123,7 +123,7 @@ class ViewSearch:
                 exact.score_rows(snapshot, self.query, rows),
                 views,
                 exact.score_rows(self.views.snapshot.vectors, self.query, views.rows),
-                by_example=self.by_example,
+                by_whole_frames=self.by_whole_frames,
             )
             return exact.best_of(rows, moments.photo_scores(), self.k, finder)
 
@@ -160,6 +160,6 @@ class ViewSearch:
     def _photo_scores(self, main_scores: Floats, view_scores: Floats, rows: Array) -> Floats:
         views = self.views.rows_of(self.candidates.snapshot.photo_ids[rows])
         moments = Moments.scored(
-            main_scores[rows], views, view_scores[views.rows], by_example=self.by_example
+            main_scores[rows], views, view_scores[views.rows], by_whole_frames=self.by_whole_frames
         )
         return moments.photo_scores()

@@ -107,9 +107,9 @@ class Query:
         return query
 
     @property
-    def is_by_example(self) -> bool:
-        """Whether it has example photos and no words."""
-        return bool(self.like) and not self.text
+    def is_by_whole_frames(self) -> bool:
+        """Whether it has no words, and an example that is a whole frame."""
+        return not self.text and any(view_of(example).box is None for example in self.like)
 
     def describe(self) -> str:
         """Put it in words, such as "a heron; like photo 12; without a nest"."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from fieldsearch.base import wording
 from fieldsearch.base.arrays import Array, Floats, Mask
 from fieldsearch.base.jobs import Job
 from fieldsearch.encoders.model import Model
+from fieldsearch.filters.last_result import LastResult
 from fieldsearch.filters.selection import Selection
 from fieldsearch.index.finder import Finder
 from fieldsearch.index.matches import ViewMatcher
@@ -26,16 +26,6 @@ from fieldsearch.store import files, photos
 from fieldsearch.store.inventory import close_up_folders
 from fieldsearch.store.vectors import Snapshot, Spaces
 from fieldsearch.store.views import ViewReader
-
-
-class _CachedCandidates(NamedTuple):
-    selection: Selection | None
-    candidates: Candidates
-
-
-class _CachedViews(NamedTuple):
-    without_close_ups: Mask | None
-    views: RankedViews
 
 
 class Searcher:
@@ -59,8 +49,8 @@ class Searcher:
         self.learner = Learner()
         self._likeness = Likeness(self.space)
         self._without_close_ups = without_close_ups
-        self._cached: _CachedCandidates | None = None
-        self._cached_views: _CachedViews | None = None
+        self._last_candidates: LastResult[Candidates] = LastResult()
+        self._last_views: LastResult[RankedViews] = LastResult()
 
     def check(self, query: Query) -> None:
         """Raise now what searching would raise about the query's words or example files."""
@@ -79,19 +69,12 @@ class Searcher:
     def candidates(self, snapshot: Snapshot, selection: Selection | None) -> Candidates:
         """Return the selected photos that have a vector, or all that have, with their views."""
         views = self._ranked_views()
-        cached = self._cached
-        if (
-            cached
-            and cached.selection is selection
-            and cached.candidates.snapshot is snapshot
-            and cached.candidates.views is views
-        ):
-            return cached.candidates
-        candidates = Candidates.everything(snapshot).with_views(views)
-        if selection is not None:
-            candidates = candidates.passing(selection.passing)
-        self._cached = _CachedCandidates(selection, candidates)
-        return candidates
+
+        def find() -> Candidates:
+            everything = Candidates.everything(snapshot).with_views(views)
+            return everything if selection is None else everything.passing(selection.passing)
+
+        return self._last_candidates.get(find, [snapshot, views, selection])
 
     def search(
         self,
@@ -122,10 +105,12 @@ class Searcher:
         candidates = self.candidates(snapshot, selection)
         tiers = _split(candidates, last) if last is not None and last.any() else [candidates]
         assert candidates.views
-        matcher = ViewMatcher(snapshot, candidates.views, self.views, vector, query.is_by_example)
+        matcher = ViewMatcher(
+            snapshot, candidates.views, self.views, vector, query.is_by_whole_frames
+        )
         results = Results(
             self.space.store,
-            partial(self._rank, tiers, vector, query.is_by_example, index, job),
+            partial(self._rank, tiers, vector, query.is_by_whole_frames, index, job),
             matcher,
             depth=depth,
             query=query,
@@ -145,7 +130,7 @@ class Searcher:
         self,
         tiers: list[Candidates],
         vector: Floats,
-        by_example: bool,
+        by_whole_frames: bool,
         index: str,
         job: Job,
         depth: int,
@@ -155,7 +140,9 @@ class Searcher:
         for tier in tiers:
             if depth > 0:
                 rankings.append(
-                    self.finder.rank(tier, vector, depth, index, job, by_example=by_example)
+                    self.finder.rank(
+                        tier, vector, depth, index, job, by_whole_frames=by_whole_frames
+                    )
                 )
                 depth -= tier.count
         return PhotoRanking(
@@ -167,16 +154,8 @@ class Searcher:
     def _ranked_views(self) -> RankedViews:
         snapshot = self.views.snapshot()
         switched_off = self._without_close_ups() if snapshot.vectors.count else None
-        cached = self._cached_views
-        if (
-            cached
-            and cached.views.snapshot is snapshot
-            and cached.without_close_ups is switched_off
-        ):
-            return cached.views
-        views = RankedViews.of(snapshot, switched_off)
-        self._cached_views = _CachedViews(switched_off, views)
-        return views
+        find = partial(RankedViews.of, snapshot, switched_off)
+        return self._last_views.get(find, [snapshot, switched_off])
 
     def _notes(self, selection: Selection | None) -> list[str]:
         """Return the filters' notes, and say which photos lack some of their views."""

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fieldsearch import Filters, Rerank
+from fieldsearch import Collection, Filters, Rerank
+from fieldsearch.base import disk
 from fieldsearch.base.arrays import unit
 from fieldsearch.base.errors import QueryError
 from fieldsearch.encoders.image import ImageEncoder, prepare
@@ -185,3 +186,12 @@ def test_a_long_clip_takes_one_place_and_loses_to_a_photo_as_good_as_its_best_fr
     views = [View(at_s=float(second)) for second in range(1, 100)]
     clip, photo = add_photos(space, [frames[0], best], {0: ViewSet("made", views, frames[1:], 0.0)})
     assert [hit.id for hit in collection.search("red")] == [photo, clip]
+
+
+def test_a_read_only_collection_is_searched_and_refined_by_its_views(collection, trap, monkeypatch):
+    collection.close()
+    monkeypatch.setattr(disk, "is_writable", lambda _: False)
+    with Collection(collection.folder) as frozen:
+        best = frozen.refine(frozen.search("red"), Rerank(OTHER_KEY, depth=1))[0]
+    assert (best.id, best.box) == (trap["red"].id, LEFT)
+    assert best.rerank_score > 0.5
