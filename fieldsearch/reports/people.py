@@ -7,6 +7,7 @@ import numpy as np
 
 from fieldsearch.base import wording
 from fieldsearch.base.arrays import Mask
+from fieldsearch.base.errors import CollectionError
 from fieldsearch.base.jobs import Job
 from fieldsearch.collection import Collection
 from fieldsearch.exchange.labels.statements import subject_of
@@ -27,18 +28,28 @@ def showing_people(
     """Return those of the photos that are taken to show a person.
 
     A photo does if its subject, species, taxon, a keyword or a study's label says so. So do the
-    other frames of its event, except those that are labelled as an animal.
+    other frames of its event, except those that are labelled as an animal. An identification
+    overrules an imported label only on the frames that its reviewer saw.
 
     Args:
         collection: The collection that holds the photos.
         photo_ids: The photos to ask about.
         job: For progress and cancelling.
         study_labels: The labels that a study's verdicts gave, by photo id.
+
+    Raises:
+        CollectionError: The identifications cannot be read, and some may be of people.
     """
+    identifications = collection.engine.identifications
+    if problem := identifications.overlay().problem:
+        raise CollectionError(problem)
     selector = collection.engine.selector
-    columns = selector.columns.current(job)
+    columns = selector.identified_columns(job)
     size = len(columns.visible)
     people = _labelled_as_people(columns)
+    overruled = np.flatnonzero(_labelled_as_people(selector.columns.current(job))[:size] & ~people)
+    for photo_id, identification in identifications.standing_of(overruled.tolist()).items():
+        people[photo_id] = photo_id not in identification.seen_photo_ids
     for taxon in selector.taxonomy(job).matches("Homo sapiens"):
         people |= np.isin(columns.taxon, taxon.species_ids)
     for photo_id, labels in (study_labels or {}).items():

@@ -5,11 +5,10 @@ import secrets
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from fieldsearch.base import wording
 from fieldsearch.base.disk import building
@@ -18,10 +17,10 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.base.locations import StrPath, absolute
 from fieldsearch.base.tables import Record, read_table, write_table
 from fieldsearch.journal.action_log import now
-from fieldsearch.media import pictures
-from fieldsearch.media.decode import UnreadablePhoto
 from fieldsearch.reports import pages, people
+from fieldsearch.review.blind_copies import SUFFIXES, BlindCopy, write_blind_copy
 from fieldsearch.review.definition import ShownAs, folded, tidy_name, tidy_text
+from fieldsearch.review.ranks import StudyRanks
 from fieldsearch.review.samples import HandedSample, choose_seed
 from fieldsearch.review.study import Study
 from fieldsearch.review.verdicts import (
@@ -35,12 +34,9 @@ from fieldsearch.review.verdicts import (
     Verdict,
     only_seen,
 )
-from fieldsearch.store.photos import Photo
 
 USUAL_SIZE = 100
 TABLE = "verdicts.csv"
-_LONGEST_SIDE = 3000
-_JPEG_QUALITY = 92
 _BOOTSTRAP_DRAWS = 5000
 # Where agreement by chance is this near to certain, kappa is undefined.
 _CERTAIN = 1 - 1e-12
@@ -154,7 +150,7 @@ def hand_over(
     """Write a shuffled sample of the photos that were seen and judged, for a second reviewer.
 
     The copies have new names and no metadata. Beside them are a page to judge them in, and a
-    blank table.
+    blank table. There a clip opens at the moment that matched, and a close-up's box is shown.
 
     Args:
         study: The study.
@@ -187,7 +183,9 @@ def hand_over(
     # It tells this sample's names from any other's, and no spreadsheet takes it for a number.
     token = "s" + secrets.token_hex(3)
     photo_by_name: dict[str, int] = {}
+    copies: list[BlindCopy] = []
     people_left_out = 0
+    ranks = StudyRanks.of(study, max(judged) + 1, job)
     job.begin("Copying the photos", min(int(size), len(judged) - len(withheld)))
     with building(absolute(folder)) as scratch:
         (scratch / "photos").mkdir()
@@ -197,15 +195,16 @@ def hand_over(
             if photo_id in withheld:
                 people_left_out += 1
                 continue
-            picture = _bare_picture(study.collection.photo(photo_id))
-            if picture:
-                name = f"{token}-{len(photo_by_name) + 1:04}"
-                picture.save(scratch / "photos" / f"{name}.jpg", quality=_JPEG_QUALITY)
+            name = f"{token}-{len(photo_by_name) + 1:04}"
+            photo = study.collection.photo(photo_id)
+            view = ranks.views_of([photo_id])[photo_id]
+            if copy := write_blind_copy(photo, view, scratch / "photos", name, job):
+                copies.append(copy)
                 photo_by_name[name] = photo_id
                 job.advance()
         if not photo_by_name:
             raise InputError("None of the judged photos can be read. Plug in their drive.")
-        _write_forms(scratch, study, [f"{name}.jpg" for name in photo_by_name], token)
+        _write_forms(scratch, study, copies, token)
         subjects = record.log.subjects_of(list(photo_by_name.values()))
         subject_by_name = dict(zip(photo_by_name, subjects, strict=True))
         record.add_sample(HandedSample(seed, subject_by_name, now(), record.log.last_action()))
@@ -317,13 +316,20 @@ def _compare(
     )
 
 
-def _write_forms(folder: Path, study: Study, file_names: list[str], token: str) -> None:
+def _write_forms(folder: Path, study: Study, copies: list[BlindCopy], token: str) -> None:
     """Write the blank table, and the page to judge in."""
+    file_names = [copy.name for copy in copies]
     blank_rows = ((name, "", "") for name in file_names)
     write_table(folder / TABLE, ("photo", "verdict", "note"), blank_rows)
     descriptions = [query.text for query in study.record.claimed_queries() if query.text]
     question = study.question or "; or ".join(descriptions) or study.name
-    page = pages.render("second_reviewer.html", question=question, photos=file_names, token=token)
+    page = pages.render(
+        "second_reviewer.html",
+        question=question,
+        photos=file_names,
+        copies=[asdict(copy) for copy in copies],
+        token=token,
+    )
     (folder / "Review.html").write_text(page, "utf-8")
 
 
@@ -337,7 +343,9 @@ def _verdicts_in(rows: Sequence[Record], study: Study) -> dict[int, Verdict]:
 
     verdicts: dict[int, Verdict] = {}
     for row in rows:
-        name = re.split(r"[/\\]", folded(row.required("photo")))[-1].removesuffix(".jpg")
+        name = re.split(r"[/\\]", folded(row.required("photo")))[-1]
+        for suffix in SUFFIXES:
+            name = name.removesuffix(suffix)
         if name not in photo_by_name:
             raise row.error(
                 f"“{row.text('photo')}” was not handed over from the study “{study.name}”",
@@ -358,19 +366,3 @@ def _verdict_in(row: Record) -> Verdict:
         if re.fullmatch(spellings, word):
             return Verdict(verdict, note=tidy_text(row.text("note"), "note"))
     raise row.error(f"the verdict is “{word[:_LONGEST_WORD_QUOTED]}”", "Write yes, no or unsure.")
-
-
-def _bare_picture(photo: Photo) -> Image.Image | None:
-    """Return a photo's pixels alone, or None if its file cannot be read.
-
-    A thumbnail will not do: nobody should be asked to judge one against another's original.
-    """
-    if not photo.can_be_opened:
-        return None
-    try:
-        picture = pictures.picture(photo.path, _LONGEST_SIDE // 2, _LONGEST_SIDE)
-    except UnreadablePhoto:
-        return None
-    # Pillow would save the original's comment, in which trail cameras write their names.
-    picture.info.clear()
-    return picture

@@ -375,12 +375,16 @@ class Study:
         *,
         show: str = UNSEEN,
         collapse: str | None = None,
+        sort: str | None = None,
         job: Job | None = None,
     ) -> PhotoList:
-        """List the photos that `search` would rank with these arguments, unranked."""
+        """List the photos that `search` would rank with these arguments, unranked.
+
+        With `sort="animal-score"`, the frames that likeliest show an animal come first.
+        """
         job = job or Job()
         listing = study_search.listing(self.record, filters, show, collapse, job)
-        photos = self.collection.engine.browse(listing.selection, collapse, job)
+        photos = self.collection.engine.browse(listing.selection, collapse, job, sort)
         if listing.last is not None:
             photos.put_last(listing.last)
             photos.notes += listing.notes

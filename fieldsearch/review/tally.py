@@ -38,7 +38,7 @@ class VerdictCounts:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tally(VerdictCounts):
+class VerdictTally(VerdictCounts):
     """A study's progress: the counts of `VerdictCounts` among its own photos, and more.
 
     Attributes:
@@ -92,7 +92,7 @@ class Tally(VerdictCounts):
         ]
 
 
-def progress(study: Study, *, job: Job | None = None) -> Tally:
+def progress(study: Study, *, job: Job | None = None) -> VerdictTally:
     """Count a study's verdicts, among the photos that pass its filters.
 
     Args:
@@ -112,7 +112,7 @@ def progress(study: Study, *, job: Job | None = None) -> Tally:
     drawn = [subject for sample in record.unseen_samples() for subject in sample.subjects]
     sampled = set(record.log.photos_of(drawn))
     is_match = [counted[photo].verdict == YES for photo in counted if photo not in sampled]
-    return Tally(
+    return VerdictTally(
         **vars(counts),
         photos=int(scope.sum()),
         events_judged=_events_judged(record, verdicts, job),
@@ -179,3 +179,6 @@ def _count_absent(record: StudyRecord) -> int:
         if entry.photo_id is None and entry.stands and entry.verdict.via != SECOND
     }
     return sum(verdict != UNSEEN for verdict in last_verdicts.values())
+
+
+Tally = VerdictTally

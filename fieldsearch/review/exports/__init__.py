@@ -10,7 +10,16 @@ from fieldsearch.base.errors import InputError, QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.locations import StrPath, absolute
 from fieldsearch.reports import hidden_places
-from fieldsearch.review.exports import copies, counts, darwin_core, geojson, inquire, report, tables
+from fieldsearch.review.exports import (
+    coco,
+    copies,
+    counts,
+    darwin_core,
+    geojson,
+    inquire,
+    report,
+    tables,
+)
 from fieldsearch.review.exports.study_snapshot import ExportOptions, StudySnapshot
 from fieldsearch.review.study import Study
 
@@ -56,6 +65,7 @@ KINDS = {
         darwin_core.write,
         columns=darwin_core.TERMS,
     ),
+    "coco": ExportKind("Matches as COCO Camera Traps", ".json", "image", coco.write),
     "photos": ExportKind("Copies of the matches", "", "photo", copies.write, has_pictures=True),
     "inquire": ExportKind(
         "A benchmark in INQUIRE's format", "", "photo", inquire.write, has_pictures=True
@@ -94,8 +104,9 @@ def export(
 
     Args:
         study: The study to export.
-        kind: One of table, counts, report, geojson, darwin-core, photos, inquire and history.
-        path: A new file or folder, or an earlier export's file.
+        kind: One of table, counts, report, geojson, darwin-core, coco, photos, inquire and history.
+        path: A new file or folder, or an earlier export's file. A table whose name ends in .xlsx
+            is written as a workbook.
         coarsen: Hides the places. Positions move to a grid of this many degrees, and sites,
             files and cameras lose their names.
         unseen: Keeps the table to this many of the best unseen photos. By default it has all.

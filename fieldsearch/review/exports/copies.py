@@ -1,15 +1,14 @@
 """Copies of the matches, in a new folder with a table that credits them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from fieldsearch.base import wording
 from fieldsearch.base.disk import building
-from fieldsearch.media import bare_copy
 from fieldsearch.media.decode import UnreadablePhoto
-from fieldsearch.media.isolation import isolated
+from fieldsearch.reports.photo_copies import copy_original
 from fieldsearch.review.exports import photo_rows
 from fieldsearch.review.exports.study_snapshot import StudySnapshot
 from fieldsearch.search.csv_export import write_with_coverage
@@ -21,7 +20,6 @@ _UNSAFE_IN_A_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
 _USABLE_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,10}")
 # File systems allow 255 bytes, and Windows 260 characters for the whole path.
 _LONGEST_STEM_BYTES = 60
-_BYTES_A_READ = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -92,9 +90,8 @@ def copy_photos(
             name = f"{subfolders[photo.id]}/{name}"
             (folder / name).parent.mkdir(exist_ok=True)
         try:
-            _copy(snapshot, photo, folder / name)
+            copy_original(photo, folder / name, snapshot.hider, snapshot.job)
         except UnreadablePhoto as error:
-            (folder / name).unlink(missing_ok=True)
             failures.append(f"photo {photo.id}." if snapshot.hider else str(error))
             problem = "could not be read" if photo.can_be_opened else "offline"
             copies.append(PhotoCopy(photo, problem=problem))
@@ -113,27 +110,3 @@ def _name_of_copy(photo: Photo, *, keep_names: bool) -> str:
     stem = _UNSAFE_IN_A_NAME.sub("_", wording.printable(photo.path.stem))
     stem = stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore").rstrip(". ")
     return f"{photo.id}-{stem}{suffix}"
-
-
-def _copy(snapshot: StudySnapshot, photo: Photo, target: Path) -> None:
-    """Raise `UnreadablePhoto` if the original is at fault. A failed write stops the export."""
-    if not photo.can_be_opened:
-        raise UnreadablePhoto(photo.path, "It is offline, or not on this computer.")
-    if snapshot.hider:
-        coarse = snapshot.hider.photo(photo)
-        position = None if coarse.latitude is None else (coarse.latitude, coarse.longitude)
-        target.write_bytes(isolated(bare_copy.scrubbed, photo.path, photo.taken_at, position))
-        return
-    with open(target, "wb") as file:
-        file.writelines(_pieces_of(photo.path))
-
-
-def _pieces_of(path: Path) -> Iterator[bytes]:
-    try:
-        if not path.is_file():  # Opening a pipe would wait for ever.
-            raise UnreadablePhoto(path, "It is not there now.")
-        with open(path, "rb") as file:
-            while piece := file.read(_BYTES_A_READ):
-                yield piece
-    except OSError as error:
-        raise UnreadablePhoto(path, f"{error.strerror}.") from None

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fieldsearch.base.errors import QueryError
 from fieldsearch.base.tables import write_table
+from fieldsearch.reports import time_zones
 from fieldsearch.reports.scientific_names import ScientificName
 from fieldsearch.review.exports.occurrence_names import PERSON, OccurrenceNamer
 from fieldsearch.review.exports.study_snapshot import Sighting, StudySnapshot
@@ -44,6 +45,10 @@ TERMS = (
     "taxonRank",
     "scientificNameAuthorship",
     "verbatimIdentification",
+    "countryCode",
+    "individualCount",
+    "sex",
+    "lifeStage",
 )
 _HAND_HELD_CAMERA = re.compile(
     r"\b(apple|canon|fairphone|fujifilm|google|huawei|iphone|leica|motorola|nikon|nokia|olympus"
@@ -68,7 +73,8 @@ def write(snapshot: StudySnapshot, path: Path) -> int:
     for photo, sighting, labels in _labelled_sightings(snapshot):
         name = namer.name(int(snapshot.columns.taxon[photo.id]), labels, sighting.verdict.labels)
         if name:
-            occurrences.append(builder.occurrence(photo, sighting, name, labels))
+            occurrence = builder.occurrence(photo, sighting, name, labels)
+            occurrences.append(occurrence | _identified_terms(snapshot, namer, sighting, name))
         else:
             nameless[" and ".join(labels) or "no species"] += 1
     if nameless:
@@ -82,7 +88,7 @@ def write(snapshot: StudySnapshot, path: Path) -> int:
 
 
 def _labelled_sightings(snapshot: StudySnapshot) -> Iterator[tuple[Photo, Sighting, list[str]]]:
-    """Yield each match with its imported species: its photo's, or else those of its event."""
+    """Yield each match with its species: its photo's, or else those of its event."""
     sightings = snapshot.sightings
     shown = snapshot.photos([sighting.photo_id for sighting in sightings], "Exporting")
     for photo, sighting in zip(shown, sightings, strict=True):
@@ -93,6 +99,32 @@ def _labelled_sightings(snapshot: StudySnapshot) -> Iterator[tuple[Photo, Sighti
         if not labels and "person" in photo.subjects and "animal" not in photo.subjects:
             labels = [PERSON]
         yield photo, sighting, labels
+
+
+def _identified_terms(
+    snapshot: StudySnapshot, namer: OccurrenceNamer, sighting: Sighting, name: ScientificName
+) -> Occurrence:
+    """Return what the identification that counts the most of this taxon says, if there is one."""
+    identifications = snapshot.collection.engine.identifications.standing_of(sighting.frame_ids)
+    terms: Occurrence = {}
+    most = 0
+    for identification in identifications.values():
+        of_taxon = []
+        for seen in identification.sightings:
+            its_name = namer.name_of_label(seen.species.name)
+            if its_name and its_name.holds(name):
+                of_taxon.append(seen)
+        count = sum(seen.count for seen in of_taxon)
+        if count > most:
+            most = count
+            terms = {
+                "individualCount": count,
+                "sex": " | ".join(sorted({seen.sex for seen in of_taxon if seen.sex})),
+                "lifeStage": " | ".join(sorted({s.life_stage for s in of_taxon if s.life_stage})),
+                "identifiedBy": identification.reviewer,
+                "dateIdentified": identification.time.partition("T")[0],
+            }
+    return terms
 
 
 def _account_for_nameless(snapshot: StudySnapshot, nameless: Counter[str], *, refuse: bool) -> None:
@@ -131,7 +163,7 @@ class _OccurrenceBuilder:
     def occurrence(
         self, original: Photo, sighting: Sighting, name: ScientificName, labels: list[str]
     ) -> Occurrence:
-        """Return the occurrence of a match, whose imported species are `labels`."""
+        """Return the occurrence of a match, whose species are `labels`."""
         snapshot = self._snapshot
         photo = snapshot.public_photo(original)
         verdict = snapshot.public_verdict(sighting.verdict)
@@ -179,6 +211,9 @@ class _OccurrenceBuilder:
             location["decimalLatitude"] = _decimal(photo.latitude)
             location["decimalLongitude"] = _decimal(photo.longitude or 0)
             location["geodeticDatum"] = "EPSG:4326"
+            if not self._snapshot.hider:  # The centre of a cell may be in another country.
+                position = (photo.latitude, photo.longitude or 0)
+                location["countryCode"] = time_zones.country_code(position)
             if (photo.uncertainty_m or 0) > 0:  # Darwin Core allows no zero here.
                 location["coordinateUncertaintyInMeters"] = photo.uncertainty_m
         hider = self._snapshot.hider

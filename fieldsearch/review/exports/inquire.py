@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from fieldsearch.base import wording
 from fieldsearch.base.disk import building
 from fieldsearch.base.errors import InputError, QueryError
 from fieldsearch.base.tables import write_table
@@ -28,11 +29,15 @@ def write(snapshot: StudySnapshot, folder: Path) -> int:
     Each of the study's labels is a query of its own.
     """
     texts = _query_texts(snapshot)
-    judged_ids = sorted(
+    decided_ids = sorted(
         photo_id
         for photo_id, verdict in snapshot.verdicts.items()
         if verdict.seen and verdict.verdict != UNSURE
     )
+    judged_ids = [photo_id for photo_id in decided_ids if not snapshot.columns.is_clip[photo_id]]
+    if clips := len(decided_ids) - len(judged_ids):
+        left_out = wording.count(clips, "clip")
+        snapshot.note(f"Left out, as INQUIRE's format holds only photos: {left_out}.")
     with building(folder) as scratch:
         (scratch / _SPLIT).mkdir()
         copies = copy_photos(snapshot, judged_ids, scratch / _SPLIT, keep_names=False)

@@ -1,6 +1,7 @@
 """Which scientific name a match gets: the study's, or the one that its photo is labelled with."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fieldsearch.base.errors import QueryError
 from fieldsearch.reports import scientific_names
@@ -23,6 +24,7 @@ class OccurrenceNamer:
         self._taxon_by_species_id = {
             taxon.species_ids[0]: taxon for taxon in self._taxonomy.taxa if taxon.rank == "species"
         }
+        self._species_list = snapshot.collection.engine.identifications.overlay().species
         self._by_label: dict[str, ScientificName | None] = {}
         study = snapshot.study
         texts = [study.name, study.question, *(query.text for query in study.queries)]
@@ -36,7 +38,7 @@ class OccurrenceNamer:
 
         Args:
             species_id: The photo's taxon in iNat24, or 0.
-            imported: The species that imports gave it.
+            imported: The species that it was identified as, or else that imports gave it.
             study_labels: The labels of its verdict. One that is a species' scientific name is
                 the reviewer's own identification, and comes first.
         """
@@ -44,7 +46,7 @@ class OccurrenceNamer:
         if not names and species_id in self._taxon_by_species_id:
             names = [scientific_names.from_taxon(self._taxon_by_species_id[species_id])]
         if not names:
-            names = [self._name_of_label(label) for label in imported]
+            names = [self.name_of_label(label) for label in imported]
         if not names:
             return self.subject
         if self.subject:
@@ -79,13 +81,22 @@ class OccurrenceNamer:
                 found.append(name)
         return found
 
-    def _name_of_label(self, label: str) -> ScientificName | None:
+    def name_of_label(self, label: str) -> ScientificName | None:
+        """Return the taxon that a label stands for: first of all, by the species list."""
         if label not in self._by_label:
-            name = scientific_names.name_of_label(label, self._taxonomy)
+            name = self._listed_name(label) or scientific_names.name_of_label(label, self._taxonomy)
             if name is None and self._means_the_subject(label):
                 name = self.subject
             self._by_label[label] = name
         return self._by_label[label]
+
+    def _listed_name(self, label: str) -> ScientificName | None:
+        species = self._species_list.named(label)
+        if not (species and species.scientific_name):
+            return None
+        name = scientific_names.given_name(species.scientific_name, self._taxonomy)
+        name = name or ScientificName(species.scientific_name)
+        return replace(name, common_name=species.common_name or name.common_name)
 
     def _means_the_subject(self, label: str) -> bool:
         """Return whether an everyday name, such as "fox", stands for the study's subject."""

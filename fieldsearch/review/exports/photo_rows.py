@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from fieldsearch.review.exports.ranks import UNRANKED
 from fieldsearch.review.exports.study_snapshot import StudySnapshot
+from fieldsearch.review.ranks import UNRANKED
 from fieldsearch.review.verdicts import UNSEEN, Verdict
 from fieldsearch.store.photos import Photo
 
@@ -41,6 +41,9 @@ class PhotoRow(NamedTuple):
     seen: bool
     event_verdict: str | None
     time_source: str | None
+    kind: str
+    duration_s: float | None
+    at_s: float | None
 
 
 COLUMNS = PhotoRow._fields
@@ -69,6 +72,9 @@ class PhotoRows:
         counts = photo.id in self._counted_ids
         rank = int(self._ranks.rank[photo.id])
         is_ranked = rank != UNRANKED
+        at_s = None
+        if photo.is_clip and is_ranked:
+            at_s = self._ranks.views_of([photo.id])[photo.id].at_s
         return PhotoRow(
             id=photo.id,
             path=str(photo.path),
@@ -98,4 +104,7 @@ class PhotoRows:
             seen=verdict.seen,
             event_verdict=verdict.verdict if verdict.for_event else None,
             time_source=photo.time_source,
+            kind=photo.kind,
+            duration_s=photo.duration_s,
+            at_s=at_s,
         )

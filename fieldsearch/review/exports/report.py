@@ -2,24 +2,32 @@
 
 import base64
 import io
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from PIL import Image, ImageDraw
 
 from fieldsearch.base import wording
 from fieldsearch.base.disk import exporting
 from fieldsearch.base.own_files import EXPORT_MARK
 from fieldsearch.filters.criteria import MONTHS
 from fieldsearch.journal.action_log import now
+from fieldsearch.media import pictures
+from fieldsearch.media.decode import UnreadablePhoto
+from fieldsearch.media.video.clips import clock_face
 from fieldsearch.reports import histograms, pages, world_map
 from fieldsearch.review.exports import counts, methods
 from fieldsearch.review.exports.photo_rows import PhotoRow, PhotoRows
 from fieldsearch.review.exports.study_snapshot import Sighting, StudySnapshot
+from fieldsearch.store.photos import Photo
+from fieldsearch.store.views import View
 
 MOST_PHOTOS = 1000
 _CURVE_POINTS = 400
 _MAP_SIZE = (900, 420)
+_BOX_COLOUR = "#ffb000"
 _MINUTE_LENGTH = len("2024-01-31T23:59")
 
 
@@ -90,10 +98,11 @@ def _contact_sheet(snapshot: StudySnapshot) -> list[_Tile]:
     maker = PhotoRows(snapshot)
     photo_ids = [sighting.photo_id for sighting in sightings]
     photos = snapshot.photos(photo_ids, "Making the contact sheet")
+    views = snapshot.ranks.views_of(photo_ids)
     tiles = []
     for photo, sighting in zip(photos, sightings, strict=True):
         # A frame that nobody saw may be empty, and is no picture of the match.
-        thumbnail = snapshot.collection.thumbnail(photo) if sighting.verdict.seen else None
+        thumbnail = _picture(snapshot, photo, views[photo.id]) if sighting.verdict.seen else None
         tiles.append(
             _Tile(
                 name=snapshot.public_photo(photo).path.name,
@@ -104,6 +113,25 @@ def _contact_sheet(snapshot: StudySnapshot) -> list[_Tile]:
     return tiles
 
 
+def _picture(snapshot: StudySnapshot, photo: Photo, view: View) -> bytes | None:
+    """Return a thumbnail of the moment that matched, with the box of any close-up that did."""
+    thumbnail = None
+    if photo.is_clip and photo.can_be_opened and view.at_s is not None:
+        with suppress(UnreadablePhoto):
+            thumbnail = pictures.thumbnail(photo.path, at_s=view.at_s)
+    if photo.is_clip and thumbnail is None:
+        return snapshot.collection.thumbnail(photo)  # The box is not of the poster's moment.
+    thumbnail = thumbnail or snapshot.collection.thumbnail(photo)
+    if not (thumbnail and view.box):
+        return thumbnail
+    snapshot.note("A box on a picture marks the close-up that the model chose. Nobody drew it.")
+    picture = Image.open(io.BytesIO(thumbnail)).convert("RGB")
+    ImageDraw.Draw(picture).rectangle(view.box.pixels(picture.size), outline=_BOX_COLOUR, width=2)
+    encoded = io.BytesIO()
+    picture.save(encoded, "WEBP")
+    return encoded.getvalue()
+
+
 def _caption(row: PhotoRow, sighting: Sighting) -> str:
     event = None
     if sighting.verdict.for_event:
@@ -111,7 +139,13 @@ def _caption(row: PhotoRow, sighting: Sighting) -> str:
         if not sighting.verdict.seen:
             event += ", with no record of which was seen"
     time = (row.taken_at or "")[:_MINUTE_LENGTH].replace("T", " ")
-    parts = (event, row.labels, row.taxon, row.site, time, row.note, row.rights_holder, row.licence)
+    clip = None
+    if row.duration_s is not None:
+        clip = f"A clip of {clock_face(row.duration_s)}"
+        if row.at_s is not None:
+            clip += f", matching at {clock_face(row.at_s)}"
+    credit = (row.rights_holder, row.licence)
+    parts = (event, clip, row.labels, row.taxon, row.site, time, row.note, *credit)
     return " · ".join(part for part in parts if part)
 
 

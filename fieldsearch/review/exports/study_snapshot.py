@@ -16,7 +16,7 @@ from fieldsearch.filters import events
 from fieldsearch.reports import people
 from fieldsearch.reports.hidden_places import PlaceHider, hider_for
 from fieldsearch.review import tally
-from fieldsearch.review.exports.ranks import StudyRanks
+from fieldsearch.review.ranks import StudyRanks
 from fieldsearch.review.study import Study
 from fieldsearch.review.verdicts import YES, Verdict
 from fieldsearch.search.query import Query, TidyExample, example_of, photo_of, view_of
@@ -79,7 +79,7 @@ class StudySnapshot:
         self.job = job
         self.model = study.model
         selector = self.collection.engine.selector
-        self.columns = selector.columns.current(job)
+        self.columns = selector.identified_columns(job)
         size = len(self.columns.visible)
         selection = study.record.selection(job)
         self.scope: Mask = selection.passing[:size] & self.columns.visible

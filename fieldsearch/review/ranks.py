@@ -1,6 +1,8 @@
 """Each photo's best rank under any of a study's queries, by exact search and without learning."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +12,8 @@ from fieldsearch.base.errors import Cancelled, FieldsearchError
 from fieldsearch.base.jobs import Job
 from fieldsearch.review.study import ALL, Study
 from fieldsearch.search.query import Query
+from fieldsearch.search.results import Results
+from fieldsearch.store.views import View
 
 UNRANKED = np.iinfo(np.int32).max
 
@@ -24,6 +28,8 @@ class StudyRanks:
         score: The score that went with it.
         query_number: The place in `queries` of the query that gave it.
         failures: The queries that could not be run, each with its error.
+        results: What each of the others found, by its place in `queries`.
+        study: The study.
     """
 
     queries: list[Query]
@@ -31,6 +37,8 @@ class StudyRanks:
     score: Array
     query_number: Array
     failures: list[tuple[Query, Exception]]
+    results: dict[int, Results]
+    study: Study
 
     @classmethod
     def of(cls, study: Study, id_limit: int, job: Job) -> "StudyRanks":
@@ -41,16 +49,20 @@ class StudyRanks:
             score=np.zeros(id_limit, np.float32),
             query_number=np.zeros(id_limit, np.int16),
             failures=[],
+            results={},
+            study=study,
         )
         for number, query in enumerate(ranks.queries):
             job.begin("Ranking the photos", len(ranks.queries), "queries", number)
             try:
-                photo_ids, scores = _search(study, query, job)
+                results = _search(study, query, job)
+                photo_ids, scores = results.scored_ids(len(results))
             except Cancelled:
                 raise
             except (FieldsearchError, OSError) as error:  # The verdicts must get out all the same.
                 ranks.failures.append((query, error))
                 continue
+            ranks.results[number] = results
             places = np.flatnonzero(photo_ids < id_limit)
             places = places[places + 1 < ranks.rank[photo_ids[places]]]
             improved = photo_ids[places]
@@ -64,9 +76,27 @@ class StudyRanks:
         ids = np.asarray(photo_ids, np.int64)
         return list(ids[np.lexsort((ids, self.rank[ids]))].tolist())
 
+    def views_of(self, photo_ids: Sequence[int]) -> dict[int, View]:
+        """Return the view that gave each photo its rank, or else that of its likeliest animal."""
+        by_query = defaultdict(list)
+        unranked = []
+        for photo_id in photo_ids:
+            if self.rank[photo_id] == UNRANKED:
+                unranked.append(photo_id)
+            else:
+                by_query[int(self.query_number[photo_id])].append(photo_id)
+        views = dict.fromkeys(unranked, View())
+        if unranked:
+            with suppress(FieldsearchError, OSError):  # The verdicts must get out all the same.
+                likeliest = self.study.collection.engine.likeliest_views(unranked)
+                views.update(zip(unranked, likeliest, strict=True))
+        for number, ids in by_query.items():
+            views.update(zip(ids, self.results[number].views_of(ids), strict=True))
+        return views
 
-def _search(study: Study, query: Query, job: Job) -> tuple[Array, Array]:
-    results = study.search(
+
+def _search(study: Study, query: Query, job: Job) -> Results:
+    return study.search(
         query.text,
         like=query.like,
         without=query.without,
@@ -75,4 +105,3 @@ def _search(study: Study, query: Query, job: Job) -> tuple[Array, Array]:
         index="exact",
         job=job,
     )
-    return results.scored_ids(len(results))

@@ -1,0 +1,1 @@
+"""Writing a survey as a Camtrap DP package."""
