@@ -29,11 +29,12 @@ _INNO_BYTES = 2_000_000_000
 
 def tools(folder_only: bool) -> list[str]:
     wrappers = {"linux": ["dpkg-deb"], "win32": [_inno_setup()], "darwin": ["hdiutil"]}
-    return [
-        "uv",
-        *["objdump"] * (sys.platform == "linux"),
-        *wrappers[sys.platform] * (not folder_only),
-    ]
+    needed = ["uv"]
+    if sys.platform == "linux":
+        needed.append("objdump")
+    if not folder_only:
+        needed += wrappers[sys.platform]
+    return needed
 
 
 def wrap(folder: Path, stage: Path, project: dict[str, Any], variant: str) -> list[Path]:
