@@ -131,6 +131,11 @@ class Job:
         """Whether the work has been asked to stop."""
         return self._cancelled.is_set()
 
+    @property
+    def stop_event(self) -> threading.Event:
+        """Set once the work is cancelled, for code that waits on a helper process."""
+        return self._cancelled
+
     def check(self) -> None:
         """Wait while the job is paused, and raise `Cancelled` once it is cancelled."""
         if self.paused:

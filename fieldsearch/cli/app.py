@@ -26,6 +26,7 @@ from fieldsearch.cli import (
     status,
     studies,
     survey,
+    survey_exports,
 )
 from fieldsearch.ingest.scanner import require_folder
 
@@ -124,8 +125,11 @@ for _command in (
     studies.study,
     exports.overview,
     *survey.COMMANDS,
+    *survey_exports.COMMANDS,
 ):
     program.add_command(_command)
 for _command in (labels.labels, labels.sites, labels.list_imports, labels.undo):
     datasets.import_group.add_command(_command)
 studies.study.add_command(exports.export)
+for _command in survey_exports.EXPORTS:
+    folders.export.add_command(_command)
