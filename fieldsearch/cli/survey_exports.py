@@ -146,7 +146,7 @@ def camtrap_dp(
     collection = options.open_collection()
     given = {name: value for name, value in facts.items() if value is not None}
     project = replace(outputs.saved_project(collection), **given)
-    if project.missing() and sys.stdin.isatty():
+    if project.missing() and _is_at_a_terminal():
         project = _ask_for_facts(collection, project)
     with output.job() as job:
         exported = outputs.export_camtrap_dp(
@@ -215,6 +215,10 @@ def independence(minutes: float | None, since: str | None, as_json: bool) -> Non
 
 COMMANDS = (summary, independence)
 EXPORTS = (records, detections, camtrap_dp)
+
+
+def _is_at_a_terminal() -> bool:
+    return sys.stdin.isatty()
 
 
 def _ask_for_facts(collection: Collection, project: outputs.Project) -> outputs.Project:

@@ -3,7 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from fieldsearch import Collection, QueryError
+from fieldsearch import Collection
+from fieldsearch.base.errors import QueryError
 from fieldsearch.survey import outputs
 from tests.support.clips import write_clip
 from tests.support.exports import bytes_in, rows_of
@@ -108,7 +109,7 @@ def test_a_coarsened_package_with_media_hides_places_and_people(varied, data, tm
 
 
 def test_facts_are_asked_for_once_and_the_given_zone_wins(survey, tmp_path):
-    with pytest.raises(QueryError, match="--title.*--contact.*--sampling-design"):
+    with pytest.raises(QueryError, match=r"--title.*--contact.*--sampling-design"):
         outputs.export_camtrap_dp(survey.collection, tmp_path / "none")
     assert outputs.zones_of_sites(survey.collection) == ["Europe/Oslo"]
     outputs.export_camtrap_dp(survey.collection, tmp_path / "a", replace(PROJECT, time_zone="+1"))

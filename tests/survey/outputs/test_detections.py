@@ -4,7 +4,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from fieldsearch import Filters, QueryError
+from fieldsearch import Filters
+from fieldsearch.base.errors import QueryError
 from fieldsearch.survey import Period, Station, StationPeriod, Survey, outputs
 from tests.support.exports import leave_unindexed, rows_of
 

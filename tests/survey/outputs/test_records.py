@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
-from fieldsearch import Filters, InputError, QueryError
+from fieldsearch import Filters
+from fieldsearch.base.errors import InputError, QueryError
 from fieldsearch.survey import Sighting, outputs
 from tests.support.exports import bytes_in, rows_of
 

@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from fieldsearch import InputError
+from fieldsearch.base.errors import InputError
 from fieldsearch.survey import outputs
 from tests.support.exports import bytes_in, rows_of
 

@@ -35,7 +35,7 @@ from fieldsearch.survey.outputs.survey_snapshot import (
 )
 
 _SPAN_OF_PHOTOS = (
-    "The start and end are not known. These are the times of its first and last media."
+    "Its period is not known. These are the times of its first and last media."
 )
 
 

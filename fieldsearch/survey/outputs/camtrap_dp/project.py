@@ -110,7 +110,7 @@ def zone_named(name: str) -> tzinfo:
     if known := spellings.get(name.lower().replace(" ", "_")):
         return ZoneInfo(known)
     raise QueryError(
-        f"“{name}” is not a time zone. Give a name such as Europe/Oslo, or an offset such as +01:00."
+        f"“{name}” is not a time zone. Give a name like Europe/Oslo, or an offset like +01:00."
     )
 
 
