@@ -29,6 +29,8 @@ from fieldsearch.base.wording import printable
 Action = tuple[str, Callable[[], object]]
 # A widget or a layout, alone or with its share of the spare room. None is empty, stretching space.
 Part = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
+# The kinds of file that a table can be saved as, for `choose_file_to_save`.
+TABLE_KINDS = "CSV (*.csv);;Excel workbook (*.xlsx)"
 
 
 class Label(QLabel):

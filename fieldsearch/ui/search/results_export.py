@@ -8,14 +8,14 @@ from fieldsearch.search.csv_export import export_csv
 from fieldsearch.search.results import Results
 from fieldsearch.ui.common.dialogs import ask_for
 from fieldsearch.ui.common.job_bar import Task
-from fieldsearch.ui.common.widgets import choose_file_to_save
+from fieldsearch.ui.common.widgets import TABLE_KINDS, choose_file_to_save
 from fieldsearch.ui.workspace import Workspace
 
 _USUAL_COUNT = 200
 
 
 def export_results(work: Workspace, results: Results | None) -> None:
-    """Ask how many results to export and to which file, and write them as CSV."""
+    """Ask how many results to export and to which file, and write them as a table."""
     if not results:
         return
     total = len(results)
@@ -33,7 +33,7 @@ def export_results(work: Workspace, results: Results | None) -> None:
 
 
 def _save(work: Workspace, results: Results, count: int) -> None:
-    path = choose_file_to_save(work, "Export results", "results.csv", "CSV (*.csv)")
+    path = choose_file_to_save(work, "Export results", "results.csv", TABLE_KINDS)
     if path is None:
         return
 

@@ -82,7 +82,7 @@ def _browse(collection: Collection, request: SearchRequest, job: Job) -> PhotoSo
     lens = request.lens
     if lens.study:
         return lens.study.browse(
-            request.filters, show=lens.show, collapse=request.collapse, job=job
+            request.filters, show=lens.show, collapse=request.collapse, sort=request.sort, job=job
         )
     return collection.browse(request.filters, collapse=request.collapse, sort=request.sort, job=job)
 

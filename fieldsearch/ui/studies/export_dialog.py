@@ -8,7 +8,7 @@ from fieldsearch.ui.common.choosers import chooser
 from fieldsearch.ui.common.dialogs import ask_for
 from fieldsearch.ui.common.helper_jobs import export_study, on_collection
 from fieldsearch.ui.common.job_bar import Task
-from fieldsearch.ui.common.widgets import choose_file_to_save, field
+from fieldsearch.ui.common.widgets import TABLE_KINDS, choose_file_to_save, field
 from fieldsearch.ui.studies.reviewer import Reviewer
 from fieldsearch.ui.workspace import Workspace
 
@@ -82,7 +82,8 @@ class _ExportForm:
         suffix = KINDS[key].suffix
         name = f"{_file_stem(self._reviewer.name)} {key}{suffix}"
         if suffix:
-            path = choose_file_to_save(work, "Export the study", name, f"*{suffix}")
+            kinds = TABLE_KINDS if suffix == ".csv" else f"*{suffix}"
+            path = choose_file_to_save(work, "Export the study", name, kinds)
         else:
             path = choose_file_to_save(work, "Name the new folder", name, "")
         if path is None:

@@ -10,7 +10,7 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.review import Study, missed_matches, photo_lookup, second_reviewer
 from fieldsearch.review.missed_matches import Estimate
 from fieldsearch.review.second_reviewer import Agreement, HandedOver
-from fieldsearch.review.tally import Tally
+from fieldsearch.review.tally import VerdictTally
 from fieldsearch.store.photos import Photo
 from fieldsearch.ui.common.background import Latest, message_for
 from fieldsearch.ui.common.job_bar import JobBar, Task
@@ -45,7 +45,7 @@ _WIDE_COLUMNS = (0, 4)
 class _StudyProgress:
     """All that the window shows. `disputed` has the photos of the disagreements, by id."""
 
-    tally: Tally
+    tally: VerdictTally
     estimate: Estimate | None
     agreements: list[Agreement]
     disputed: dict[int, Photo]
