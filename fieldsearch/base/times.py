@@ -228,6 +228,13 @@ def without_offset(time: str) -> str:
     return time[:_CLOCK_LENGTH]
 
 
+def clock_face(seconds: float) -> str:
+    """Write a moment or a length as a player shows it, such as 0:37 or 1:02:05."""
+    minutes, second = divmod(int(seconds), 60)
+    hour, minute = divmod(minutes, 60)
+    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
+
+
 def utc_from_epoch(seconds: float) -> str | None:
     """Spell a count of seconds since 1970 as a moment in UTC. Zero and nonsense give None."""
     try:

@@ -18,10 +18,10 @@ from fieldsearch.media.decoders.raw import open_raw
 from fieldsearch.media.decoders.size_limits import MAX_FILE_BYTES
 from fieldsearch.media.metadata import Metadata
 from fieldsearch.media.tags.embedded import read_tags
+from fieldsearch.media.thumbnail_size import THUMBNAIL_SIDE as THUMBNAIL_SIDE
 from fieldsearch.media.unreadable import NOT_A_PHOTO, cannot_be_read, failures_explained, unfinished
 from fieldsearch.media.unreadable import UnreadablePhoto as UnreadablePhoto
 
-THUMBNAIL_SIDE = 256
 _THUMBNAIL_QUALITY = 72
 # Two thumbnails are compared as small grey grids, by their correlation.
 _COMPARED_SIZE = (16, 16)

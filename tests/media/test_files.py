@@ -42,7 +42,7 @@ def test_real_camera_files_agree_with_exiftool(collection, data):
     found = {each.path: each for each in collection.photos()}
     with open(root / "expected.csv", encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
-    assert len(found) == len(rows)
+    assert sum(not photo.is_clip for photo in found.values()) == len(rows)
     for row in rows:
         photo = found[(root / row["path"]).resolve()]
         row |= {n[8:]: value for n, value in row.items() if n.startswith("sidecar_") and value}
@@ -60,7 +60,7 @@ def test_real_camera_files_agree_with_exiftool(collection, data):
     accounts = collection.accounts()
     assert sum(accounts.values()) == sum(path.is_file() for path in root.rglob("*"))
     assert accounts["sidecars"] == 4
-    assert all("video" in reasons(collection)[path.name] for path in root.glob("video/*"))
+    assert sum(photo.is_clip for photo in collection.photos()) == len(list(root.glob("video/*")))
 
 
 def test_a_sidecar_wins_and_its_changes_cost_no_encoding(collection, tmp_path):

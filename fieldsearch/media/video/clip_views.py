@@ -13,13 +13,14 @@ from fieldsearch.base.arrays import Array, Floats
 from fieldsearch.base.errors import Cancelled
 from fieldsearch.base.frame_box import FrameBox
 from fieldsearch.base.skip_reasons import SkipCode
+from fieldsearch.base.times import clock_face
 from fieldsearch.media import decode
 from fieldsearch.media.close_ups import animals, crops
 from fieldsearch.media.close_ups.like_frames import small_grey
 from fieldsearch.media.isolation import isolated
 from fieldsearch.media.unreadable import UnreadablePhoto, failures_explained
 from fieldsearch.media.video import frame_choice
-from fieldsearch.media.video.clips import Clip, clock_face
+from fieldsearch.media.video.clips import Clip
 from fieldsearch.media.video.decoder import ClipDecoder
 from fieldsearch.media.video.frame_choice import FrameChoice, Stretch
 

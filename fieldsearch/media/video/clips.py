@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
+from fieldsearch.base.times import clock_face
 from fieldsearch.media.isolation import still_working
 from fieldsearch.media.metadata import Metadata
 from fieldsearch.media.unreadable import cannot_be_read, failures_explained
@@ -113,13 +114,6 @@ def is_live_pair(clip_name: str, clip: Metadata, photo_name: str, photo: Metadat
     if photo.live_photo_id:
         return photo.live_photo_id == clip.live_photo_id
     return PurePath(clip_name).stem.casefold() == PurePath(photo_name).stem.casefold()
-
-
-def clock_face(seconds: float) -> str:
-    """Write a moment or a length as a player shows it, such as 0:37 or 1:02:05."""
-    minutes, second = divmod(int(seconds), 60)
-    hour, minute = divmod(minutes, 60)
-    return f"{hour}:{minute:02}:{second:02}" if hour else f"{minute}:{second:02}"
 
 
 class _Span:

@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from fieldsearch.base.times import TimeSource
+from fieldsearch.base.times import TimeSource, clock_face
 from fieldsearch.base.wording import printable
-from fieldsearch.media.video.clips import clock_face
 from fieldsearch.review import Verdict
 from fieldsearch.search.rerank.refined_results import RefinedHit
 from fieldsearch.store.photos import Photo

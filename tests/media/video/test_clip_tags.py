@@ -116,7 +116,7 @@ def test_a_live_photo_is_told_by_its_identifier_and_never_by_name_alone(tmp_path
 
 
 def test_the_sample_clips_give_what_is_expected(data, cli):
-    root = data / "videos"
+    root = (data / "videos").resolve()
     cli("index", root)
     listed = {photo["path"]: photo for photo in cli("list", "--json")}
     with open(root / "expected.csv", encoding="utf-8") as table:

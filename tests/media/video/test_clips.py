@@ -131,6 +131,7 @@ def test_limits_are_stated(tmp_path, monkeypatch):
             frame = av.VideoFrame.from_image(scenery((64, 48)))
             frame.pts = second
             clip.mux(stream.encode(frame))
+        clip.mux(stream.encode(None))
     assert "over 24 hours" in refusal(tmp_path / "long.mkv").reason
     monkeypatch.setattr(containers, "MAX_FRAME_PIXELS", 10_000)
     for name, codec in (("a.mp4", "libx264"), ("a.avi", "mjpeg"), ("a.mts", "libx264")):

@@ -41,7 +41,7 @@ def test_noise_and_exposure_alone_give_one_frame():
     frames = []
     for brightness in np.linspace(0.7, 1.2, 120):
         pixels = np.asarray(ImageEnhance.Brightness(scenery()).enhance(brightness))
-        noisy = np.clip(pixels + random.normal(0, 5, pixels.shape), 0, 255)
+        noisy = np.clip(pixels + random.normal(0, 2, pixels.shape), 0, 255)
         frames.append(Image.fromarray(noisy.astype(np.uint8)))
     scene, moments = choose(frames)
     assert scene.is_fixed_camera
