@@ -5,6 +5,7 @@ from fieldsearch.ui.common.widgets import column
 from fieldsearch.ui.manage.feature import ManageFeature
 from fieldsearch.ui.search.feature import SearchFeature
 from fieldsearch.ui.studies.feature import StudiesFeature
+from fieldsearch.ui.survey.feature import SurveyFeature
 from fieldsearch.ui.workspace import Workspace
 
 
@@ -15,12 +16,14 @@ class Features:
         self.work = work
         self.search = SearchFeature(work)
         self.studies = StudiesFeature(work, self.search.page)
+        self.survey = SurveyFeature(work, self.search.page, self.studies)
         self.manage = ManageFeature(work)
         self.bench = BenchFeature(work)
         work.setLayout(
             column(
                 (self.search.page, 1),
                 self.studies.bar,
+                self.survey.bar,
                 self.search.refiner.jobs,
                 work.errands,
                 work.jobs,

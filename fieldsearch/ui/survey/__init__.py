@@ -1,0 +1,1 @@
+"""A camera-trap survey in the window: species, identifying, stations, summary and exports."""

@@ -1,0 +1,1 @@
+"""Naming what photos and events show: the bar, its keys, and what they save."""

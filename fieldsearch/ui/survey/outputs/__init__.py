@@ -1,0 +1,1 @@
+"""What a survey comes to: the summary with its plots, and the exports."""

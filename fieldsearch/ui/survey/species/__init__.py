@@ -1,0 +1,1 @@
+"""The species list: its window, the form for one species, and importing a table."""
