@@ -1,5 +1,8 @@
 """The default model with its real weights, fetched once (1.5 GB) if it is not installed."""
 
+import csv
+import json
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
@@ -9,8 +12,12 @@ from fieldsearch.base.errors import DownloadError
 from fieldsearch.encoders.image import prepare
 from fieldsearch.encoders.model import Model
 from fieldsearch.encoders.pack import is_installed
+from fieldsearch.encoders.probe import trap_likeness
 from fieldsearch.media import decode
+from fieldsearch.media.close_ups.animals import find_animals
+from fieldsearch.media.close_ups.like_frames import small_grey
 from tests.support import making
+from tests.support.fixed_scenes import holds
 
 KEY = "siglip2-b-16-224"
 
@@ -77,3 +84,20 @@ def test_the_eight_orientations_look_alike(data):
     print("mean", with_digits.mean(), "least", with_digits.min(), "covered", covered.min())
     assert with_digits.mean() >= 0.95
     assert covered.min() >= 0.95
+
+
+def test_the_probe_points_at_a_trap_frames_animal(data):
+    with open(data / "traps" / "images.csv", encoding="utf-8") as table:
+        rows = list(csv.DictReader(table))
+    # Off the diagonal, so that swapped rows and columns would show.
+    for row in rows:
+        [x, y, width, height], *_ = json.loads(row["boxes"] or "[[0, 0, 0, 0]]")
+        if x > 0.6 and y + height < 0.7 and 0.02 < width * height < 0.05:
+            break
+    model = Model(KEY)
+    picture = decode.load(data / "traps" / row["image_path"]).picture
+    [frame] = model.image.encode_frames([prepare(picture, model.spec.image)])
+    found = find_animals(frame.probe_map, small_grey(picture), [], picture.size)
+    assert holds(found.boxes[0], (x + width / 2, y + height / 2))
+    assert found.boxes[0].area < 0.3
+    assert trap_likeness(model.spec, frame.vector[None])[0] > 0
