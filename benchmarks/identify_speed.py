@@ -96,6 +96,7 @@ def measure(folder: Path) -> dict[str, float]:
 def main() -> None:
     """Make the collection unless an earlier run did, and print the figures."""
     arguments = parser(__doc__)
+    arguments.add_argument("work", type=Path)
     arguments.add_argument("--photos", type=int, default=500_000)
     arguments.add_argument("--identifications", type=int, default=100_000)
     given = arguments.parse_args()

@@ -53,7 +53,6 @@ class Survey:
         self.species = SpeciesList(self._engine.store, self._log)
         self.stations = StationList(self._engine.store, self.reviewer)
         self._suggester = Suggester(self._engine)
-        self._layout: EventLayout | None = None
 
     @property
     def revision(self) -> int:
@@ -191,6 +190,7 @@ class Survey:
 
         Raises:
             ModelNotInstalled: Call `install_model` first.
+            QueryError: The photo is not indexed yet.
         """
         job = job or Job()
         photo_id = self._photo_id(photo, job)
@@ -271,15 +271,7 @@ class Survey:
         return photo_id
 
     def _events(self, job: Job) -> EventLayout:
-        selector = self._engine.selector
-        columns = selector.columns.current(job)
-        # Indexing may add photos between these two calls.
-        event_by_photo = selector.groups("events", job)
-        layout = self._layout
-        if not layout or layout.columns is not columns or layout.grouping is not event_by_photo:
-            layout = EventLayout(columns, event_by_photo)
-            self._layout = layout
-        return layout
+        return self._engine.selector.event_layout(job)
 
     def _states(self, filters: Filters | None, job: Job) -> EventStates:
         selection = self._engine.selector.select(filters or Filters(), job)
