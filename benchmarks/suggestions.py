@@ -23,7 +23,7 @@ _COLUMNS = ("image_path", "site", "sequence", "species")
 
 
 def prepare(collection: Collection, traps: Path, work: Path) -> dict[int, str]:
-    """Index the frames with their sites and events, and return one frame and label of each event."""
+    """Index the frames with their sites and events, and return a frame and label of each event."""
     rows = read_table(traps / "images.csv", _COLUMNS)
     if not collection.imports():
         collection.add(traps / "train")

@@ -66,11 +66,15 @@ class OutsidePeriods:
 
 
 def describe_correction(seconds: int) -> str:
-    """Write a clock correction as it can be typed, such as "+365d 02:00:00"."""
-    days, rest = divmod(abs(seconds), _DAY)
+    """Write a clock correction as it can be typed, such as "+365 d 2 h 30 min"."""
+    parts = []
+    rest = abs(seconds)
+    for unit, length in (("d", _DAY), ("h", _HOUR), ("min", 60), ("s", 1)):
+        number, rest = divmod(rest, length)
+        if number:
+            parts.append(f"{number} {unit}")
     sign = "-" if seconds < 0 else "+"
-    clock = time(rest // _HOUR, rest % _HOUR // 60, rest % 60).isoformat()
-    return f"{sign}{days}d {clock}" if days else f"{sign}{clock}"
+    return sign + (" ".join(parts) or "0 h")
 
 
 def parse_correction(text: str) -> int:

@@ -38,7 +38,7 @@ def test_stations_from_the_command_line(traps, cli):
 
     place = ("--folder", traps.folder / "cam1", "--position", "52,-1.5")
     added = run("add", "Ford", *place, "--period", "2024-05-28..2024-06-07")
-    assert "A correction of +366d 00:00:00 would mend 4" in added.stderr
+    assert "A correction of +366 d would mend 4" in added.stderr
     run("check", "Ford", "--mend")
     run("edit", "Ford", "--name", "Weir", "--out-of-order", "2024-05-29..2024-05-31")
     assert traps.nights() == {"Weir": 8}
