@@ -33,7 +33,7 @@ def copy_original(photo: Photo, target: Path, hider: PlaceHider | None, job: Job
         if hider is None:
             _copy_bytes(photo.path, target, job)
         elif photo.is_clip:
-            clip_copies.write_bare_copy(photo.path, target)
+            clip_copies.write_bare_copy(photo.path, target, job.stop_event)
         else:
             coarse = hider.photo(photo)
             position = None if coarse.latitude is None else (coarse.latitude, coarse.longitude)

@@ -45,7 +45,7 @@ def write_blind_copy(
     target = folder / f"{stem}{clip_copies.SUFFIX if photo.is_clip else '.jpg'}"
     try:
         if photo.is_clip:
-            clip_copies.write_browser_copy(photo.path, target)
+            clip_copies.write_browser_copy(photo.path, target, job.stop_event)
         else:
             picture = pictures.picture(photo.path, _LONGEST_SIDE // 2, _LONGEST_SIDE)
             # Pillow would save the original's comment, in which trail cameras write their names.
