@@ -12,9 +12,16 @@ from fieldsearch.cli.prerequisites import make_ready
 from fieldsearch.collection import Collection
 from fieldsearch.ingest.report import IndexReport
 from fieldsearch.ingest.scanner import require_folder
+from fieldsearch.store.inventory.close_up_folders import CloseUpChoice
 
 _scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Have a Dask cluster's workers encode."
+)
+_close_ups_option = click.option(
+    "--close-ups",
+    type=click.Choice([choice.value for choice in CloseUpChoice]),
+    help="Which folders get close-ups of animals: those of fixed cameras (auto), all, or none. "
+    "Each folder remembers it, and starts with auto.",
 )
 
 
@@ -25,12 +32,18 @@ def add_folder(
     precision: str,
     yes: bool,
     scheduler: str | None = None,
+    close_ups: str | None = None,
 ) -> IndexReport:
     """Index a folder with a progress bar, after asking for the model if it is not installed."""
     make_ready(model or collection.model, yes=yes)
     with output.job() as job:
         return collection.add(
-            folder, model=model, precision=precision, scheduler=scheduler, job=job
+            folder,
+            model=model,
+            precision=precision,
+            close_ups=close_ups,
+            scheduler=scheduler,
+            job=job,
         )
 
 
@@ -58,19 +71,26 @@ def _print_report(
 @options.collection
 @options.model
 @options.precision("auto")
+@_close_ups_option
 @_scheduler_option
 @options.yes
 @options.as_json
 def index(
-    folder: Path, model: str | None, precision: str, scheduler: str | None, yes: bool, as_json: bool
+    folder: Path,
+    model: str | None,
+    precision: str,
+    close_ups: str | None,
+    scheduler: str | None,
+    yes: bool,
+    as_json: bool,
 ) -> None:
-    """Add the photos in FOLDER and below it.
+    """Add the photos and clips in FOLDER and below it.
 
     Only what is new is encoded, so running it again resumes or updates.
     """
     require_folder(absolute(folder))
     collection = options.open_collection(create=True)
-    report = add_folder(collection, folder, model, precision, yes, scheduler)
+    report = add_folder(collection, folder, model, precision, yes, scheduler, close_ups)
     _print_report(collection, report, model, as_json)
 
 
@@ -78,17 +98,25 @@ def index(
 @options.collection
 @options.model
 @options.precision("auto")
+@_close_ups_option
 @_scheduler_option
 @options.yes
 @options.as_json
 def refresh(
-    model: str | None, precision: str, scheduler: str | None, yes: bool, as_json: bool
+    model: str | None,
+    precision: str,
+    close_ups: str | None,
+    scheduler: str | None,
+    yes: bool,
+    as_json: bool,
 ) -> None:
     """Look for new and changed photos in every folder. Nothing is deleted."""
     collection = options.open_collection()
     make_ready(model or collection.model, yes=yes)
     with output.job() as job:
-        report = collection.refresh(model=model, precision=precision, scheduler=scheduler, job=job)
+        report = collection.refresh(
+            model=model, precision=precision, close_ups=close_ups, scheduler=scheduler, job=job
+        )
     _print_report(collection, report, model, as_json)
 
 

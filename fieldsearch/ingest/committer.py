@@ -105,7 +105,8 @@ class Committer:
                 animal_scores[outcome.photo_id] = file.clip_views.animal_score
                 continue
             encoded_stills.append(outcome.photo_id)
-            if file.embedding.probe_map is not None:
+            # Millions of iNat24's hand-held photos would fill the database with maps for nothing.
+            if file.embedding.probe_map is not None and not file.read.task.inat_key:
                 probe_maps[outcome.photo_id] = file.embedding.probe_map
         self.views.remove(encoded_stills)
         frames.keep_probe_maps(db, self._space.id, probe_maps)

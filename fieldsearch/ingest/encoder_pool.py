@@ -49,12 +49,6 @@ class SharedEncoder:
                 self._threads = ThreadPoolExecutor(self._encoder.streams, "fieldsearch-encode")
             return self._encoder
 
-    @property
-    def capacity(self) -> int:
-        """How many pictures it can work on at once."""
-        encoder = self.started()
-        return encoder.streams * encoder.batch_size
-
     def encode(self, pictures: Sequence[Array]) -> list[Embedding | None]:
         """Encode prepared pictures, as the function `encode` does, and wait for them."""
         if not pictures:

@@ -13,7 +13,7 @@ from fieldsearch.encoders.image import prepare
 from fieldsearch.encoders.model import Model
 from fieldsearch.ingest.stages import FinishedFile
 from fieldsearch.journal.photo_links import claimed_among
-from fieldsearch.media import pictures
+from fieldsearch.media import file_types, pictures
 from fieldsearch.media.unreadable import UnreadablePhoto
 from fieldsearch.store import datasets
 from fieldsearch.store.inventory import named_photos
@@ -28,7 +28,12 @@ _UNRELATED_COSINE = 0.8
 
 
 def encode_file(model: Model, path: Path) -> Floats | None:
-    """Return a file's vector in full precision, or None if the file cannot be read."""
+    """Return a file's vector in full precision, or None if the file cannot be read.
+
+    A clip gives None too, since there is no telling which of its frames a vector was made from.
+    """
+    if file_types.is_clip(path):
+        return None
     recipe = model.spec.image
     try:
         picture = pictures.picture(path, 2 * recipe.size)

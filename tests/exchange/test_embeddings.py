@@ -155,3 +155,17 @@ def test_a_nan_row_costs_only_itself_unless_all_are(collection, tmp_path):
     assert "2 vectors of NaN, infinity or zeros, such as row 1" in report.describe()
     assert [hit.path.name for hit in collection.search("blue")[:1]] == ["5.jpg"]
     assert report.vectors == len(collection) == 4
+
+
+def test_a_vector_that_misfits_the_file_at_its_absolute_path_is_dropped(collection, tmp_path):
+    paths = making.photos(tmp_path / "DCIM", each=2)
+    names = [str(path) for path in paths]
+    vectors = making.embeddings(tmp_path / "vectors", names, making.encode(paths))
+    collection.import_embeddings(vectors, model=KEY)
+    making.photo(paths[0], "blue")
+    making.photo(paths[1], "green")
+    Study(collection, "s", create=True).judge([collection.search("red")[0].id], "yes")
+    report = collection.add(tmp_path / "DCIM")
+    # The one that was judged stays, with its verdict.
+    assert (report.misfit_vectors, report.compared) == (1, 4)
+    assert len(collection) == len(collection.search("red")) == 7

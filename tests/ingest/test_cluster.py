@@ -18,9 +18,11 @@ from fieldsearch.ingest.file_reader import LocalReaders
 from fieldsearch.ingest.pipeline import index_folders
 from tests.maintenance.test_crashes import assert_same
 from tests.support import making
+from tests.support.clips import cut_off, write_clip
 from tests.support.dask_cluster import DaskCluster
 from tests.support.server import refusing_address
 from tests.support.tiny_model import KEY
+from tests.support.traps import trap_frames, views_by_name
 
 INDEXER = """
 import sys
@@ -232,3 +234,18 @@ def test_an_address_where_nothing_answers_is_explained(cli, folder, monkeypatch)
         for given in (address.replace("http", "tcp"), "", "nonsense://x"):
             said = cli("index", folder, "--scheduler", given, status=1).output
             assert "No Dask scheduler answers" in said
+
+
+def test_workers_make_the_close_ups_and_clips_of_a_local_run(
+    shared, remote, collection, tmp_path, monkeypatch, no_search_indexes
+):
+    trap = trap_frames(tmp_path / "trap")[0].parent
+    write_clip(trap / "fox.mp4", visits=[(1, 2)])
+    cut_off(write_clip(trap / "dead.mp4", seed=1))
+    local = collection.add(trap)
+    monkeypatch.setattr("fieldsearch.encoders.model.Model.start_indexer", None)
+    report = remote.add(trap, scheduler=shared.address)
+    assert (report.clips, report.skipped, report.close_ups) == (1, 1, local.close_ups)
+    assert report.close_ups
+    assert views_by_name(remote) == views_by_name(collection)
+    assert_same(remote, collection)

@@ -7,7 +7,7 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.encoders.spec import ModelSpec
 from fieldsearch.ingest.views import folders, recipes
 from fieldsearch.store import photos
-from fieldsearch.store.imports.detections import animal_boxes
+from fieldsearch.store.imports.detections import animal_boxes, photos_with_boxes
 from fieldsearch.store.inventory import close_up_folders, frames
 from fieldsearch.store.inventory.close_up_folders import CloseUpChoice, FolderCloseUps
 from fieldsearch.store.inventory.frames import FolderFrame
@@ -57,6 +57,7 @@ class CloseUpPlanner:
         self._due_counts: dict[int, int] = {}
         self._unwanted: set[int] = set()
         self._unneeded_maps: set[int] = set()
+        self._with_boxes = photos_with_boxes(self._db)
         self._with_maps = frames.photos_with_probe_maps(self._db, space.id)
 
     def plan(self, folder_ids: Sequence[int], job: Job) -> CloseUpPlan:
@@ -106,7 +107,7 @@ class CloseUpPlanner:
     ) -> Iterator[FolderFrame]:
         photo_ids = [frame.photo_id for frame in contents]
         made = self._reader.recipes(photo_ids)
-        detections = animal_boxes(self._db, photo_ids)
+        detections = animal_boxes(self._db, self._with_boxes.intersection(photo_ids))
         for frame, has_vector in zip(contents, self._snapshot.has(photo_ids), strict=True):
             if not has_vector:
                 continue

@@ -29,8 +29,8 @@ Result = TypeVar("Result")
 
 COMMIT_SECONDS = 2.0
 _POLL_SECONDS = 0.2
-# While one thread decodes, another keeps an encoder's stream at work.
-_THREADS_A_CORE = 2
+# Each core has a stream of the encoder to keep at work while these decode.
+_SPARE_THREADS = 2
 _MOST_THREADS = 16
 _TASKS_AHEAD_OF_A_THREAD = 2
 
@@ -73,7 +73,7 @@ class LocalWorkers:
     batch = 1
 
     def __init__(self) -> None:
-        self.threads = min(_MOST_THREADS, _THREADS_A_CORE * physical_cores())
+        self.threads = min(_MOST_THREADS, physical_cores() + _SPARE_THREADS)
         self.ahead = _TASKS_AHEAD_OF_A_THREAD * self.threads
 
     def run(self, work: Work[Task, Result], tasks: list[Task], bench: Workbench) -> list[Result]:

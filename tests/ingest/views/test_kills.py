@@ -9,14 +9,15 @@ from fieldsearch import Collection
 from tests.support.clips import write_clip
 from tests.support.traps import trap_frames, views_by_name
 
-# It kills itself, with no cleaning up, at some call of a method.
+# It kills itself, with no cleaning up, after some call of a function, within a commit or not.
 INDEXER = """
 import itertools, sys
 import psutil
 from fieldsearch import Collection
 from fieldsearch.encoders.image import ImageEncoder
 from fieldsearch.ingest.views import workers
-from fieldsearch.store.views import tables
+from fieldsearch.store.inventory import close_up_folders
+from fieldsearch.store.vectors import Writer
 workers.COMMIT_SECONDS = 0
 owner, name = eval(sys.argv[3]), sys.argv[4]
 original, calls = getattr(owner, name), itertools.count(1)
@@ -41,7 +42,7 @@ def test_a_kill_leaves_each_photo_all_its_close_ups_or_none(collection, tmp_path
     folder = trap_frames(tmp_path / "trap", range(8))[0].parent
     collection.add(folder)
     expected = views_by_name(collection)
-    index_until_killed(tmp_path / "killed", folder, "tables", "add_set", "4")
+    index_until_killed(tmp_path / "killed", folder, "close_up_folders", "count_off_due", "4")
     with Collection(tmp_path / "killed") as killed:
         found = views_by_name(killed)
         complete = [name for name in found if found[name] is not None]
@@ -53,7 +54,7 @@ def test_a_kill_leaves_each_photo_all_its_close_ups_or_none(collection, tmp_path
 
 
 @pytest.mark.parametrize(
-    "fatal_call", [("ImageEncoder", "encode_frames", "3"), ("tables", "add_set", "1")]
+    "fatal_call", [("ImageEncoder", "encode_frames", "3"), ("Writer", "commit", "2")]
 )
 def test_a_kill_in_the_middle_of_a_clip_leaves_it_waiting(collection, tmp_path, fatal_call):
     folder = write_clip(tmp_path / "in" / "fox.mp4", seconds=6, visits=[(1, 2), (3, 5)]).parent
