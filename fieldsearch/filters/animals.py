@@ -13,7 +13,8 @@ _UNSCORED = 0.5
 # More than any two scores differ by.
 _LABEL_WEIGHT = 2
 # Below this score a frame may be collapsed with others of its camera, whenever they were taken.
-LIKELY_BLANK = 0.45
+# Of real trap frames, 97% of those with an animal reach it, and half of the blanks do not.
+_LIKELY_BLANK = 0.15
 
 
 def likelihood(columns: Columns) -> Floats:
@@ -59,7 +60,7 @@ def split_near_duplicates(
     np.maximum.at(cameras, camera_pairs.photo_ids, camera_pairs.numbers + 1)
     sources = np.where(is_fixed, 1 + _numbered_pairs(places, cameras), 0)
 
-    may_show_animal = np.where(has_score, columns.animal_score >= LIKELY_BLANK, columns.is_clip)
+    may_show_animal = np.where(has_score, columns.animal_score >= _LIKELY_BLANK, columns.is_clip)
     may_show_animal |= is_fixed & _labelled(columns, "animal")
     own_events = np.where(may_show_animal, events[:size], 0)
     return _numbered_pairs(_numbered_pairs(groups[:size], sources), own_events)

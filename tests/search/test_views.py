@@ -14,9 +14,11 @@ from fieldsearch.base.errors import QueryError
 from fieldsearch.encoders.image import ImageEncoder, prepare
 from fieldsearch.encoders.model import Model
 from fieldsearch.media import pictures
+from fieldsearch.review import Study
 from fieldsearch.search.query import PhotoPart, Query
 from fieldsearch.store.views import View, ViewSet
 from tests.support import clips, making
+from tests.support.chat_server import chance_of_yes
 from tests.support.made_views import LEFT, RIGHT, add_photos, give_views, space_of
 from tests.support.tiny_model import COLOURS, OTHER_KEY
 
@@ -195,3 +197,18 @@ def test_a_read_only_collection_is_searched_and_refined_by_its_views(collection,
         best = frozen.refine(frozen.search("red"), Rerank(OTHER_KEY, depth=1))[0]
     assert (best.id, best.box) == (trap["red"].id, LEFT)
     assert best.rerank_score > 0.5
+
+
+def test_an_indexed_clip_is_found_refined_and_saved_by_its_moment(collection, tmp_path, vlm):
+    clips.write_clip(tmp_path / "in" / "clip.mp4", seconds=6, visits=[(4, 5)])
+    collection.add(tmp_path / "in")
+    results = collection.search("red")
+    [hit] = results
+    assert 4 <= hit.at_s <= 5
+    assert max(results.timeline(hit.id), key=lambda moment: moment.score).at_s == hit.at_s
+    refined = collection.refine(results, Rerank(vlm.address))[0]
+    shown = pictures.picture(hit.path, at_s=hit.at_s, box=hit.box)
+    assert refined.rerank_score == pytest.approx(chance_of_yes(shown, "red"), abs=0.02)
+    study = Study(collection, "boar", create=True)
+    study.remember(study.search(like=hit))
+    assert study.queries[0].like == (PhotoPart(hit.id, hit.box, hit.at_s),)
