@@ -183,7 +183,10 @@ def _kind_of(path: Path) -> DatabaseKind:
 
 def _described(path: Path, made: datetime, kind: DatabaseKind) -> GoodCopy:
     with closing(Database(path, read_only=True)) as db:
-        return GoodCopy(path, made, wording.count(findings.count_rows(db, kind.table), kind.noun))
+        holds = wording.count(findings.count_rows(db, kind.table), kind.noun)
+        if identifications := findings.count_identifications(db):
+            holds += f" and {wording.count(identifications, 'identification')}"
+    return GoodCopy(path, made, holds)
 
 
 def _last_written(path: Path) -> datetime:

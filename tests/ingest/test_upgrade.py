@@ -10,6 +10,7 @@ from fieldsearch import Cancelled, Collection, Job, load_model
 from fieldsearch.base.skip_reasons import SkipCode
 from fieldsearch.review import Study
 from fieldsearch.store.inventory import encodings
+from fieldsearch.store.views import ViewReader
 from tests.released import archive
 from tests.support import making
 
@@ -116,3 +117,15 @@ def test_a_misread_photos_vectors_are_withdrawn_from_the_other_models(collection
     encodings.withdraw_results(space.store.db, [2], except_space=space.id)
     assert collection.status().searchable == {"tiny": 3, "other": 2}
     assert collection.refresh(model="other").encoded == 1
+
+
+def test_the_first_refresh_adds_close_ups_and_keeps_the_vectors(old, tmp_path):
+    space = old.engine.searcher().space
+    frame_id = by_name(old)["edited.jpg"].id
+    row = space.snapshot().rows_of([frame_id])
+    assert old.status().folders_not_judged
+    old.relink(OLD_PHOTOS, tmp_path / "photos")
+    assert not old.status().folders_not_judged
+    assert old.refresh(close_ups="on").encoded == 0
+    assert ViewReader(space).recipes([frame_id])
+    assert space.snapshot().rows_of([frame_id]) == row

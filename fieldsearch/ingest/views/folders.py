@@ -81,5 +81,11 @@ def _clues(space: Space, spec: ModelSpec, sample: list[FolderFrame]) -> list[Fra
     for frame in sample:
         grey = stored_grey(space.store, frame)
         if grey is not None:
-            clues.append(FrameClues(grey, frame.camera, likeness.get(frame.photo_id)))
+            frames_clues = FrameClues(
+                grey=grey,
+                camera=frame.camera,
+                trap_likeness=likeness.get(frame.photo_id),
+                taken_at=frame.taken_at,
+            )
+            clues.append(frames_clues)
     return clues

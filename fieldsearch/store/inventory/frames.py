@@ -21,6 +21,7 @@ class FolderFrame(NamedTuple):
     width: int
     height: int
     camera: str | None
+    taken_at: str | None
     file_id: int
     name: bytes
     file_hash: bytes | None
@@ -35,8 +36,8 @@ def frames_in(db: Database, folder_id: int) -> list[FolderFrame]:
     """
     rows = db.rows(
         """
-        SELECT p.id, p.kind, p.picture, p.width, p.height, p.camera, f.id, f.name, f.hash,
-            f.state = 'indexed'
+        SELECT p.id, p.kind, p.picture, p.width, p.height, p.camera, p.taken_at,
+            f.id, f.name, f.hash, f.state = 'indexed'
         FROM files f JOIN photos p ON p.id = f.photo_id
         WHERE f.folder_id = ? AND +f.state IN ('indexed', 'offline') AND +p.picture NOT NULL
         ORDER BY p.taken_at, f.name, f.id

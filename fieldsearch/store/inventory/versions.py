@@ -28,9 +28,6 @@ class FileReplacement:
     later_is_new: bool
 
 
-Replacement = FileReplacement
-
-
 @dataclass(frozen=True)
 class Succession:
     """A link from a photo to the one that it became when its file was edited."""

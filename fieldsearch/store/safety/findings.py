@@ -22,3 +22,8 @@ def has_table(db: Database, name: str) -> bool:
 def count_rows(db: Database, table: str) -> int:
     """Count the rows of one of fieldsearch's own tables."""
     return int(db.value(f'SELECT count(*) FROM "{table}"'))
+
+
+def count_identifications(db: Database) -> int:
+    """Count the identifications ever made. Only a `studies.db` of format 2 or later has any."""
+    return count_rows(db, "identifications") if has_table(db, "identifications") else 0

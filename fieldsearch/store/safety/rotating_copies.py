@@ -30,7 +30,7 @@ class RotatingCopy:
 
     Attributes:
         number: It rises with each copy, whatever the computer's clock does.
-        amount: How many verdicts, or photos, have ever been recorded in it.
+        amount: How many verdicts and identifications, or photos, have ever been recorded in it.
         stamp: The original's `Database.stamp`.
     """
 
@@ -133,7 +133,7 @@ class RotatingCopies:
                 raise DamagedDatabase(f"It is damaged: {damage}.")
             if not findings.has_table(copy, self._table):
                 raise DamagedDatabase(f"It {failures.EMPTIED}.")
-            return findings.count_rows(copy, self._table)
+            return findings.count_rows(copy, self._table) + findings.count_identifications(copy)
 
 
 def spare(newest_first: Sequence[RotatingCopy], hours: int, days: int) -> list[RotatingCopy]:
