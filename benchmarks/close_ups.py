@@ -27,6 +27,7 @@ from fieldsearch.media.close_ups.animals import AnimalFinding, find_animals
 from fieldsearch.media.close_ups.crops import close_ups_of
 from fieldsearch.media.close_ups.like_frames import grey_of_thumbnail, like_frames
 from fieldsearch.media.close_ups.scores import frame_scores
+from fieldsearch.store.datasets import path_key
 
 # An animal is small if its box covers less than this share of the frame.
 _SMALL_AREA = 0.02
@@ -111,13 +112,12 @@ def read_queries(
 ) -> QuerySet:
     """Read a folder's queries that have a relevant photo. `known` has vectors by query id."""
     val_ids = {query.id for query in fullrank_files.read(folder, "val").queries}
-    stems = [Path(name).with_suffix("").as_posix() for name in names]
+    keys = [path_key(name) for name in names]
     vectors = []
     relevant = []
     is_val = []
     for query in fullrank_files.read(folder, "all").queries:
-        wanted = {Path(name).with_suffix("").as_posix() for name in query.relevant}
-        marks = [stem in wanted for stem in stems]
+        marks = [key in query.relevant for key in keys]
         if any(marks):
             vectors.append(known[query.id] if query.id in known else model.text.encode(query.text))
             relevant.append(marks)
