@@ -1,5 +1,6 @@
 """A station's photos that fall outside its periods, and the clock correction that mends them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from fieldsearch.store.survey.stations import Station
 
 _HOUR = 3600
 _DAY = 24 * _HOUR
+_DAYS_AND_CLOCK = re.compile(r"(?P<days>(?P<sign>[-+]?)\d+ ?d(?:ays?)?),? (?P<clock>\d+:[\d:]+)")
 _EPOCH = datetime(1970, 1, 1)
 # A correction moves the camera's clock, and leaves a time from any other source.
 _FROM_THE_CLOCK = (None, TimeSource.CAMERA, TimeSource.CORRECTED_CAMERA, TimeSource.FILE_NAME)
@@ -78,11 +80,13 @@ def describe_correction(seconds: int) -> str:
 
 
 def parse_correction(text: str) -> int:
-    """Read a clock correction such as "+1 h", "-0:30" or "365 days", in seconds.
+    """Read a clock correction such as "+1 h", "-0:30" or "365d 02:00", in seconds.
 
     Raises:
         QueryError: It is no length of time.
     """
+    if both := _DAYS_AND_CLOCK.fullmatch(text.strip()):
+        return parse_correction(both["days"]) + parse_correction(both["sign"] + both["clock"])
     try:
         return cells.duration(Record("", 0, {"correction": text.strip()}), "correction")
     except CellError as error:

@@ -102,4 +102,9 @@ def _folders_by_row(db: Database, ledger: Ledger) -> dict[int, list[Path]]:
             if found.place and path_key(above) == found.place:
                 for site in found.sites:
                     folders[site.id].add(above)
+    # A row's photos may have moved to a folder of another name.
+    homeless = [site for site in ledger.sites if site.place and site.id not in folders]
+    photos = folder_contents.photos_of_sites(db, {site.import_id for site in homeless})
+    for site in homeless:
+        folders[site.id] = station_photos.folders_of(db, photos.get(site.id, ()))
     return {site_id: sorted(paths) for site_id, paths in folders.items()}

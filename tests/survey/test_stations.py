@@ -67,6 +67,19 @@ def test_saving_an_imported_site_changes_nothing_until_it_is_edited(traps):
     assert traps.column(*fields) == before
 
 
+def test_an_imported_site_whose_folder_was_renamed_keeps_its_photos_when_saved(traps):
+    traps.sites("sites.csv", "folder,site,start,end", "cam1,Ford,2023-06-01,2023-06-11")
+    (traps.folder / "cam1").rename(traps.folder / "ford")
+    traps.collection.refresh()
+    traps.survey.stations.save(traps.survey.stations.get("Ford"))
+    assert traps.shown("site") == AT_THE_FORD
+
+
+@pytest.mark.parametrize(("text", "seconds"), [("-1d 02:00", -26 * 3600), ("+1 h", 3600)])
+def test_a_correction_can_be_typed_in_several_ways(text, seconds):
+    assert parse_correction(text) == seconds
+
+
 def test_a_station_wins_over_labels_and_later_tables(traps):
     traps.survey.stations.save(ford(traps))
     traps.labels("labels.csv", "file,site,latitude,longitude", "cam1/a1.jpg,Elsewhere,10,10")

@@ -3,7 +3,7 @@ import numpy as np
 from fieldsearch import Collection
 from fieldsearch.encoders.text import TextEncoder
 from fieldsearch.survey import Survey
-from fieldsearch.survey.species_scores import OtherEvents, event_vector, species_scores
+from fieldsearch.survey.suggestions.species_scores import OtherEvents, event_vector, species_scores
 
 AXES = np.eye(4, dtype=np.float32)
 # Two names that the event, which is the last axis, fits equally.

@@ -1,9 +1,11 @@
 """What stations ask of `collection.db`: their photos' clocks and positions."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from fieldsearch.base.times import Position
+from fieldsearch.store import files
 from fieldsearch.store.database import LISTED, Database, listed
 
 # A photo's own value of a column, which an import or a station may have covered.
@@ -33,6 +35,16 @@ def clocks(db: Database, folder_ids: Iterable[int], site_names: Iterable[str]) -
         listed(site_names),
     )
     return list(map(PhotoClock._make, rows))
+
+
+def folders_of(db: Database, photo_ids: Iterable[int]) -> set[Path]:
+    """Return the folders in which some photos lie now."""
+    rows = db.rows(
+        f"SELECT DISTINCT r.path, d.path FROM files f {files.PLACES} "
+        f"WHERE f.photo_id IN {LISTED} AND +f.state = 'indexed'",
+        listed(photo_ids),
+    )
+    return {files.full_path(root, folder) for root, folder in rows}
 
 
 def positions_by_site(db: Database) -> dict[str, Position | None]:

@@ -1,4 +1,4 @@
-"""The likeliest species for an event, from their names and from what has been identified."""
+"""Choosing the events that one is compared with, and ranking the species list for it."""
 
 import threading
 from collections.abc import Sequence
@@ -16,8 +16,8 @@ from fieldsearch.search.searcher import Searcher
 from fieldsearch.store.survey.overlay import NOT_IDENTIFIED, Overlay
 from fieldsearch.store.survey.species import Species
 from fieldsearch.store.vectors import Snapshot
-from fieldsearch.survey.name_vectors import NameVectors
-from fieldsearch.survey.species_scores import OtherEvents, event_vector, species_scores
+from fieldsearch.survey.suggestions.name_vectors import NameVectors
+from fieldsearch.survey.suggestions.species_scores import OtherEvents, event_vector, species_scores
 
 # These bound the work of one suggestion, however large the survey is.
 _MOST_FRAMES = 20
