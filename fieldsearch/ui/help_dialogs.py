@@ -1,7 +1,5 @@
 """The Help menu's list of keys, and its About box."""
 
-from importlib.metadata import version
-
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMessageBox, QWidget
@@ -27,6 +25,8 @@ def show_shortcuts(parent: QWidget) -> None:
 
 def show_about(parent: QWidget) -> None:
     """Show the version, the licence and the credits."""
+    from importlib.metadata import version  # Late, so that the main window starts sooner.
+
     text = (
         f"fieldsearch {version('fieldsearch')}, under the MIT licence.\n\nIt finds photos by "
         "plain language, on this computer alone.\n\nINQUIRE and iNat24 are by Vendrow, "

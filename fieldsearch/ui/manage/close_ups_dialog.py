@@ -21,8 +21,8 @@ _INTRO = (
     "when you press Done, and you can search meanwhile."
 )
 _CHOICE_NAMES = {CloseUpChoice.AUTO: "Automatic", CloseUpChoice.ON: "On", CloseUpChoice.OFF: "Off"}
-_JUDGEMENTS = {True: "A fixed camera", False: "Hand-held photos", None: "Not judged yet"}
-_HEADER = ("Folder", "Switch", "Looks like", "Close-ups")
+_JUDGEMENTS = {True: "Yes", False: "None found", None: "Not judged yet"}
+_HEADER = ("Folder", "Switch", "A fixed camera's photos", "Close-ups")
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,14 @@ class _FolderRow:
         state = self.state
         if state is None:
             return str(self.path), "", "", ""
-        if state.choice is CloseUpChoice.AUTO and state.fixed_camera is None:
+        if state.gets_close_ups:
+            outcome = "Yes"
+        elif state.choice is CloseUpChoice.OFF:
+            outcome = "No"
+        elif state.fixed_camera is None:
             outcome = "To be decided"
         else:
-            outcome = "Yes" if state.gets_close_ups else "No"
+            outcome = "Only for a fixed camera's clips"  # Each clip is judged by itself.
         return str(self.path), _CHOICE_NAMES[state.choice], _JUDGEMENTS[state.fixed_camera], outcome
 
 

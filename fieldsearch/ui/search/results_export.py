@@ -4,7 +4,6 @@ from PySide6.QtWidgets import QSpinBox
 
 from fieldsearch.base import wording
 from fieldsearch.base.jobs import Job
-from fieldsearch.search.csv_export import export_csv
 from fieldsearch.search.results import Results
 from fieldsearch.ui.common.dialogs import ask_for
 from fieldsearch.ui.common.job_bar import Task
@@ -33,6 +32,9 @@ def export_results(work: Workspace, results: Results | None) -> None:
 
 
 def _save(work: Workspace, results: Results, count: int) -> None:
+    # Imported late, so that the main window starts sooner.
+    from fieldsearch.search.csv_export import export_csv
+
     path = choose_file_to_save(work, "Export results", "results.csv", TABLE_KINDS)
     if path is None:
         return

@@ -2,6 +2,7 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 
 from fieldsearch.base.frame_box import FrameBox
+from fieldsearch.filters.criteria import Filters
 from fieldsearch.search.query import PhotoPart
 from fieldsearch.ui.manage.close_ups_dialog import CloseUpsDialog
 from fieldsearch.ui.photos import boxes
@@ -127,7 +128,17 @@ def test_a_folders_switch_shows_what_auto_decided_and_starts_the_work(user, coll
     window.commands["folder_close_ups"].trigger()
     model = window.findChild(CloseUpsDialog).table.model()
     user.wait(model.rowCount)
-    assert [model.index(0, column).data() for column in (2, 3)] == ["A fixed camera", "Yes"]
+    assert [model.index(0, column).data() for column in (2, 3)] == ["Yes", "Yes"]
+
+
+def test_a_studys_saved_filters_come_back_whole_and_each_can_be_lifted(user, trap):
+    panel = user.page.filters
+    saved = Filters(kind="photo", min_animal_score=0.25, unidentified=True)
+    panel.put(saved)
+    assert panel.filters() == saved
+    for _text, lift in panel.in_force():
+        lift()
+    assert panel.filters() == Filters()
 
 
 @pytest.mark.parametrize(

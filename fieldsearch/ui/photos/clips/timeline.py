@@ -10,9 +10,9 @@ from fieldsearch.index.matches import MomentScore
 from fieldsearch.ui.photos import descriptions
 
 # These sizes are in pixels.
-_HEIGHT = 44
+_HEIGHT = 48
 _MARGIN = 8
-_SHORTEST_BAR = 4
+_SHORTEST_BAR = 9
 _KNOB_RADIUS = 6
 _DOT_RADIUS = 4
 # A press this near to a bar goes to the bar's very moment.
@@ -100,7 +100,8 @@ class Timeline(QWidget):
         painter.setBrush(colour)
         for moment in self.scores:
             x = self.x_of(moment.at_s)
-            top = QPointF(x, track_y - _SHORTEST_BAR - room * (moment.score - lowest) / span)
+            share = 1 - (best.score - moment.score) / span
+            top = QPointF(x, track_y - _SHORTEST_BAR - room * share)
             painter.drawLine(QPointF(x, track_y), top)
             if moment is best:
                 painter.drawEllipse(top, _DOT_RADIUS, _DOT_RADIUS)

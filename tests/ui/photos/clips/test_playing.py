@@ -4,6 +4,7 @@ from PySide6.QtCore import QPoint, Qt
 
 from fieldsearch import review
 from fieldsearch.ui.photos import descriptions
+from fieldsearch.ui.photos.viewed_photos import view_to_show
 from tests.support import clips, making
 from tests.ui.gestures import drop
 
@@ -14,8 +15,10 @@ Key = Qt.Key
 def card(user, collection, tmp_path):
     """The window on a photo, an empty clip, and a clip with a red animal from 5 s to 6 s."""
     folder = tmp_path / "card"
-    making.photo(folder / "blue.jpg", "blue")
-    clips.write_clip(folder / "visit.mp4", seconds=30, visits=[(5, 6)])
+    making.photo(folder / "blue.jpg", "blue", taken="2024:05:01 06:30:00")
+    clips.write_clip(
+        folder / "visit.mp4", seconds=30, visits=[(5, 6)], taken_at="2024-05-01T06:30:05+0200"
+    )
     clips.write_clip(folder / "empty.mp4", seconds=30, seed=1)
     collection.add(folder)
     user.start(collection.folder)
@@ -41,6 +44,9 @@ def test_a_clip_opens_at_its_match_and_steps_scrubs_and_plays(user, card, open_v
     timeline = viewer.clip_bar.timeline
     user.wait(lambda: playback.is_open and timeline.scores)
     assert "0:30" in user.page.details.facts.toPlainText()
+    user.wait(lambda: viewer.strip.frames)
+    assert [frame.path.name for frame in viewer.strip.frames] == ["blue.jpg", "visit.mp4"]
+    assert view_to_show(viewer.strip.frames[1]) == best.view
     assert shows_red(viewer.canvas.pixmap)
     assert max(timeline.scores, key=lambda moment: moment.score).at_s == best.at_s
 
