@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, QSize, Signal
 from PySide6.QtGui import QImage, QPixmap
 
 from fieldsearch.collection import Collection
-from fieldsearch.media.decode import THUMBNAIL_SIDE
+from fieldsearch.media.thumbnail_size import THUMBNAIL_SIDE
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.views import View
 from fieldsearch.ui.common.background import Background, message_for
