@@ -105,7 +105,7 @@ def search(data: Path, work: Path, trap_photos: int) -> Figures:
         collection.add(root)
         figures = {"clips alone": _ranks(collection, relevant)}
         boar = collection.search("a wild boar")[0]
-        figures["a wild boar"] = {"file": str(boar.photo.path), "at_s": boar.at_s}
+        figures["a wild boar"] = {"file": str(boar.path), "at_s": boar.at_s}
         if trap_photos:
             photos = sorted(path for path in (data / "traps/train").rglob("*") if path.is_file())
             collection.add(_copy_photos(photos[:trap_photos], work / "traps"))
@@ -118,7 +118,7 @@ def _ranks(collection: Collection, relevant: dict[str, set[Path]]) -> Figures:
     ranks = {}
     for text, paths in relevant.items():
         hits = enumerate(collection.search(text, depth=1000)[:1000], start=1)
-        ranks[text] = next((rank for rank, hit in hits if hit.photo.path in paths), None)
+        ranks[text] = next((rank for rank, hit in hits if hit.path in paths), None)
     known = [rank for rank in ranks.values() if rank]
     return {
         "queries": len(ranks),
@@ -133,7 +133,7 @@ def _crowding(collection: Collection, data: Path) -> Figures:
     kinds = []
     for table in sorted((data / "traps").glob("inquire_queries_*.csv")):
         for row in read_table(table, ["query_text"]):
-            kinds += [hit.photo.is_clip for hit in collection.search(row.text("query_text"))[:20]]
+            kinds += [hit.is_clip for hit in collection.search(row.text("query_text"))[:20]]
     everything = [photo.is_clip for photo in collection.photos()]
     return {"of results": float(np.mean(kinds)), "of the collection": float(np.mean(everything))}
 
@@ -209,7 +209,8 @@ def memory(data: Path, work: Path, minutes: int) -> Figures:
         steps = (second // _SECONDS_PER_SCENE_IN_LONG_CLIPS for second in range(60 * length))
         folder = work / f"{length} min"
         write_trap_clip(folder / "clip.MP4", [frames[step % len(frames)] for step in steps], _SMALL)
-        command = ["fieldsearch", "--collection", work / f"collection {length}", "index", folder]
+        collection = work / f"collection {length}"
+        command = ["fieldsearch", "--collection", str(collection), "index", str(folder)]
         with PeakMemory() as peak:
             subprocess.run([sys.executable, "-m", *command], check=True, capture_output=True)
         peaks.append(peak.resident - psutil.Process().memory_info().rss / 1e9)

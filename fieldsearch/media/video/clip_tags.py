@@ -63,9 +63,10 @@ def read_clip_tags(
         live_photo_id=tags.get(f"{_APPLE}content.identifier"),
     )
     stamp = _set_time(tags.get("creation_time")) or _asf_time(head)
-    if stamp and not has_hour(facts.taken_at):
-        knows_zone = facts.position or _KNOWS_ITS_ZONE.search(str([tags, stream]))
-        if knows_zone:
+    if stamp and has_hour(stamp) and not has_hour(facts.taken_at):
+        # The stream's own tags count too, where the file's have the same names.
+        written = " ".join([*tags, *tags.values(), *stream.values()])
+        if facts.position or _KNOWS_ITS_ZONE.search(written):
             facts = replace(facts, utc_time=stamp)
         else:
             facts = replace(facts, unzoned_time=without_offset(stamp))

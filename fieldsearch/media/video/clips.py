@@ -15,6 +15,7 @@ from fieldsearch.media.video.decoder import ClipDecoder
 _HASH_BYTES = 16
 _CHUNK_BYTES = 1 << 20
 _HEAD_BYTES = 1 << 16
+_LARGE_FILE_BYTES = 1 << 29
 # Sound often runs on a little after the last frame.
 _SLACK_SECONDS = 1.0
 _LONGEST_LIVE_PHOTO_SECONDS = 10
@@ -85,10 +86,14 @@ def hash_file(path: Path) -> bytes:
     """Hash a whole file, a piece at a time, as a photo's bytes are hashed.
 
     Raises:
-        UnreadablePhoto: If it cannot be read.
+        UnreadablePhoto: If it cannot be read. A large one is also refused for whatever shows on
+            opening it, such as being past a limit, before the time is spent.
     """
     digest = hashlib.sha256()
     try:
+        if path.stat().st_size > _LARGE_FILE_BYTES:
+            with failures_explained(path):
+                ClipDecoder(path).close()
         with open(path, "rb") as file:
             while chunk := file.read(_CHUNK_BYTES):
                 digest.update(chunk)

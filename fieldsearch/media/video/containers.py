@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 MAX_HOURS = 24
 # 8K has 33 million, and 8K cinema 35.
 MAX_FRAME_PIXELS = 40_000_000
+# FFmpeg forgets the size of a frame that it may not decode. Up to this many times the limit it may
+# decode a first one, so that the refusal can name the cause.
+_MEASURED_OVERSIZE = 4
 _MICROSECONDS = 1_000_000
 # FFmpeg is handed an open file, and may open nothing that the file refers to.
 _ONLY_THIS_FILE = {"protocol_whitelist": "none", "enable_drefs": "0"}
@@ -57,7 +60,7 @@ def stated_seconds(container: "InputContainer") -> float:
     return max(container.duration or 0, 0) / _MICROSECONDS
 
 
-def packets(container: "InputContainer", stream: "VideoStream", path: Path) -> Iterator["Packet"]:
+def packets(container: "InputContainer", stream: "VideoStream", path: Path) -> Iterator["Packet[VideoStream]"]:
     """Yield a stream's packets from where the file stands, until its end or until it breaks off.
 
     Raises:
@@ -105,7 +108,7 @@ def _open_container(file: BinaryIO, path: Path) -> "InputContainer":
             file,
             mode="r",
             format=demuxer,
-            options={"max_pixels": str(MAX_FRAME_PIXELS)},
+            options={"max_pixels": str(_MEASURED_OVERSIZE * MAX_FRAME_PIXELS)},
             container_options=_ONLY_THIS_FILE | _NO_MADE_UP_TIMES,
             metadata_errors="replace",
         )

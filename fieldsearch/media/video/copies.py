@@ -8,6 +8,8 @@ import threading
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
+
 from fieldsearch.media.isolation import isolated
 from fieldsearch.media.video.decoder import ClipDecoder
 
@@ -63,7 +65,8 @@ def _write(path: Path, target: Path, longest: int | None, quality: int) -> None:
         stream.codec_context.time_base = _MILLISECONDS
         last_stamp = -1
         for timed in decoder.frames_from(0):
-            frame = av.VideoFrame.from_image(decoder.resized(timed.frame, size))
+            pixels = np.asarray(decoder.resized(timed.frame, size))
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
             last_stamp = max(round(timed.at_s / _MILLISECONDS), last_stamp + 1)
             frame.pts = last_stamp
             frame.time_base = _MILLISECONDS

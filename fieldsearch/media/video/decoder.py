@@ -19,6 +19,7 @@ from fieldsearch.media.video import containers
 if TYPE_CHECKING:
     from av.packet import Packet
     from av.video.frame import VideoFrame
+    from av.video.stream import VideoStream
 
 MILLISECOND = 0.001
 _USUAL_FRAME_RATE = 25.0
@@ -222,17 +223,24 @@ class ClipDecoder:
 
     def _decoded_frames(self, after_seek: bool) -> Iterator["VideoFrame"]:
         awaits_key_frame = after_seek
-        stride = 1
-        if self._looks_per_second and self._stream.codec_context.codec.intra_only:
-            stride = max(int(self.frame_rate / self._looks_per_second), 1)
-        packets = containers.packets(self._container, self._stream, self.path)
-        for number, packet in enumerate(packets):
+        last_look = None
+        for packet in containers.packets(self._container, self._stream, self.path):
             awaits_key_frame = awaits_key_frame and not packet.is_keyframe
-            if not awaits_key_frame and number % stride == 0:
+            look = self._look_of(packet)
+            if not awaits_key_frame and (look is None or look != last_look):
+                last_look = look
                 yield from self._decode(packet)
         yield from self._decode(None)
 
-    def _decode(self, packet: "Packet | None") -> list["VideoFrame"]:
+    def _look_of(self, packet: "Packet[VideoStream]") -> int | None:
+        """Number the look that a packet falls in, if its frame stands alone and may be left out."""
+        stands_alone = self._stream.codec_context.codec.intra_only
+        if not (self._looks_per_second and stands_alone) or packet.dts is None:
+            return None
+        at_s = (packet.dts - (self._first_stamp or 0)) * self._stamp_seconds
+        return int(round(at_s, 3) * self._looks_per_second)
+
+    def _decode(self, packet: "Packet[VideoStream] | None") -> list["VideoFrame"]:
         """Decode a packet, or with None give up the frames that the codec still holds."""
         import av
 

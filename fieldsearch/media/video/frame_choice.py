@@ -29,8 +29,8 @@ _USUAL_CHANGES = 3.0
 _LEAST_DIFFERENCE = 8.0
 # Once a stretch has two frames, another has to differ by this much, which a gust seldom does.
 _LEAST_FURTHER_DIFFERENCE = 40.0
-# A frame with less contrast shows nothing, as while a camera wakes.
-_LEAST_CONTRAST = 2.0
+# In grey levels: a frame with a smaller range shows nothing, as while a camera wakes.
+_LEAST_RANGE = 10
 # In a fixed camera's clip, this share of the scene's edges usually lies still.
 _STILL_SHARE = 0.5
 # In grey levels: what sensor noise adds to a still cell's change, which tells in a dim scene.
@@ -123,7 +123,7 @@ class Scene:
     def __init__(self, greys: Sequence[Array]) -> None:
         self.background = median_grey(greys)
         self._frames = np.stack([self._lit_alike(grey) for grey in greys])
-        self._shows_something = np.array([grey.std() >= _LEAST_CONTRAST for grey in greys])
+        self._shows_something = np.array([np.ptp(grey) >= _LEAST_RANGE for grey in greys])
         background = self.background.astype(np.float32)
         usual = _usual_change(self._frames, background)
         self.is_fixed_camera = _lies_still(background, usual)

@@ -12,7 +12,7 @@ from fieldsearch.base.errors import Cancelled
 from fieldsearch.base.frame_box import FrameBox
 from fieldsearch.media.close_ups.like_frames import small_grey
 from fieldsearch.media.video import clip_views, clips
-from fieldsearch.media.video.frame_choice import Scene, Stretch
+from fieldsearch.media.video.frame_choice import Scene, Stretch, look_at
 from tests.support.clips import scene_frames, scenery, write_clip
 
 LOOKS = 4
@@ -107,3 +107,8 @@ def test_encoding_can_be_stopped(tmp_path):
     stop = threading.Event()
     with pytest.raises(Cancelled):
         encoded(write_clip(tmp_path / "a.mp4", 70, 1), stop=stop, on_progress=lambda _: stop.set())
+
+
+def test_a_short_visit_is_found_in_motion_jpeg(tmp_path):
+    path = write_clip(tmp_path / "a.avi", 3, 30, (640, 360), visits=[(1.9, 2.2)], codec="mjpeg")
+    assert 1.9 <= look_at(path, Stretch(0, 3), ()).moments[0] < 2.2
