@@ -39,6 +39,7 @@ def launch(collection: Path | None, folder: Path | None) -> int:
             f"The window needs a system library that is missing ({error}). The README lists what "
             "to install. The commands work without it."
         ) from None
+    gc.disable()  # Importing makes many objects and no garbage. `prefer_the_window` ends this.
     from fieldsearch.ui.common import theme
     from fieldsearch.ui.common.error_dialog import ErrorReporter
     from fieldsearch.ui.window import MainWindow
@@ -63,3 +64,4 @@ def prefer_the_window() -> None:
     """Keep Python's own housekeeping from making the window stutter."""
     sys.setswitchinterval(_GIL_SWITCH_SECONDS)
     gc.freeze()  # The collector need not look through the imported modules again and again.
+    gc.enable()
