@@ -85,6 +85,8 @@ def plan_import(rows: Sequence[Record], table: SpeciesTable, notes: list[str]) -
             bad_cells.attempt(plan.take, row)
         plan.check_keys(bad_cells)
     changed = [one for one in plan.named.values() if one != table.entries.get(one.id)]
+    if not plan.named:
+        notes.append("The table names no species.")
     if plan.built_in_names:
         names = ", ".join(plan.built_in_names)
         notes.append(f"Taken for blank, person, vehicle or unidentified: {names}.")

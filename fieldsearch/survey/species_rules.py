@@ -1,5 +1,6 @@
 """What an entry of the species list has to be, alone and among the others."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -77,4 +78,4 @@ def require_no_clash(species: Species, listed: Iterable[Species]) -> None:
 def _one_line(text: str, noun: str, most_characters: int) -> str:
     if len(text) > most_characters:
         raise QueryError(f"A species' {noun} is over {most_characters} characters. Shorten it.")
-    return printable(" ".join(text.split()))
+    return unicodedata.normalize("NFC", printable(" ".join(text.split())))

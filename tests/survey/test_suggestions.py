@@ -26,7 +26,7 @@ def test_an_identified_event_that_looks_alike_decides():
 
 
 def test_what_a_site_has_shown_decides_but_never_buries_a_clear_name():
-    seen_here = others(AXES[[2] * 500], [[0, 1]] * 500, [True] * 500)
+    seen_here = others(AXES[[2] * 500], [[0, 1], [1, 0]] * 250, [True, False] * 250)
     assert species_scores(AXES[3], NAMES, seen_here).argmax() == 1
     assert species_scores(AXES[3] + 0.2 * AXES[0], NAMES, seen_here).argmax() == 0
 

@@ -66,10 +66,8 @@ def species_scores(event: Floats, names: Floats, others: OtherEvents) -> Floats:
         centre = others.vectors.mean(axis=0)
         likeness = _direction(others.vectors - centre) @ _direction(event - centre)
         alike = np.exp(_LIKENESS_SHARPNESS * (likeness - 1)) @ beliefs
-        here = beliefs[others.is_at_its_place].sum(axis=0)
-        here /= max(1, here.sum() / _MOST_PLACE_EVENTS)
         log_odds += _LIKENESS_WEIGHT * np.log(_LIKENESS_FLOOR + alike)
-        log_odds += _PLACE_WEIGHT * np.log(_PLACE_FLOOR + here)
+        log_odds += _PLACE_WEIGHT * _place_odds(beliefs, others.is_at_its_place)
     return _softmax(log_odds / _TEMPERATURE)
 
 
@@ -83,6 +81,19 @@ def event_vector(whole: Floats, close_ups: Floats, animal_scores: Floats) -> Flo
     """
     frames = unit((1 - _CLOSE_UP_WEIGHT) * whole + _CLOSE_UP_WEIGHT * close_ups)
     return unit((animal_scores + _LEAST_FRAME_WEIGHT) @ frames)
+
+
+def _place_odds(beliefs: Floats, is_at_its_place: Mask) -> Floats:
+    """Return the log of how much more of each species a place has shown than the survey has.
+
+    What holds everywhere is left out, or a name that the model favours would only gain by it.
+    """
+    here = beliefs[is_at_its_place].sum(axis=0)
+    if not here.any():
+        return np.asarray(here)
+    here /= max(1, here.sum() / _MOST_PLACE_EVENTS)
+    expected = beliefs.sum(axis=0) * here.sum() / beliefs.sum()
+    return np.asarray(np.log((_PLACE_FLOOR + here) / (_PLACE_FLOOR + expected)))
 
 
 def _direction(vectors: Floats) -> Floats:
