@@ -12,11 +12,11 @@ from PIL import Image, ImageDraw
 from fieldsearch.base import wording
 from fieldsearch.base.disk import exporting
 from fieldsearch.base.own_files import EXPORT_MARK
+from fieldsearch.base.times import clock_face
 from fieldsearch.filters.criteria import MONTHS
 from fieldsearch.journal.action_log import now
 from fieldsearch.media import pictures
 from fieldsearch.media.decode import UnreadablePhoto
-from fieldsearch.media.video.clips import clock_face
 from fieldsearch.reports import histograms, pages, world_map
 from fieldsearch.review.exports import counts, methods
 from fieldsearch.review.exports.photo_rows import PhotoRow, PhotoRows

@@ -15,6 +15,7 @@ from fieldsearch.base.disk import require_exportable
 from fieldsearch.base.errors import QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.locations import StrPath
+from fieldsearch.base.skip_reasons import SkipCode
 from fieldsearch.collection import Collection
 from fieldsearch.filters import events
 from fieldsearch.filters.criteria import Filters
@@ -30,6 +31,14 @@ _PLACE_AND_DATE = ("sites", "folders", "cameras", "box", "date_from", "date_to",
 _PHOTOS_A_READ = 2000
 _NAMES_IN_A_NOTE = 5
 _PASSERS_BY = (SpeciesKind.PERSON, SpeciesKind.VEHICLE)
+_NO_LOST_PICTURE = (
+    SkipCode.NOT_A_PHOTO,
+    SkipCode.LONE_SIDECAR,
+    SkipCode.DAMAGED_SIDECAR,
+    SkipCode.HIDDEN_FOLDER,
+    SkipCode.REPEATED_FOLDER,
+    SkipCode.COLLECTION_FOLDER,
+)
 
 
 @dataclass(frozen=True)
@@ -140,6 +149,7 @@ class SurveySnapshot:
         if self.not_indexed:
             waiting = wording.count(self.not_indexed, "photo")
             self.note(f"This is partial, with {waiting} not indexed yet.")
+        self._note_skipped_files()
 
     def note(self, text: str) -> None:
         """Add a note for the user, once."""
@@ -263,6 +273,14 @@ class SurveySnapshot:
         selection = engine.selector.select(filters, self.job)
         selection = without_benchmark_photos(engine, selection, self.job)
         return selection.passing[: len(self.columns.visible)] & self.columns.visible
+
+    def _note_skipped_files(self) -> None:
+        skipped = files.skipped(self.collection.engine.store.db)
+        if count := sum(file.code not in _NO_LOST_PICTURE for file in skipped):
+            self.note(
+                f"The collection has skipped {wording.count(count, 'file')} that may hold a "
+                "picture, and whatever that shows is not counted. Its status gives the reasons."
+            )
 
     def _find_unidentified(self) -> Mask:
         layout = EventLayout(self.columns, self.events)

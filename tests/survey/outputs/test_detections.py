@@ -58,6 +58,12 @@ def test_a_site_that_is_still_being_indexed_has_no_zero(survey, traps):
     assert rows(survey)["Otterford"] == [1, None, None, None, None]
 
 
+def test_a_damaged_photo_is_mentioned(survey, traps):
+    (traps.folder / "ford/broken.jpg").write_bytes(b"\xff\xd8\xff\xe0 cut off")
+    survey.collection.refresh()
+    assert "skipped 1 file" in outputs.detection_history(survey.collection, "red fox").notes[0]
+
+
 def test_a_folder_filter_does_not_make_another_camera_s_photos_absent(survey, traps):
     traps.index({"ford/second/fox.jpg": "2024-05-07 03:00:00"})
     survey.identify("red fox", traps.folder / "ford/second/fox.jpg")
@@ -65,18 +71,15 @@ def test_a_folder_filter_does_not_make_another_camera_s_photos_absent(survey, tr
     assert found == {"Otterford": [None, None, None, 1, None]}
 
 
-@pytest.mark.parametrize(
-    ("species", "choices", "message"),
-    [
-        ("red fix", {}, "Did you mean red fox"),
-        ("person", {}, "Include people"),
-        ("red fox", {"filters": Filters(hours="18-6")}, "would look absent"),
-        ("red fox", {"filters": Filters(date_from="2025")}, "start and an end"),
-    ],
-)
-def test_what_would_give_false_zeros_is_refused(survey, species, choices, message):
-    with pytest.raises(QueryError, match=message):
-        rows(survey, species, **choices)
+def test_what_would_give_false_zeros_is_refused(survey):
+    with pytest.raises(QueryError, match="Did you mean red fox"):
+        rows(survey, "red fix")
+    with pytest.raises(QueryError, match="Include people"):
+        rows(survey, "person")
+    with pytest.raises(QueryError, match="would look absent"):
+        rows(survey, filters=Filters(hours="18-6"))
+    with pytest.raises(QueryError, match="start and an end"):
+        rows(survey, filters=Filters(date_from="2025"))
 
 
 def test_effort_with_overlaps_and_downtime_agrees_with_counting_hours(traps):

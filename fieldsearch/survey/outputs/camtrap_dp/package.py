@@ -34,9 +34,7 @@ from fieldsearch.survey.outputs.survey_snapshot import (
     some_of,
 )
 
-_SPAN_OF_PHOTOS = (
-    "Its period is not known. These are the times of its first and last media."
-)
+_SPAN_OF_PHOTOS = "Its period is not known. These are the times of its first and last media."
 
 
 def export_camtrap_dp(
