@@ -97,7 +97,7 @@ def detections(path: str, filters: Filters, as_json: bool, **choices: Any) -> No
 
 
 @click.command("camtrap-dp")
-@click.argument("folder", metavar="DIR")
+@click.argument("path", metavar="DIR")
 @options.collection
 @click.option("--title", metavar="TEXT", help="The project's title.")
 @click.option("--contact", metavar="NAME", help="Who is to be asked about the data.")
@@ -130,7 +130,7 @@ def detections(path: str, filters: Filters, as_json: bool, **choices: Any) -> No
 @options.as_json
 def camtrap_dp(
     *,
-    folder: str,
+    path: str,
     with_media: bool,
     coarsen: float | None,
     include_people: bool,
@@ -151,7 +151,7 @@ def camtrap_dp(
     with output.job() as job:
         exported = outputs.export_camtrap_dp(
             collection,
-            folder,
+            path,
             project,
             filters=filters,
             coarsen=coarsen,

@@ -22,7 +22,7 @@ POSITION = "+59.9123+010.7567/"
 def test_a_clip_and_a_close_up_go_through_every_export(collection, tmp_path):
     frame = trap_frames(tmp_path / "p", [1])[0]
     clip = tmp_path / "p" / "otterford.mp4"
-    write_clip(clip, seconds=4, visits=[(2, 3)], share=0.45, tags={"location": POSITION})
+    write_clip(clip, seconds=4, visits=[(2, 3)], tags={"location": POSITION})
     collection.add(tmp_path / "p", close_ups="on")
     boxes = detector_results(tmp_path / "found.json", {frame: (0.2, 0.4, 0.1, 0.1)})
     collection.import_labels(boxes)

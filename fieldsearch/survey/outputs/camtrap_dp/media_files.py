@@ -1,6 +1,5 @@
 """The names under which a package lists its photos and clips, and their copies in it."""
 
-import mimetypes
 import os
 import re
 from pathlib import Path, PurePosixPath
@@ -15,9 +14,26 @@ from fieldsearch.survey.outputs.survey_snapshot import SurveySnapshot
 _FOLDER = "media"
 # The schema forbids two dots together, and a path that begins with a dot or a tilde.
 _FORBIDDEN_IN_A_PATH = re.compile(r"^[.~]|(?<=\.)\.|[\r\n]")
-# Python's own table, which unlike the system's is the same on every computer.
-_KNOWN_TYPES = mimetypes.MimeTypes().types_map[True]
-_MORE_TYPES = {".mts": "video/mp2t", ".asf": "video/x-ms-asf", ".webp": "image/webp"}
+# The system's own table differs between computers, and lacks several of these.
+_TYPE_BY_SUFFIX = {
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".png": "image/png",
+    ".gif": "image/gif",
+    ".bmp": "image/bmp",
+    ".tif": "image/tiff",
+    ".tiff": "image/tiff",
+    ".webp": "image/webp",
+    ".heic": "image/heic",
+    ".heif": "image/heif",
+    ".avif": "image/avif",
+    ".mp4": "video/mp4",
+    ".m4v": "video/mp4",
+    ".mov": "video/quicktime",
+    ".avi": "video/x-msvideo",
+    ".mts": "video/mp2t",
+    ".asf": "video/x-ms-asf",
+}
 
 
 class MediaFiles:
@@ -75,7 +91,7 @@ def media_type(photo: Photo, path: str) -> str:
     """Return the type of a photo's or clip's file, such as image/jpeg."""
     suffix = PurePosixPath(path).suffix.lower()
     kind = "video" if photo.is_clip else "image"
-    known = _MORE_TYPES.get(suffix) or _KNOWN_TYPES.get(suffix, "")
+    known = _TYPE_BY_SUFFIX.get(suffix, "")
     return known if known.startswith(kind) else f"{kind}/x-{suffix[1:] or 'unknown'}"
 
 
