@@ -95,7 +95,7 @@ def test_the_first_refresh_corrects_all_and_the_second_reads_nothing(
 
     stages = set()
     old.refresh(job=Job(lambda progress: stages.add(progress.stage)))
-    assert stages == {"Looking for photos"}
+    assert stages == {"Looking for photos", "Looking for fixed cameras"}
 
 
 def test_a_collection_made_afresh_finds_a_retagged_photo_whose_time_is_read_anew(old, tmp_path):

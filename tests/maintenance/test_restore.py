@@ -14,6 +14,7 @@ from fieldsearch.review import Study
 from fieldsearch.store import store, studies_file
 from fieldsearch.store.safety import copy_timer
 from fieldsearch.store.safety.rotating_copies import RotatingCopies, RotatingCopy, spare
+from fieldsearch.survey import Survey
 from tests.support.damage import JUDGED, contents, spoil, verdicts_by_name
 
 
@@ -143,3 +144,14 @@ def test_rotation_keeps_the_newest_the_fullest_and_the_last_of_each_period():
     deleted = [int(copy.path.name) for copy in spare(copies, hours=2, days=3)]
     assert deleted == [2, 45, 200, 1441, 4320]
     assert spare([], hours=2, days=3) == []
+
+
+def test_a_survey_without_verdicts_is_noticed_missing_and_restored(folder, tmp_path):
+    with Collection(tmp_path / "survey") as collection:
+        collection.add(folder)
+        Survey(collection).identify("Fox", 1, new=True)
+        assert not collection.check().problems
+    spoil(tmp_path / "survey" / "studies.db", "deleted")
+    assert "and 1 identification" in restore(tmp_path / "survey").describe()
+    with Collection(tmp_path / "survey") as collection:
+        assert collection.photo(1).species == ("Fox",)
