@@ -143,7 +143,11 @@ def count(db: Database) -> int:
 
 
 def by_id(
-    store: Store, ids: Iterable[SupportsIndex], folders: Container[int] = ()
+    store: Store,
+    ids: Iterable[SupportsIndex],
+    folders: Container[int] = (),
+    *,
+    as_imported: bool = False,
 ) -> dict[int, Photo]:
     """Return each photo through its best file. Unknown ids are left out.
 
@@ -151,6 +155,8 @@ def by_id(
         store: The collection.
         ids: The photos.
         folders: The ids of folders whose files are preferred. Next come files that are there.
+        as_imported: Whether to give the imported species and subjects, even where the user has
+            identified the photo.
     """
     away = store.presence.away()
 
@@ -162,7 +168,7 @@ def by_id(
 
     rows = _rows(store.db, f"WHERE p.id IN {LISTED} ORDER BY f.id DESC", ids)
     best = {row.id: row for row in sorted(rows, key=merit)}
-    identified = store.identified_labels(list(best))
+    identified = {} if as_imported else store.identified_labels(list(best))
     return {photo_id: _photo(row, away, identified.get(photo_id)) for photo_id, row in best.items()}
 
 
