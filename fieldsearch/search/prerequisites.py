@@ -9,8 +9,17 @@ from dataclasses import dataclass
 from fieldsearch.base.errors import QueryError
 from fieldsearch.encoders.pack import find_spec, is_installed, open_pack
 from fieldsearch.packs.checkpoint_download import describe_download
-from fieldsearch.search.rerank import servers
+from fieldsearch.search.rerank.consent import PhotoSending, sending_for
 from fieldsearch.search.rerank.settings import Rerank
+
+__all__ = [
+    "ModelDownload",
+    "PhotoSending",
+    "Prerequisite",
+    "download_for",
+    "next_prerequisite",
+    "require_other_model",
+]
 
 
 @dataclass(frozen=True)
@@ -20,19 +29,6 @@ class ModelDownload:
     key: str
     # Its size, licence and source, for the user to read first.
     description: str
-
-
-@dataclass(frozen=True)
-class PhotoSending:
-    """Photos would go to another computer. Once the user agrees, call `allow`."""
-
-    address: str
-    # What is sent and where, for the user to read first.
-    description: str
-
-    def allow(self) -> None:
-        """Remember that this server may be sent photos, now and in future."""
-        servers.set_allowed(self.address, True)
 
 
 Prerequisite = ModelDownload | PhotoSending
@@ -53,13 +49,6 @@ def download_for(key: str | None) -> ModelDownload | None:
     if spec.source.needs_export:
         open_pack(spec.key)  # It raises, and its message says how to get the model.
     return ModelDownload(spec.key, describe_download(spec))
-
-
-def sending_for(rerank: Rerank) -> PhotoSending | None:
-    """Return the agreement that these settings need before photos are sent, if they need one."""
-    if not rerank.is_server or rerank.send_photos or servers.may_receive_photos(rerank.using):
-        return None
-    return PhotoSending(rerank.using, servers.describe_sending(rerank.using))
 
 
 def next_prerequisite(model: str | None, rerank: Rerank | None = None) -> Prerequisite | None:

@@ -11,7 +11,6 @@ from fieldsearch.encoders.image import prepare
 from fieldsearch.encoders.model import Model
 from fieldsearch.media import file_types, pictures
 from fieldsearch.media.isolation import isolated
-from fieldsearch.media.video import clip_views, clips
 from fieldsearch.search.query import Query, TidyExample, photo_of, view_of
 from fieldsearch.store import photos
 from fieldsearch.store.vectors import Snapshot
@@ -105,9 +104,16 @@ class QueryEncoder:
             if at_s is not None:
                 raise QueryError(f"The example {path} is no clip, so it has no moments. Give none.")
         elif at_s is None:
-            at_s = next(clip_views.telling_moments(path, isolated(clips.probe, path)), None)
+            at_s = _most_unusual_moment(path)
         picture = pictures.picture(path, 2 * recipe.size, at_s=at_s, box=view.box)
         return np.asarray(self._model.image.encode([prepare(picture, recipe)])[0])
+
+
+def _most_unusual_moment(path: Path) -> float | None:
+    # Imported late, as the video decoders would slow the start of the window.
+    from fieldsearch.media.video import clip_views, clips
+
+    return next(clip_views.telling_moments(path, isolated(clips.probe, path)), None)
 
 
 def _combine(vectors: Floats, weights: Floats, snapshot: Snapshot) -> Floats:

@@ -14,7 +14,7 @@ from fieldsearch.base.errors import CollectionError, QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.encoders.image import ImageEncoder, prepare
 from fieldsearch.media import pictures
-from fieldsearch.media.decode import UnreadablePhoto
+from fieldsearch.media.unreadable import UnreadablePhoto
 from fieldsearch.search.hit import shown_view
 from fieldsearch.search.query import Query, TidyExample
 from fieldsearch.search.rerank.reranker import Opinion, Opinions, why_unavailable

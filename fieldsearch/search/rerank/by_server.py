@@ -10,12 +10,12 @@ from fieldsearch.base.errors import QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.base.wording import printable
 from fieldsearch.media import pictures
-from fieldsearch.media.decode import UnreadablePhoto
+from fieldsearch.media.unreadable import UnreadablePhoto
 from fieldsearch.search.hit import shown_view
-from fieldsearch.search.prerequisites import sending_for
 from fieldsearch.search.query import Query
 from fieldsearch.search.rerank import servers
 from fieldsearch.search.rerank.chat import RequestFailed
+from fieldsearch.search.rerank.consent import sending_for
 from fieldsearch.search.rerank.reranker import Opinion, Opinions, why_unavailable
 from fieldsearch.search.rerank.server_connection import (
     LONGEST_SIDE,

@@ -34,7 +34,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class BatchRun:
     """Consecutive batches, with their checksums joined into one text."""
 
     first_row: int
@@ -121,7 +121,7 @@ def runs_by_precision(
     return [(precision, slice(first, first + count)) for precision, first, count in rows]
 
 
-def stretch_between(db: Database, space_id: str, first_row: int, end_row: int) -> Stretch | None:
+def stretch_between(db: Database, space_id: str, first_row: int, end_row: int) -> BatchRun | None:
     """Sum up the batches that begin within these rows, if any does."""
     [(first, end, checksums)] = db.rows(
         f"SELECT min(first_row), max(first_row + {_ROW_COUNT}), group_concat(checksum) "
@@ -130,7 +130,7 @@ def stretch_between(db: Database, space_id: str, first_row: int, end_row: int) -
         first_row,
         end_row,
     )
-    return None if first is None else Stretch(first, end, checksums or "")
+    return None if first is None else BatchRun(first, end, checksums or "")
 
 
 def batches_between(db: Database, space_id: str, first_row: int, end_row: int) -> list[Batch]:

@@ -17,7 +17,7 @@ from fieldsearch.base.arrays import Halves, Mask
 from fieldsearch.base.jobs import Job
 from fieldsearch.store.database import Database
 from fieldsearch.store.vectors import batches
-from fieldsearch.store.vectors.batches import NO_PHOTO, Batch, Stretch
+from fieldsearch.store.vectors.batches import NO_PHOTO, Batch, BatchRun
 from fieldsearch.store.vectors.segments import SEGMENT_ROWS, SegmentFiles
 
 # The newest vectors are read up to this size. The older ones wait for a check of the collection.
@@ -67,7 +67,7 @@ class DamageFinder:
             yield from self._examine(stretch)
             job.advance(stretch.end_row - stretch.first_row)
 
-    def _stretches(self, first_row: int, end_row: int) -> Iterator[Stretch]:
+    def _stretches(self, first_row: int, end_row: int) -> Iterator[BatchRun]:
         """Group the batches by the segment in which they begin."""
         while first_row < end_row:
             next_segment = (first_row // SEGMENT_ROWS + 1) * SEGMENT_ROWS
@@ -76,11 +76,11 @@ class DamageFinder:
                 yield stretch
             first_row = until
 
-    def _paths(self, stretch: Stretch) -> list[Path]:
+    def _paths(self, stretch: BatchRun) -> list[Path]:
         spans = self._files.spans(stretch.first_row, stretch.end_row - stretch.first_row)
         return [span.path for span in spans]
 
-    def _examine(self, stretch: Stretch) -> list[Batch]:
+    def _examine(self, stretch: BatchRun) -> list[Batch]:
         vectors = self._files.read(stretch.first_row, stretch.end_row - stretch.first_row)
         is_unusable = unusable(vectors)
         any_unusable = bool(is_unusable.any())
@@ -99,7 +99,7 @@ class DamageFinder:
                 damaged.append(Batch(batch.first_row, photo_ids, batch.checksum))
         return damaged
 
-    def _examine_unless_noted(self, stretch: Stretch) -> list[Batch]:
+    def _examine_unless_noted(self, stretch: BatchRun) -> list[Batch]:
         fingerprint = self._fingerprint(stretch)
         if fingerprint is None:
             return self._examine(stretch)
@@ -122,7 +122,7 @@ class DamageFinder:
                 note.parent.mkdir(parents=True, exist_ok=True)
                 note.write_bytes(fingerprint.encode())
 
-    def _fingerprint(self, stretch: Stretch) -> str | None:
+    def _fingerprint(self, stretch: BatchRun) -> str | None:
         """Sum up all that a finding rests on. None if it is not worth noting, or not safe to."""
         if (stretch.end_row - stretch.first_row) * self._files.row_bytes < _NOTED_BYTES:
             return None
