@@ -233,6 +233,7 @@ WIDGET_KEYS = [
     WidgetKeys("Identifying: a species", "Its key, or its first letters and Enter"),
     WidgetKeys("Identifying: type a name that starts with a key", "Shift+letter, or /"),
     WidgetKeys("Identifying: take a suggestion", "1, 2, 3"),
+    WidgetKeys("Identifying: the viewer's own keys", "Alt and the key"),
     WidgetKeys("Identifying: a count", "* and the number"),
     WidgetKeys("Identifying: several species", "& before each but the last"),
     WidgetKeys("Identifying: search for the typed species", "Ctrl+Enter"),

@@ -66,7 +66,7 @@ def test_a_station_shows_its_photos_out_of_period_and_is_mended(surveyor, collec
     user.click("Show those photos")
     user.wait(lambda: len(user.shown()) == 5)
     user.click("Back to the station")
-    user.click("Use the correction +365d")
+    user.click("Use the correction +365 d")
     user.press(period.end, Qt.Key.Key_Return)
     user.wait(lambda: cells(window.table)[0] == ["ford", "1", "0"])
     ford = [photo for photo in collection.photos() if photo.site == "ford"]

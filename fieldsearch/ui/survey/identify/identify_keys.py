@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QApplication, QWidget
 
 from fieldsearch.ui.survey.identify.identifier import Identifier
@@ -42,6 +42,7 @@ class IdentifyKeys(QObject):
         self._identifier = identifier
         self._suggestions = suggestions
         self._bar = bar
+        self._photos = photos
         self._box = bar.box
         self._count = bar.count
         for widget in (photos, bar.box, bar.count):
@@ -57,7 +58,7 @@ class IdentifyKeys(QObject):
             act = self._in_the_box(event)
         elif watched is self._count:
             act = self._in_the_count(event)
-        elif self._bar.isAncestorOf(QApplication.focusWidget()):
+        elif (focused := QApplication.focusWidget()) and self._bar.isAncestorOf(focused):
             return False  # The viewer is being handed what a field of its bar has passed on.
         else:
             act = self._on_the_photos(event)
@@ -94,6 +95,8 @@ class IdentifyKeys(QObject):
     def _on_the_photos(self, event: QKeyEvent) -> _Act | None:
         bar = self._bar
         held = event.modifiers() & _COMMAND_MODIFIERS
+        if held == _Modifier.AltModifier:
+            return self._displaced_shortcut(event)
         if held and held != _ALT_GR:
             return None
         if event.key() in _ENTER and event.isAutoRepeat():
@@ -117,3 +120,11 @@ class IdentifyKeys(QObject):
             "&": bar.another.toggle,
         }
         return signs.get(typed)
+
+    def _displaced_shortcut(self, event: QKeyEvent) -> _Act | None:
+        """Let Alt give back a key of the viewer's own, such as the one that plays a clip."""
+        own = Qt.FindChildOption.FindDirectChildrenOnly
+        for shortcut in self._photos.findChildren(QShortcut, options=own):
+            if shortcut.isEnabled() and shortcut.key() == QKeySequence(event.key()):
+                return shortcut.activated.emit
+        return None

@@ -75,7 +75,8 @@ class ShownIdentifications(QObject):
 def _read(survey: Survey, ids: Sequence[int], shown: set[int]) -> dict[int, ShownIdentification]:
     """Describe the identified among these photos, and those `shown` that no longer are."""
     identifications = survey.identifications_of(ids)
-    imported = stored_photos.by_id(survey.collection.engine.store, identifications.keys() | shown)
+    store = survey.collection.engine.store
+    imported = stored_photos.by_id(store, identifications.keys() | shown, as_imported=True)
     return {
         photo_id: _in_words(identifications.get(photo_id), photo)
         for photo_id, photo in imported.items()

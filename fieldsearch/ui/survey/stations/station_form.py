@@ -38,7 +38,7 @@ class StationForm(QWidget):
         self.longitude = field("Longitude", "Longitude, such as 10.7522")
         self.periods = PeriodRows("period", has_correction=True)
         self.outages = PeriodRows("spell out of order", has_correction=False)
-        self.correction = field("Clock correction", "Added to the clock: +01:00 or -365d 02:00")
+        self.correction = field("Clock correction", "Added to the clock: +1 h, -0:30 or +365 d")
         for control in (add, self._remove_button):
             control.setAutoDefault(False)
         folders = holder(column(self.folders, row(add, self._remove_button, None), spacing=2))
