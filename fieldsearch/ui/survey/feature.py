@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from fieldsearch.filters.criteria import Filters
 from fieldsearch.review.study import ALL
 from fieldsearch.store.survey.species import Species
-from fieldsearch.ui.common.widgets import Banner
+from fieldsearch.ui.common.widgets import Banner, Label
 from fieldsearch.ui.search.search_page import SearchPage
 from fieldsearch.ui.studies.feature import StudiesFeature
 from fieldsearch.ui.survey.buttons import bar_button
@@ -88,6 +88,8 @@ class SurveyFeature:
         done.setToolTip("Stop identifying, and give the keys back (Ctrl+K)")
         species = bar_button("Species…", commands["species_list"].trigger)
         self.bar.add_tools(self.left_button, species, done)
+        self._left_in_viewer = Label(role="quiet", wrap=False)
+        self.viewer_bar.add_tools(self._left_in_viewer)
 
     def _bind_commands(self) -> None:
         work = self._work
@@ -115,6 +117,7 @@ class SurveyFeature:
     def _show_count(self) -> None:
         progress = self.counter.progress
         self.left_button.setText(progress.total.describe() if progress else "Events left")
+        self._left_in_viewer.setText(progress.total.describe() if progress else "")
 
     def _show_species(self) -> None:
         from fieldsearch.ui.survey.species.species_window import SpeciesWindow

@@ -41,8 +41,8 @@ class ProjectFields:
             "O&rganization": self.organization,
             "&Description": self.description,
             "Time &zone": self.time_zone,
-            "Sites were chosen &by": self.design,
-            "Cameras were set off b&y": self.capture,
+            "Sampling design": self.design,
+            "Capture method": self.capture,
             "&Licence of the data": self.licence,
             "": self.individuals,
         }

@@ -83,6 +83,8 @@ class SummaryWindow(QDialog):
         self.independence = IndependenceFields()
         self.plot_list = QListWidget()
         self.plot_list.setAccessibleName("Plots")
+        self.plot_list.setWordWrap(True)
+        self.plot_list.setSpacing(2)
         self.plot = PlotView()
         self.species = Table("Species", sortable=True)
         self.rates = Table("Species by site", sortable=True)
@@ -91,7 +93,7 @@ class SummaryWindow(QDialog):
         self.plot_list.currentRowChanged.connect(self._show_plot)
         self.independence.edited.connect(self._save_independence)
         state.changed.connect(self._read)
-        state.work.photos_changed.connect(self._read)
+        state.work.photos_changed.connect(self._read_if_idle)
         page.filters.changed.connect(self._read)
         self.finished.connect(self._reads.cancel)
 
@@ -115,7 +117,7 @@ class SummaryWindow(QDialog):
         plots.addWidget(self.plot_list)
         plots.addWidget(self.plot)
         plots.setStretchFactor(1, 1)
-        plots.setSizes([300, 760])
+        plots.setSizes([330, 730])
         self.tabs = QTabWidget()
         self.tabs.setAccessibleName("Parts of the summary")
         self.tabs.addTab(plots, "Plots")
@@ -146,6 +148,11 @@ class SummaryWindow(QDialog):
             return
         self._progress.setText("Counting…")
         self._reads.request(partial(_summarise, self._work.collection, filters), self._show)
+
+    def _read_if_idle(self) -> None:
+        # Indexing changes the photos faster than a large summary is worked out.
+        if not self.is_reading:
+            self._read()
 
     def _show_progress(self, progress: Progress) -> None:
         self._progress.setText(joined(progress.stage, progress.describe()))
@@ -217,7 +224,7 @@ def _summarise(collection: Collection, filters: Filters, job: Job) -> _DrawnSumm
 def _remark(rate: float | None, is_minimum: bool) -> str:
     """Say why a rate is missing, or too low."""
     no_rate = "No rate is known" if rate is None else ""
-    return joined(no_rate, "At least: some events are unidentified" if is_minimum else "")
+    return joined(no_rate, "At least" if is_minimum else "")
 
 
 def _species_row(species: outputs.SpeciesSummary) -> tuple[Cell, ...]:

@@ -173,6 +173,7 @@ class StationsWindow(QDialog):
 
     def _choose(self, row_number: int) -> None:
         if self._may_leave():
+            self.banner.hide()
             self._show(self._stations[row_number])
         else:
             QTimer.singleShot(0, self, self._select_shown)  # Once Qt has finished selecting.
