@@ -55,7 +55,13 @@ def test_in_the_viewer_a_suggestion_is_one_key_and_a_new_name_joins_the_list(sur
     surveyor.dialog(SpeciesForm)
     surveyor.type("\n")
     assert surveyor.on_disk()[:4] == [second, second, "zebra (2)", "-"]
-    assert surveyor.page.viewer.isVisible()
+
+    viewer = surveyor.page.viewer
+    user.activate(viewer)
+    viewer.canvas.set_zoom(3)
+    surveyor.press("z", Qt.KeyboardModifier.AltModifier)
+    assert viewer.canvas.zoom == 1
+    assert surveyor.feature.viewer_bar.box.text() == ""
 
 
 def test_nothing_shows_before_it_is_saved_and_no_key_names_what_is_not_in_view(
