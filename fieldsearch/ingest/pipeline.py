@@ -168,6 +168,7 @@ class _IndexRun:
         self._runner = TaskRunner(workers or LocalWorkers(), self._encoder, job)
 
     def close(self) -> None:
+        """End the encoder's threads."""
         self._encoder.close(abandon=False)
 
     def update_folder(
@@ -192,10 +193,12 @@ class _IndexRun:
         return folder_ids
 
     def plan_close_ups(self, folder_ids: list[int]) -> CloseUpPlan:
+        """Work out what is due in these folders, and record how much that is."""
         planner = CloseUpPlanner(self._space, self._model.spec, self._views)
         return planner.plan(folder_ids, self._job)
 
     def make_close_ups(self, plan: CloseUpPlan) -> None:
+        """Make what is due, for photos and then for clips."""
         # A collection of imported vectors can be refreshed without its model.
         if not self._can_encode or not (plan.photo_count or plan.clip_file_ids):
             return

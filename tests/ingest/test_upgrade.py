@@ -121,7 +121,7 @@ def test_a_misread_photos_vectors_are_withdrawn_from_the_other_models(collection
 
 def test_the_first_refresh_adds_close_ups_and_keeps_the_vectors(old, tmp_path):
     space = old.engine.searcher().space
-    frame_id = by_name(old)["edited.jpg"].id
+    frame_id = by_name(old)["(edited.jpg)"].id
     row = space.snapshot().rows_of([frame_id])
     assert old.status().folders_not_judged
     old.relink(OLD_PHOTOS, tmp_path / "photos")

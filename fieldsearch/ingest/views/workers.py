@@ -125,7 +125,8 @@ class TaskRunner:
                     units = progress.take_rest()
                 is_due = self._job.paused or time.monotonic() - committed_at >= COMMIT_SECONDS
                 if finished and is_due:
-                    results, finished = finished, []
+                    results = finished
+                    finished = []
                     commit(results)
                     committed_at = time.monotonic()
                 self._job.advance(units + sum(other.take() for _, other in under_way))
