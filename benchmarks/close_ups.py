@@ -158,10 +158,12 @@ def ranking_figures(
     }
 
 
-def blank_figures(frames: Sequence[TrapFrame], findings: Sequence[AnimalFinding]) -> dict:
+def blank_figures(
+    frames: Sequence[TrapFrame], findings: Sequence[AnimalFinding]
+) -> dict[str, float]:
     """Say how well the animal score tells blanks from animals, among frames that have one."""
-    blanks = []
-    animals = []
+    blanks: list[float] = []
+    animals: list[float] = []
     for frame, finding in zip(frames, findings, strict=True):
         if finding.animal_score is not None:
             (blanks if frame.is_blank else animals).append(finding.animal_score)

@@ -77,7 +77,7 @@ def is_fixed_camera(frames: Sequence[FrameClues]) -> bool:
         return False
     votes = 0
     for frame, has_same_aim in zip(frames, _same_aim(frames), strict=True):
-        others = [frames[place] for place in np.flatnonzero(has_same_aim)]
+        others = [frames[place] for place in np.flatnonzero(has_same_aim).tolist()]
         if _seems_fixed(frame, others):
             votes += 1
     share_needed = _SHARE_NEEDED_OF_FEW if len(frames) < _FEW_FRAMES else _SHARE_NEEDED
