@@ -12,6 +12,7 @@ from fieldsearch.encoders import probe
 from fieldsearch.encoders.spec import ModelSpec
 from fieldsearch.ingest.committer import coarsest_device, may_replace_scores
 from fieldsearch.ingest.report import IndexReport
+from fieldsearch.ingest.stages import Embedding
 from fieldsearch.ingest.views import cutter, recipes
 from fieldsearch.ingest.views.close_up_plan import CloseUpPlan, FolderPlan
 from fieldsearch.ingest.views.cutter import AnimalSearch, CutPhoto, CutTask
@@ -110,7 +111,7 @@ class CloseUpMaker:
         sets = {}
         scores = {}
         folder_ids = []
-        embeddings = []
+        embeddings: list[Embedding] = []
         for outcome in outcomes:
             task = outcome.task
             result = outcome.result
