@@ -142,11 +142,12 @@ class _StationPhotos:
             clocks[clock.photo_id] = clock
             folder_id = clock.folder_id if clock.folder_id in in_folders else None
             photos_by_folder[folder_id].append(clock.photo_id)
+        is_new = station.id is None and not station.imported_as
         # A camera may have gone on to another site with the same card.
         ours = [
             clock
             for clock in clocks.values()
-            if clock.site is None or name_key(clock.site) in rows.names or station.id is None
+            if clock.site is None or name_key(clock.site) in rows.names or is_new
         ]
         self.ids = np.array([clock.photo_id for clock in ours], np.int64)
         self.follows_clock = np.array([_follows_the_clock(clock) for clock in ours], bool)

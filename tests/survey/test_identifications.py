@@ -1,3 +1,4 @@
+import os
 import random
 import shutil
 import subprocess
@@ -9,7 +10,9 @@ from fieldsearch import Collection, Filters, Job
 from fieldsearch.base.errors import CollectionError, InputError, QueryError
 from fieldsearch.reports import people
 from fieldsearch.review import Study
-from fieldsearch.survey import Sighting, Survey
+from fieldsearch.survey import Sighting, Station, Survey
+from tests.released.conftest import release as release
+from tests.released.conftest import writable as writable
 from tests.support.identifying import Traps
 from tests.support.identifying import traps as traps
 
@@ -222,3 +225,33 @@ def test_killing_the_program_loses_nothing_that_was_acknowledged(traps):
     assert all(
         len(one.photo_ids) == len(traps.survey.event_of(one.photo_ids[0])) for one in history
     )
+
+
+def test_a_read_only_backup_has_the_survey_and_refuses_changes(traps, tmp_path, monkeypatch):
+    traps.survey.identify("fox", traps.path("a1"), event=True)
+    traps.survey.stations.save(Station("Ford", (traps.folder / "cam1",)))
+    backup = traps.collection.backup(tmp_path / "backup")
+    # Permissions do not bind root, so the answer is faked.
+    monkeypatch.setattr(os, "access", lambda path, mode, **_: not mode & os.W_OK)
+    with Collection(backup) as opened:
+        survey = Survey(opened)
+        assert survey.progress().by_site["Ford"].identified == 1
+        assert [one.species.name for one in survey.suggest(traps.path("b1"))] == ["fox"]
+        with pytest.raises(CollectionError, match="read-only"):
+            survey.identify("fox", traps.path("b1"))
+        with pytest.raises(CollectionError, match="read-only"):
+            survey.stations.remove("Ford")
+
+
+def test_a_released_collection_can_be_surveyed_and_keeps_its_sites(writable):
+    def places():
+        return [(photo.site, photo.taken_at, photo.latitude) for photo in writable.photos()]
+
+    before = places()
+    survey = Survey(writable)
+    for station in survey.stations.all():
+        survey.stations.save(station)
+    assert places() == before
+    frames = survey.next_event(labelled_too=True)
+    survey.identify("heron", frames[0], event=True, new=True)
+    assert writable.photo(frames[-1]).species == ("heron",)
