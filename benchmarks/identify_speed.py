@@ -26,6 +26,8 @@ REPEATS = 21
 _EVENTS_AN_ACTION = 2500
 _BETWEEN_EVENTS = timedelta(hours=2)
 
+Clock = Callable[[], float]
+
 
 def add_photos(db: Database, count: int) -> None:
     """Write the rows of so many photos, which have no files."""
@@ -51,14 +53,14 @@ def identify_events(survey: Survey, count: int) -> None:
         survey.identify(species[action % SPECIES], frames, event=True)
 
 
-def milliseconds(step: Callable[[], object]) -> float:
+def milliseconds(step: Callable[[], object], clock: Clock) -> float:
     """Return how long one step takes."""
-    started = time.perf_counter()
+    started = clock()
     step()
-    return round(1000 * (time.perf_counter() - started), 1)
+    return round(1000 * (clock() - started), 1)
 
 
-def measure(folder: Path) -> dict[str, float]:
+def measure(folder: Path, clock: Clock) -> dict[str, float]:
     """Open the collection afresh, and time each step."""
     with Collection(folder) as collection:
         survey = Survey(collection)
@@ -80,14 +82,14 @@ def measure(folder: Path) -> dict[str, float]:
             collection.engine.store.db.run("UPDATE photos SET camera = random() WHERE id = 1")
             collection.browse(species)
 
-        figures = {"first_filter_ms": milliseconds(lambda: collection.browse(species))}
+        figures = {"first_filter_ms": milliseconds(lambda: collection.browse(species), clock)}
         go_on()
         steps = {"identify_and_filter": identify, "undo_and_filter": undo, "next_event": go_on}
-        times = [[milliseconds(step) for step in steps.values()] for _ in range(REPEATS)]
+        times = [[milliseconds(step, clock) for step in steps.values()] for _ in range(REPEATS)]
         for name, its_times in zip(steps, zip(*times, strict=True), strict=True):
             figures[f"{name}_ms"] = statistics.median(its_times)
             figures[f"{name}_slowest_ms"] = max(its_times)
-        baseline = statistics.median(milliseconds(write_to_photos) for _ in range(3))
+        baseline = statistics.median(milliseconds(write_to_photos, clock) for _ in range(3))
         figures["write_to_photos_and_filter_ms"] = baseline
         figures["ratio"] = round(figures["identify_and_filter_ms"] / baseline, 3)
         return figures
@@ -99,13 +101,15 @@ def main() -> None:
     arguments.add_argument("work", type=Path)
     arguments.add_argument("--photos", type=int, default=500_000)
     arguments.add_argument("--identifications", type=int, default=100_000)
+    arguments.add_argument("--processor-time", action="store_true", help="For a busy machine.")
     given = arguments.parse_args()
     folder = given.work / f"survey_{given.photos}_{given.identifications}"
     if not folder.exists():
         with Collection(folder) as collection:
             add_photos(collection.engine.store.db, given.photos)
             identify_events(Survey(collection), given.identifications)
-    print(json.dumps(measure(folder), indent=1))
+    clock = time.process_time if given.processor_time else time.perf_counter
+    print(json.dumps(measure(folder, clock), indent=1))
 
 
 if __name__ == "__main__":

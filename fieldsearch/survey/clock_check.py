@@ -60,7 +60,8 @@ class OutsidePeriods:
         if not self.photo_ids:
             return "No photo falls outside its periods."
         photos = wording.count(len(self.photo_ids), "photo")
-        found = f"Outside its periods: {photos}, from {self.first} to {self.last}."
+        span = f"from {self.first} to {self.last}".replace("T", " ")
+        found = f"Outside its periods: {photos}, {span}."
         if self.correction_seconds is None:
             return f"{found} No clock correction would mend that. Check the periods."
         correction = describe_correction(self.correction_seconds)

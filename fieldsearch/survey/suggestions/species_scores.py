@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldsearch.base.arrays import Floats, Mask, unit
+from fieldsearch.base.arrays import Array, Floats, Mask, unit
 
 _CLOSE_UP_WEIGHT = 0.7
 _LEAST_FRAME_WEIGHT = 0.01
@@ -101,6 +101,6 @@ def _direction(vectors: Floats) -> Floats:
     return np.asarray(vectors / np.maximum(lengths, np.finfo(np.float32).eps))
 
 
-def _softmax(log_odds: Floats) -> Floats:
+def _softmax(log_odds: Array) -> Floats:
     odds = np.exp(log_odds - log_odds.max(axis=-1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
