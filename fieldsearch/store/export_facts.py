@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from fieldsearch.store.database import Database
 from fieldsearch.store.store import Store
@@ -10,7 +10,8 @@ from fieldsearch.store.store import Store
 _KEY_SETTING = "key_of_site_codes"
 
 
-class ImportedSighting(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class ImportedSighting:
     """What an import says of one species in a photo, beyond its name. Unknowns are None."""
 
     species: str
@@ -50,10 +51,7 @@ def imported_sightings(db: Database) -> dict[int, tuple[ImportedSighting, ...]]:
         "WHERE import_id IN (SELECT id FROM imports) AND sightings NOT NULL ORDER BY import_id"
     ):
         for photo_id, sightings in page:
-            found[photo_id] = tuple(
-                ImportedSighting._make(map(sighting.get, ImportedSighting._fields))
-                for sighting in json.loads(sightings)
-            )
+            found[photo_id] = tuple(ImportedSighting(**stored) for stored in json.loads(sightings))
     return found
 
 

@@ -61,11 +61,11 @@ def write_workbook(
 
 def _close(workbook: Any) -> None:
     """Finish the file, and let a full disk show as the `OSError` that it is."""
-    from xlsxwriter.exceptions import FileCreateError
+    import xlsxwriter
 
     try:
         workbook.close()
-    except FileCreateError as error:
+    except xlsxwriter.exceptions.FileCreateError as error:
         raise error.args[0] from None
 
 

@@ -27,6 +27,7 @@ _TYPES = {
 }
 _SEXES = ("female", "male")
 _LIFE_STAGES = ("adult", "subadult", "juvenile")
+_UNCLASSIFIED: Cells = {"observationType": "unclassified"}
 _OF_THE_EVENT = "Identified as part of its event. This frame may be empty."
 
 
@@ -96,7 +97,7 @@ class ObservationMaker:
             for one in self._snapshot.contents.of(photo_id).observed
             if one.species == species
         ]
-        for number, cells in enumerate(described or [{"observationType": "unclassified"}], 1):
+        for number, cells in enumerate(described or [_UNCLASSIFIED], 1):
             yield cells | {
                 "observationID": f"{event_id}-{number}",
                 "eventID": event_id,
@@ -110,7 +111,7 @@ class ObservationMaker:
     ) -> Iterator[Cells]:
         described = [self._describe(one, frame.photo.id) for one in content.observed]
         is_of_event = content.identification and content.identification.of_event
-        for number, cells in enumerate(described or [{"observationType": "unclassified"}], 1):
+        for number, cells in enumerate(described or [_UNCLASSIFIED], 1):
             yield cells | {
                 "observationID": f"{media_id(frame.photo)}-{number}",
                 "mediaID": media_id(frame.photo),
@@ -154,7 +155,7 @@ def _is_one_identification(contents: Sequence[PhotoContent]) -> bool:
 
 def _overlapping(by_event: dict[int, list[TimedMedia]]) -> set[int]:
     """Return the first photo of each event that shares time with another. They come by start."""
-    found = set()
+    found: set[int] = set()
     latest: list[TimedMedia] = []
     latest_end = None
     for frames in by_event.values():
