@@ -66,9 +66,9 @@ class Overview:
     chosen: Spread
     collection: Spread
 
-    def whole_view(self, size: tuple[int, int]) -> world_map.View:
+    def whole_view(self, size: tuple[int, int]) -> world_map.MapExtent:
         """Return a view of this size, in pixels, that shows the whole collection."""
-        return world_map.View.around(self.collection.points, size)
+        return world_map.MapExtent.around(self.collection.points, size)
 
     def save_map(self, path: StrPath, size: tuple[int, int] = (1600, 900)) -> None:
         """Draw the chosen photos over the collection, and save the map as PNG.

@@ -63,7 +63,7 @@ class Points:
 
 
 @dataclass(frozen=True)
-class View:
+class MapExtent:
     """The part of the world that a map shows.
 
     Attributes:
@@ -79,7 +79,7 @@ class View:
     size: tuple[int, int]
 
     @classmethod
-    def around(cls, points: Points, size: tuple[int, int]) -> "View":
+    def around(cls, points: Points, size: tuple[int, int]) -> "MapExtent":
         """Return a view of all the points, which leaves out the widest gap between longitudes."""
         if not len(points.latitudes):
             return cls(0, 0, 360, size).bounded()
@@ -112,13 +112,13 @@ class View:
         narrowing = math.cos(math.radians(self.latitude * closeness))
         return self.scale / max(_MOST_NARROWING, narrowing)
 
-    def bounded(self) -> "View":
+    def bounded(self) -> "MapExtent":
         """Return the nearest view that is neither too close, too far nor beyond a pole."""
         widest = max(360 / self.width, 180 / self.height)
         scale = min(widest, max(_CLOSEST_DEGREES_A_PIXEL, self.scale))
         furthest_latitude = max(0.0, 90 - scale * self.height / 2)
         latitude = _within(self.latitude, furthest_latitude)
-        return View(_wrapped(self.longitude), latitude, scale, self.size)
+        return MapExtent(_wrapped(self.longitude), latitude, scale, self.size)
 
     def place(self, x: float, y: float) -> tuple[float, float]:
         """Return a pixel's longitude, which may lie beyond ±180, and its latitude."""
@@ -132,12 +132,12 @@ class View:
         y = np.subtract(self.latitude, latitude) / self.scale + self.height / 2
         return x, y
 
-    def moved(self, right: float, down: float) -> "View":
+    def moved(self, right: float, down: float) -> "MapExtent":
         """Return the view after the map is dragged by so many pixels."""
         longitude, latitude = self.place(self.width / 2 - right, self.height / 2 - down)
         return replace(self, longitude=longitude, latitude=latitude).bounded()
 
-    def zoomed(self, factor: float, x: float, y: float) -> "View":
+    def zoomed(self, factor: float, x: float, y: float) -> "MapExtent":
         """Return a view `factor` times closer, in which the place under this pixel stays there."""
         closer = replace(self, scale=self.scale / factor).bounded()
         longitude, latitude = self.place(x, y)
@@ -169,7 +169,7 @@ class View:
         return [360 * turn for turn in range(first, last + 1)]
 
 
-def counts(view: View, points: Points) -> Array:
+def counts(view: MapExtent, points: Points) -> Array:
     """Return the number of points under each dot of the map, by row and column."""
     columns = math.ceil(view.width / _DOT_PIXELS)
     rows = math.ceil(view.height / _DOT_PIXELS)
@@ -187,7 +187,7 @@ def counts(view: View, points: Points) -> Array:
 
 
 def draw(
-    view: View, everything: Points, chosen: Points, *, dark: bool = False, ratio: float = 1
+    view: MapExtent, everything: Points, chosen: Points, *, dark: bool = False, ratio: float = 1
 ) -> Image.Image:
     """Draw the map, with the chosen points in colour over the collection's in grey.
 
@@ -236,7 +236,7 @@ def _end_of_widest_gap(points: Points) -> int:
     return int(degrees[after_the_gap]) - 180
 
 
-def _outlines_in(view: View) -> Iterator[Array]:
+def _outlines_in(view: MapExtent) -> Iterator[Array]:
     """Yield the parts of the countries' outlines that the view shows, as closed rings of pixels."""
     _, north = view.place(0, 0)
     _, south = view.place(0, view.height)
@@ -274,3 +274,6 @@ def _within(value: float, limit: float) -> float:
 
 def _wrapped(longitude: float) -> float:
     return (longitude + 180) % 360 - 180
+
+
+View = MapExtent

@@ -58,7 +58,7 @@ def names_for(collection: Collection, photos: Iterable[Photo]) -> list[str]:
 def require_few_enough(count: int) -> None:
     """Raise `QueryError` if one action may not judge so many photos."""
     if count > MAX_AT_ONCE:
-        raise QueryError(f"That is {count:,} photos. Judge at most {MAX_AT_ONCE:,} at once.")
+        raise QueryError(f"That is {count:,} photos. Choose at most {MAX_AT_ONCE:,} at once.")
 
 
 def with_their_events(collection: Collection, ids: Sequence[int]) -> list[JudgedGroup]:
@@ -137,7 +137,7 @@ def _id_of(photo: Named, paths: _PathLookup, collection: Collection) -> int:
             remedy = "Index its folder first." if os.path.isfile(photo) else "Check the path."
             raise InputError(
                 f"{os.path.abspath(photo)} is no photo of {collection.folder}. {remedy} "
-                "Nothing was judged."
+                "Nothing was changed."
             )
         return photo_id
     # A mask of booleans would otherwise judge the photo whose id is 1.

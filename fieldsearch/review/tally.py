@@ -179,6 +179,3 @@ def _count_absent(record: StudyRecord) -> int:
         if entry.photo_id is None and entry.stands and entry.verdict.via != SECOND
     }
     return sum(verdict != UNSEEN for verdict in last_verdicts.values())
-
-
-Tally = VerdictTally

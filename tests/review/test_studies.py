@@ -166,7 +166,7 @@ def test_the_commands_judge_all_or_nothing(cli, folder, tmp_path):
     first = cli("search", "red", "--in", folder, "--study", "s", "--json")
     assert {hit["verdict"] for hit in first} == {"unseen"}
     assert (
-        "Nothing was judged"
+        "Nothing was changed"
         in cli("judge", "s", "yes", first[0]["path"], "gone.jpg", status=1).output
     )
     assert "no photo 99" in cli("judge", "s", "yes", 1, 99, status=1).output

@@ -12,7 +12,7 @@ from fieldsearch.base.tables import write_table
 from fieldsearch.reports import time_zones
 from fieldsearch.reports.scientific_names import ScientificName
 from fieldsearch.review.exports.occurrence_names import PERSON, OccurrenceNamer
-from fieldsearch.review.exports.study_snapshot import Sighting, StudySnapshot
+from fieldsearch.review.exports.study_snapshot import StudyMatch, StudySnapshot
 from fieldsearch.search.csv_export import describe_coverage
 from fieldsearch.store import datasets, photos
 from fieldsearch.store.photos import Photo
@@ -87,7 +87,7 @@ def write(snapshot: StudySnapshot, path: Path) -> int:
     return len(occurrences)
 
 
-def _labelled_sightings(snapshot: StudySnapshot) -> Iterator[tuple[Photo, Sighting, list[str]]]:
+def _labelled_sightings(snapshot: StudySnapshot) -> Iterator[tuple[Photo, StudyMatch, list[str]]]:
     """Yield each match with its species: its photo's, or else those of its event."""
     sightings = snapshot.sightings
     shown = snapshot.photos([sighting.photo_id for sighting in sightings], "Exporting")
@@ -102,7 +102,7 @@ def _labelled_sightings(snapshot: StudySnapshot) -> Iterator[tuple[Photo, Sighti
 
 
 def _identified_terms(
-    snapshot: StudySnapshot, namer: OccurrenceNamer, sighting: Sighting, name: ScientificName
+    snapshot: StudySnapshot, namer: OccurrenceNamer, sighting: StudyMatch, name: ScientificName
 ) -> Occurrence:
     """Return what the identification that counts the most of this taxon says, if there is one."""
     identifications = snapshot.collection.engine.identifications.standing_of(sighting.frame_ids)
@@ -161,7 +161,7 @@ class _OccurrenceBuilder:
             self._subject_by_photo.setdefault(entry.photo_id, entry.subject)
 
     def occurrence(
-        self, original: Photo, sighting: Sighting, name: ScientificName, labels: list[str]
+        self, original: Photo, sighting: StudyMatch, name: ScientificName, labels: list[str]
     ) -> Occurrence:
         """Return the occurrence of a match, whose species are `labels`."""
         snapshot = self._snapshot
@@ -195,7 +195,7 @@ class _OccurrenceBuilder:
     def _urn(self, name: str) -> str:
         return uuid.uuid5(self._namespace, name).urn
 
-    def _properties(self, photo: Photo, sighting: Sighting, labels: tuple[str, ...]) -> str:
+    def _properties(self, photo: Photo, sighting: StudyMatch, labels: tuple[str, ...]) -> str:
         properties: dict[str, object] = {"photo": photo.id, "judgedAs": sighting.unit}
         if sighting.verdict.for_event:
             properties["frames"] = len(sighting.frame_ids)

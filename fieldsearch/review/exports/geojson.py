@@ -8,7 +8,7 @@ from fieldsearch.base import wording
 from fieldsearch.base.disk import exporting
 from fieldsearch.base.own_files import EXPORT_MARK
 from fieldsearch.review.exports.photo_rows import PhotoRow, PhotoRows
-from fieldsearch.review.exports.study_snapshot import Sighting, StudySnapshot
+from fieldsearch.review.exports.study_snapshot import StudyMatch, StudySnapshot
 from fieldsearch.search.csv_export import describe_coverage
 
 
@@ -39,7 +39,7 @@ def write(snapshot: StudySnapshot, path: Path) -> int:
     return len(features) - unplaced
 
 
-def _feature(row: PhotoRow, sighting: Sighting, coverage: str) -> dict[str, Any]:
+def _feature(row: PhotoRow, sighting: StudyMatch, coverage: str) -> dict[str, Any]:
     properties = {
         name: wording.printable(value) if isinstance(value, str) else value
         for name, value in row._asdict().items()

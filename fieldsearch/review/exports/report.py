@@ -20,7 +20,7 @@ from fieldsearch.media.decode import UnreadablePhoto
 from fieldsearch.reports import histograms, pages, world_map
 from fieldsearch.review.exports import counts, methods
 from fieldsearch.review.exports.photo_rows import PhotoRow, PhotoRows
-from fieldsearch.review.exports.study_snapshot import Sighting, StudySnapshot
+from fieldsearch.review.exports.study_snapshot import StudyMatch, StudySnapshot
 from fieldsearch.store.photos import Photo
 from fieldsearch.store.views import View
 
@@ -132,7 +132,7 @@ def _picture(snapshot: StudySnapshot, photo: Photo, view: View) -> bytes | None:
     return encoded.getvalue()
 
 
-def _caption(row: PhotoRow, sighting: Sighting) -> str:
+def _caption(row: PhotoRow, sighting: StudyMatch) -> str:
     event = None
     if sighting.verdict.for_event:
         event = f"An event of {wording.count(len(sighting.frame_ids), 'frame')}"

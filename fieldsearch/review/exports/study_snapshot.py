@@ -37,7 +37,7 @@ class ExportOptions:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class StudyMatch:
     """One match: a photo that was judged yes, or a whole event that was.
 
     Attributes:
@@ -136,7 +136,7 @@ class StudySnapshot:
         ]
 
     @cached_property
-    def sightings(self) -> list[Sighting]:
+    def sightings(self) -> list[StudyMatch]:
         """The matches, best ranked first. An event that was judged yes as a whole is one."""
         frames_by_event = defaultdict(list)
         judged_events = set()
@@ -151,7 +151,7 @@ class StudySnapshot:
         for photo_id in self.ranks.best_first(self.match_ids):
             event = int(self.events[photo_id])
             if event not in judged_events:
-                found.append(Sighting(photo_id, self.counted[photo_id], (photo_id,)))
+                found.append(StudyMatch(photo_id, self.counted[photo_id], (photo_id,)))
             elif event not in listed_events:
                 listed_events.add(event)
                 found.append(self._event_sighting(photo_id, frames_by_event[event]))
@@ -211,7 +211,7 @@ class StudySnapshot:
         like = tuple(_without_path(example) for example in query.like)
         return self.hider.text(replace(query, like=like).describe())
 
-    def _event_sighting(self, photo_id: int, frame_ids: list[int]) -> Sighting:
+    def _event_sighting(self, photo_id: int, frame_ids: list[int]) -> StudyMatch:
         verdicts = [self.verdicts[frame_id] for frame_id in (photo_id, *frame_ids)]
         labels = dict.fromkeys(label for verdict in verdicts for label in verdict.labels)
         notes = dict.fromkeys(verdict.note for verdict in verdicts if verdict.note)
@@ -221,7 +221,7 @@ class StudySnapshot:
             note=" | ".join(notes),
             via=next(verdict.via for verdict in verdicts if verdict.for_event),
         )
-        return Sighting(photo_id, merged, tuple(frame_ids))
+        return StudyMatch(photo_id, merged, tuple(frame_ids))
 
     def _count_not_indexed(self, folder_ids: frozenset[int]) -> int:
         engine = self.collection.engine
