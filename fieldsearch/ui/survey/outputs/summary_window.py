@@ -40,7 +40,7 @@ _SPECIES_HEADER = (
     "Per 100 trap-nights",
     "Sites with it",
     "Sites surveyed",
-    "Naive occupancy (%)",
+    "Naive occupancy %",
     "Note",
 )
 _RATES_HEADER = ("Species", "Site", "Records", "Trap-nights", "Per 100 trap-nights", "Note")
@@ -164,8 +164,10 @@ class SummaryWindow(QDialog):
         scope = "The filters of place and date apply." if drawn.is_filtered else ""
         self.notes.show_if_any(joined(scope, *summary.notes, by=" "))
         self.independence.put(summary.independence)
-        self.species.fill(_SPECIES_HEADER, [_species_row(one) for one in summary.species], wide=())
-        self.rates.fill(_RATES_HEADER, [_rate_row(rate) for rate in summary.rates], wide=())
+        self.species.fill(
+            _SPECIES_HEADER, [_species_row(one) for one in summary.species], wide=(0, 1)
+        )
+        self.rates.fill(_RATES_HEADER, [_rate_row(rate) for rate in summary.rates], wide=(0, 1))
         self.sites.fill(_SITES_HEADER, [_site_row(site) for site in summary.sites], wide=())
         self._list_plots(drawn.plots)
 
