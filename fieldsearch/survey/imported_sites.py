@@ -96,15 +96,20 @@ def _folders_by_row(db: Database, ledger: Ledger) -> dict[int, list[Path]]:
     """Return the folders, as the computer spells them, to which each imported row applies."""
     lookup = SiteLookup(ledger.sites)
     folders: dict[int, set[Path]] = defaultdict(set)
+    with_photos = station_photos.folder_ids_with_photos(db)
+    rows_with_photos: set[int] = set()
     for folder in folder_contents.indexed_folders(db):
         found = lookup.in_folder(path_key(folder.path))
+        if folder.id in with_photos:
+            rows_with_photos.update(site.id for site in found.sites)
         for above in (folder.path, *folder.path.parents):
             if found.place and path_key(above) == found.place:
                 for site in found.sites:
                     folders[site.id].add(above)
     # A row's photos may have moved to a folder of another name.
-    homeless = [site for site in ledger.sites if site.place and site.id not in folders]
+    homeless = [site for site in ledger.sites if site.place and site.id not in rows_with_photos]
     photos = folder_contents.photos_of_sites(db, {site.import_id for site in homeless})
     for site in homeless:
-        folders[site.id] = station_photos.folders_of(db, photos.get(site.id, ()))
+        if moved_to := station_photos.folders_of(db, photos.get(site.id, ())):
+            folders[site.id] = moved_to
     return {site_id: sorted(paths) for site_id, paths in folders.items()}

@@ -37,6 +37,16 @@ def clocks(db: Database, folder_ids: Iterable[int], site_names: Iterable[str]) -
     return list(map(PhotoClock._make, rows))
 
 
+def folder_ids_with_photos(db: Database) -> set[int]:
+    """Return the folders in which any photo lies now."""
+    return set(
+        db.column(
+            "SELECT id FROM folders WHERE EXISTS "
+            "(SELECT 1 FROM files WHERE folder_id = folders.id AND +state = 'indexed')"
+        )
+    )
+
+
 def folders_of(db: Database, photo_ids: Iterable[int]) -> set[Path]:
     """Return the folders in which some photos lie now."""
     rows = db.rows(
