@@ -14,6 +14,8 @@ from pathlib import Path
 from benchmarks.meters import parser
 from fieldsearch import Collection
 
+_WARM_UP_PHOTOS = 3
+
 
 def copy_sample(source: Path, destination: Path, photos: int) -> int:
     """Copy folders, none of over a third of the sample, and return how many photos they hold."""
@@ -43,6 +45,10 @@ def main() -> None:
     arguments.add_argument("work", type=Path, help="an empty scratch folder")
     arguments.add_argument("--photos", type=int, default=150, help="how many of each set")
     options = arguments.parse_args()
+    # Otherwise the first timed run would pay for imports, and for reading the model from disk.
+    warm_up = options.work / "warm-up"
+    copy_sample(options.data / "traps" / "train", warm_up, _WARM_UP_PHOTOS)
+    index(options.work / "warm-up-auto", warm_up, "auto")
     figures = {}
     for name in ("traps", "wild"):
         sample = options.work / name
