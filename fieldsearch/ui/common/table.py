@@ -24,7 +24,7 @@ _UNSORTED = -1
 _SAMPLE_ROWS = 20
 _GUTTER_PIXELS = 14
 # Every other float is a percentage, with one decimal.
-_COLUMNS_WITH_TWO_DECIMALS = {"MRR"}
+_COLUMNS_WITH_TWO_DECIMALS = {"MRR", "Per 100 trap-nights"}
 
 
 class _RowModel(QAbstractTableModel):

@@ -121,7 +121,7 @@ class Viewer(QDialog):
 
     def offer_search_by_box(self) -> None:
         """Let the user draw a box, which `example_drawn` then announces."""
-        control = self._keys.button("Search by a box (D)", ["D"], self._toggle_drawing)
+        control = self._keys.button("Search by a box", ["D"], self._toggle_drawing)
         self._buttons.insertWidget(self._buttons.indexOf(self._close_up) + 1, control)
         self.canvas.drawing_changed.connect(self.show_verdict)
         self.canvas.box_drawn.connect(self._announce_example)
@@ -167,7 +167,7 @@ class Viewer(QDialog):
     def _add_controls(self) -> None:
         canvas = self.canvas
         keys = self._keys
-        self._close_up = keys.button("Close-up (B)", ["B"], self._toggle_close_up)
+        self._close_up = keys.button("Close-up", ["B"], self._toggle_close_up)
         controls = [
             self._close_up,
             keys.button("Previous", ["Left", "PgUp"], partial(self._step, -1)),
@@ -221,7 +221,7 @@ class Viewer(QDialog):
     def _show_zoom(self) -> None:
         # A thumbnail's zoom would say nothing about the photo.
         self._zoom.setText(f"{self.canvas.zoom:.0%}" if self._shows_original else "")
-        self._close_up.setText("Whole frame (B)" if self.canvas.fitted_box else "Close-up (B)")
+        self._close_up.setText("Whole frame" if self.canvas.fitted_box else "Close-up")
 
     def _follow(self, photo: Photo | None) -> None:
         if not self.isVisible():

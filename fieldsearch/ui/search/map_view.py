@@ -21,7 +21,7 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.filters.criteria import Box
 from fieldsearch.reports import world_map
 from fieldsearch.reports.histograms import Overview
-from fieldsearch.reports.world_map import View
+from fieldsearch.reports.world_map import MapExtent
 from fieldsearch.ui.common import theme
 from fieldsearch.ui.common.background import Background, Latest, message_for
 from fieldsearch.ui.photos import pictures
@@ -45,7 +45,7 @@ _ZOOMS = {Qt.Key.Key_Plus: ZOOM_STEP, Qt.Key.Key_Equal: ZOOM_STEP, Qt.Key.Key_Mi
 class DrawnMap:
     """A picture of the map, and the part of the world that it shows."""
 
-    view: View
+    view: MapExtent
     image: QImage
 
 
@@ -79,11 +79,11 @@ class MapView(QWidget):
         self._drawing = Latest(background, message_for)
         self._overview: Overview | None = None
         # None until the user moves the map, which until then fits the photos.
-        self._chosen_view: View | None = None
+        self._chosen_view: MapExtent | None = None
         self._drag: _MapDrag | None = None
 
     @property
-    def view(self) -> View | None:
+    def view(self) -> MapExtent | None:
         """The part of the world that is shown, or None before the first picture."""
         if self._chosen_view:
             return self._chosen_view
@@ -193,14 +193,14 @@ class MapView(QWidget):
         self.drawn = drawn
         self.update()
 
-    def _places_of(self, drawn: DrawnMap, view: View) -> list[QRectF]:
+    def _places_of(self, drawn: DrawnMap, view: MapExtent) -> list[QRectF]:
         if drawn.view == view:
             return [QRectF(self.rect())]
         west, north = drawn.view.place(0, 0)
         east, south = drawn.view.place(drawn.view.width, drawn.view.height)
         return _rectangles(view, west, south, east, north)
 
-    def _outlines(self, view: View) -> list[QRectF]:
+    def _outlines(self, view: MapExtent) -> list[QRectF]:
         if self._drag and not self._drag.pans:
             return [QRectF(self._drag.start, self._drag.now).normalized()]
         box = self.box
@@ -211,7 +211,9 @@ class MapView(QWidget):
         return _rectangles(view, box.west, box.south, east, box.north)
 
 
-def _rectangles(view: View, west: float, south: float, east: float, north: float) -> list[QRectF]:
+def _rectangles(
+    view: MapExtent, west: float, south: float, east: float, north: float
+) -> list[QRectF]:
     """Return an area's pixels, once for each repeat of the world in which it can be seen."""
     return [
         QRectF(_point(view, west + turn, north), _point(view, east + turn, south))
@@ -219,7 +221,7 @@ def _rectangles(view: View, west: float, south: float, east: float, north: float
     ]
 
 
-def _point(view: View, longitude: float, latitude: float) -> QPointF:
+def _point(view: MapExtent, longitude: float, latitude: float) -> QPointF:
     x, y = view.pixel(longitude, latitude)
     return QPointF(float(x), float(y))
 
@@ -228,7 +230,7 @@ def _draw(
     _job: Job,
     *,
     overview: Overview,
-    view: View | None,
+    view: MapExtent | None,
     size: tuple[int, int],
     dark: bool,
     ratio: float,

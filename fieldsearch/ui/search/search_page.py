@@ -156,6 +156,18 @@ class SearchPage(QWidget):
         self.viewer.show_verdict()
         self.verdicts_shown.emit()
 
+    def count_again(self) -> None:
+        """Work out the filter panel's counts again, as after an identification."""
+        try:
+            filters = self.filters.filters()
+        except QueryError:
+            return  # The search reports it.
+
+        def count(job: Job) -> FilterOffer:
+            return arrange(self.collection.counts(filters, job=job))
+
+        self._counts.request(count, self._show_counts)
+
     def add_below(self, pane: QWidget) -> None:
         """Put a pane under the results, with a little less than half of the height."""
         self._rows.addWidget(pane)
@@ -235,7 +247,7 @@ class SearchPage(QWidget):
     def _catch_up(self) -> None:
         """Show a change in the collection, unless that would move what the user is looking at."""
         if not self.is_counting:
-            self._count()
+            self.count_again()
         if self._user_has_a_place():
             self.pane.update_button.setVisible(not self.lens.fixed)
         elif self.is_searching:
@@ -274,19 +286,8 @@ class SearchPage(QWidget):
     def _filters_changed(self) -> None:
         self._chips.show_filters()
         self._leave_fixed_list()
-        self._count()
+        self.count_again()
         self._suggest_taxa()
-
-    def _count(self) -> None:
-        try:
-            filters = self.filters.filters()
-        except QueryError:
-            return  # The search reports it.
-
-        def count(job: Job) -> FilterOffer:
-            return arrange(self.collection.counts(filters, job=job))
-
-        self._counts.request(count, self._show_counts)
 
     def _show_counts(self, offer: FilterOffer) -> None:
         self.filters.offer(offer)

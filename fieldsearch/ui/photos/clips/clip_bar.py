@@ -30,7 +30,7 @@ class ClipBar(QWidget):
         self.timeline = Timeline()
         self.timeline.moved.connect(playback.seek)
         self.time = Label(role="quiet", wrap=False)
-        self._play = keys.button("Play (P)", ["P"], playback.toggle)
+        self._play = keys.button("Play", ["P"], playback.toggle)
         self._play.setMinimumWidth(_PLAY_BUTTON_PIXELS)
         back = keys.button("Frame back", ["["], partial(playback.step, -1))
         on = keys.button("Frame on", ["]"], partial(playback.step, 1))
@@ -65,7 +65,7 @@ class ClipBar(QWidget):
         playback = self._playback
         at_s = playback.at_s if playback.is_open else self._opening_s
         self.setEnabled(playback.is_open)
-        self._play.setText("Pause (P)" if playback.is_playing else "Play (P)")
+        self._play.setText("Pause" if playback.is_playing else "Play")
         self.timeline.show_moment(at_s)
         moment = descriptions.moment_text(at_s, decimals=2)
         self.time.setText(f"{moment} of {descriptions.length_text(self._duration_s)}")
