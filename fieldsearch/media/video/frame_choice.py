@@ -162,10 +162,21 @@ class Scene:
                 best = int(np.argmax(np.log1p(unlike) * apart * (unlike >= least)))
             else:
                 break
+            best = self._middle_of_its_like(best, unlike >= min(least, unlike[best]))
             chosen.append(best)
             unlike = np.minimum(unlike, self._differences(self._frames[best]))
             apart = np.minimum(apart, np.sqrt(np.abs(times - times[best]) / fair_gap))
         return chosen
+
+    def _middle_of_its_like(self, number: int, is_eligible: Array) -> int:
+        """Return the middle one of the eligible frames that show the same as this one.
+
+        The first frame after a change is the most coarsely compressed, and the quick look's
+        moments can be a frame or two out, so the edge of a visit is the worst place to take it.
+        """
+        is_like = self._differences(self._frames[number]) < _LEAST_DIFFERENCE
+        like = np.flatnonzero(is_like & is_eligible)
+        return int(like[len(like) // 2])
 
     def _most_unusual(self) -> int:
         """Return the frame least like the background, or the middle one if none stands out."""
