@@ -60,7 +60,9 @@ def stated_seconds(container: "InputContainer") -> float:
     return max(container.duration or 0, 0) / _MICROSECONDS
 
 
-def packets(container: "InputContainer", stream: "VideoStream", path: Path) -> Iterator["Packet[VideoStream]"]:
+def packets(
+    container: "InputContainer", stream: "VideoStream", path: Path
+) -> Iterator["Packet[VideoStream]"]:
     """Yield a stream's packets from where the file stands, until its end or until it breaks off.
 
     Raises:
