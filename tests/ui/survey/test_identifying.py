@@ -32,6 +32,7 @@ def test_keys_letters_counts_and_several_species_each_move_to_the_next_event(sur
     assert surveyor.on_disk() == surveyor.on_tiles() == [*said, "roe deer", "roe deer"]
     assert "Nothing is left" in surveyor.feature.bar.status.text()
     surveyor.user.wait(lambda: surveyor.feature.left_button.text() == "0 of 5 events left")
+    surveyor.user.wait(surveyor.page.filters.trees["species"].isVisible)
 
     surveyor.press("z", CONTROL)
     assert surveyor.on_disk() == surveyor.on_tiles() == [*said, "-", "-"]

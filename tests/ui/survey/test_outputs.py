@@ -39,7 +39,7 @@ def test_the_summary_follows_the_independence_and_saves_its_plots(nearly_done, t
     window = nearly_done.dialog(SummaryWindow)
     user.wait(lambda: window.plots)
     ford, ridge = cells(window.rates)
-    assert ford == ["red deer", "ford", "3", "10.0", "30.0", ""]
+    assert ford == ["red deer", "ford", "3", "10.0", "30.00", ""]
     assert ridge[-1].startswith("At least")
     assert "unidentified" in window.headline.text()
 
