@@ -109,7 +109,7 @@ def test_both_workers_work_and_each_loads_the_model_once(shared, remote, many):
     def loaded():
         from fieldsearch.ingest.cluster import tasks
 
-        return [id(model.encoder) for model in tasks._loaded.values()]
+        return [id(model.started()) for model in tasks._loaded.values()]
 
     seen = []
     job, _ = once(100, lambda: seen.append(shared.client.run(loaded)))
