@@ -67,6 +67,7 @@ class ClipDecoder:
         self._scaler = VideoReformatter()
         self._open_file = ExitStack()
         self._first_stamp: int | None = None
+        self._frames: Iterator[TimedFrame] = iter(())
         try:
             self._rewind()
         except BaseException:
@@ -83,6 +84,8 @@ class ClipDecoder:
 
     def close(self) -> None:
         """Close the file, and raise `UnreadablePhoto` if it changed while it was open."""
+        # The generator refers to this decoder, which would keep its frames in memory for long.
+        self._frames = iter(())
         self._open_file.close()
 
     def frame_at(self, at_s: float) -> TimedFrame:
