@@ -28,7 +28,7 @@ def main() -> None:
         (longitudes * DEGREE).astype(np.int32), (latitudes * DEGREE).astype(np.int32)
     )
     chosen = world_map.Points(points.longitudes[:CHOSEN_POINTS], points.latitudes[:CHOSEN_POINTS])
-    whole = world_map.View.around(points, SIZE)
+    whole = world_map.MapExtent.around(points, SIZE)
     x, y = whole.pixel(*FIJI)
     views = {"the world": whole, "over the date line": whole.zoomed(20, float(x), float(y))}
 

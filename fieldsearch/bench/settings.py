@@ -94,7 +94,8 @@ class Settings:
     def from_json(cls, saved: dict[str, Any]) -> Self:
         """Read what `to_json` returned."""
         rerank = Rerank(**saved["rerank"]) if saved.get("rerank") else None
-        return cls(**saved | {"rerank": rerank})
+        values: dict[str, Any] = saved | {"rerank": rerank}
+        return cls(**values)
 
     def to_json(self) -> dict[str, Any]:
         """Return all that bears on a run's scores. It is also what a stopped run is known by."""

@@ -9,9 +9,9 @@ import click
 from fieldsearch.base import wording
 from fieldsearch.cli import options, output
 from fieldsearch.exchange.labels.cells import DATE_ORDERS
+from fieldsearch.exchange.labels.formats.table_layout import FIELDS
 from fieldsearch.exchange.labels.label_report import LabelReport
 from fieldsearch.exchange.labels.meanings import Meaning
-from fieldsearch.exchange.labels.table_layout import FIELDS
 
 _UNMATCHED_SHOWN = 20
 _date_order = click.option(

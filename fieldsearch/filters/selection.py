@@ -51,7 +51,7 @@ class Selection:
 
 class _CachedTaxonomy(NamedTuple):
     columns: Columns
-    species: dict[int, datasets.Species]
+    species: dict[int, datasets.DatasetSpecies]
     taxonomy: Taxonomy
 
 
@@ -194,7 +194,7 @@ class Selector:
 
         return self._left.get(find, [layout, overlay])[: len(columns.visible)]
 
-    def _species_with_photos(self, columns: Columns) -> dict[int, datasets.Species]:
+    def _species_with_photos(self, columns: Columns) -> dict[int, datasets.DatasetSpecies]:
         all_species = datasets.all_species(self._db)
         has_photos = masks.of_ids(columns.taxon[columns.visible], max(all_species, default=0))
         return {number: species for number, species in all_species.items() if has_photos[number]}

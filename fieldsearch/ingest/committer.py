@@ -14,9 +14,9 @@ from fieldsearch.ingest.imported_vectors import AwaitingPhotos
 from fieldsearch.ingest.recorder import Recorded
 from fieldsearch.ingest.report import IndexReport
 from fieldsearch.ingest.stages import Embedding, FailedFile, FinishedFile
-from fieldsearch.store.inventory import encodings, frames
+from fieldsearch.store.inventory import frames
 from fieldsearch.store.store import Store
-from fieldsearch.store.vectors import Writer
+from fieldsearch.store.vectors import Writer, encodings
 from fieldsearch.store.vectors.batches import NO_PHOTO
 from fieldsearch.store.views import ViewWriter
 

@@ -10,10 +10,11 @@ from fieldsearch.media import edit_evidence
 from fieldsearch.media.edit_evidence import PictureComparison
 from fieldsearch.store import photos
 from fieldsearch.store.database import Database
-from fieldsearch.store.inventory import encodings, pictures, versions
+from fieldsearch.store.inventory import pictures, versions
 from fieldsearch.store.inventory.pictures import Shot
 from fieldsearch.store.inventory.versions import FileReplacement, Succession
 from fieldsearch.store.store import Store
+from fieldsearch.store.vectors import encodings
 
 # Photos are numbered in the order of their names, so a burst's frames are this near in id. Without
 # times to narrow them down, only the nearest are compared.

@@ -8,9 +8,8 @@ from contextlib import suppress
 
 from fieldsearch.base.errors import CollectionError
 from fieldsearch.base.jobs import Job
-from fieldsearch.store.imports import history, publication
+from fieldsearch.store.imports import history, publication, stations
 from fieldsearch.store.store import Store
-from fieldsearch.store.survey import stations
 
 
 def catch_up(store: Store, job: Job | None = None) -> None:

@@ -9,7 +9,8 @@ from fieldsearch.base.errors import InputError
 from fieldsearch.base.jobs import Job
 from fieldsearch.store import settings, studies_file, thumbnails
 from fieldsearch.store.database import DamagedDatabase, Database
-from fieldsearch.store.safety import failures, redaction
+from fieldsearch.store.safety import redaction
+from fieldsearch.store.sqlite import failures
 from fieldsearch.store.store import DATABASE, Store
 from fieldsearch.store.vectors.redaction import committed_bytes, copy_vectors
 

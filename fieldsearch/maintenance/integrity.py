@@ -15,7 +15,8 @@ from fieldsearch.index.cache import Cache
 from fieldsearch.media import decode, pictures
 from fieldsearch.store import caches, photos
 from fieldsearch.store.database import DamagedDatabase, Database
-from fieldsearch.store.safety import failures, findings
+from fieldsearch.store.safety import findings
+from fieldsearch.store.sqlite import failures
 from fieldsearch.store.store import Store
 from fieldsearch.store.vectors import Space, Spaces
 from fieldsearch.store.views import ViewReader, ViewWriter

@@ -19,8 +19,8 @@ from fieldsearch.maintenance.restore_plan import (
 )
 from fieldsearch.store import store
 from fieldsearch.store.database import Database
-from fieldsearch.store.safety import failures, logs
 from fieldsearch.store.safety.rotating_copies import BACKUPS
+from fieldsearch.store.sqlite import failures, logs
 from fieldsearch.store.vectors import segments
 
 NOTHING_TO_RESTORE = "Nothing needs restoring: the collection's databases are sound."

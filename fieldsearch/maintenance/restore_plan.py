@@ -12,9 +12,10 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.base.locations import StrPath, absolute, default_collection
 from fieldsearch.store import schema, store, studies_file
 from fieldsearch.store.database import DamagedDatabase, Database
-from fieldsearch.store.safety import failures, findings
-from fieldsearch.store.safety.formats import Format
+from fieldsearch.store.safety import findings
 from fieldsearch.store.safety.rotating_copies import RotatingCopies, copies_before_upgrades
+from fieldsearch.store.sqlite import failures
+from fieldsearch.store.sqlite.formats import Format
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,7 @@ from pathlib import Path
 from PIL import ExifTags, Image
 
 from fieldsearch.base.times import Position, has_hour, without_offset
-from fieldsearch.media import decode
-from fieldsearch.media.decoders import jpeg
+from fieldsearch.media import decode, jpeg
 from fieldsearch.media.decoders.pixels import UPRIGHT, stated_orientation
 
 _QUALITY = 95

@@ -17,7 +17,7 @@ from fieldsearch.base.times import (
     settle_time,
     without_offset,
 )
-from fieldsearch.media.tags.name_times import time_in_name
+from fieldsearch.media.name_times import time_in_name
 
 _MAX_KEYWORDS = 1000
 # About a centimetre.

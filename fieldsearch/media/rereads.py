@@ -4,9 +4,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from fieldsearch.media import file_types
+from fieldsearch.media import file_types, jpeg
 from fieldsearch.media.decode import read_bytes
-from fieldsearch.media.decoders import jpeg, measured_frames
+from fieldsearch.media.decoders import measured_frames
 from fieldsearch.media.decoders.pixels import read_pixels
 from fieldsearch.media.decoders.raw import open_raw
 from fieldsearch.media.file_types import open_picture

@@ -274,6 +274,3 @@ def _within(value: float, limit: float) -> float:
 
 def _wrapped(longitude: float) -> float:
     return (longitude + 180) % 360 - 180
-
-
-View = MapExtent

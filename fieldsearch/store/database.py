@@ -13,10 +13,10 @@ import numpy as np
 from fieldsearch.base import disk
 from fieldsearch.base.errors import CollectionBusy, CollectionError, InputError
 from fieldsearch.base.jobs import Job
-from fieldsearch.store.safety import failures, logs
-from fieldsearch.store.safety.connections import BUSY_SECONDS, Connections
-from fieldsearch.store.safety.failures import DamagedDatabase, explained
-from fieldsearch.store.safety.formats import Format
+from fieldsearch.store.sqlite import failures, logs
+from fieldsearch.store.sqlite.connections import BUSY_SECONDS, Connections
+from fieldsearch.store.sqlite.failures import DamagedDatabase, explained
+from fieldsearch.store.sqlite.formats import Format
 
 __all__ = ["LISTED", "DamagedDatabase", "Database", "Row", "listed"]
 

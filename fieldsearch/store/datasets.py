@@ -22,7 +22,7 @@ _LONGEST_SUFFIX = len(".jpeg")
 
 
 @dataclass(frozen=True)
-class Species:
+class DatasetSpecies:
     """A species of iNat24, with the taxa above it."""
 
     name: str
@@ -32,7 +32,7 @@ class Species:
 
 
 @lru_cache(maxsize=20_000)
-def species_in(folder: str) -> Species | None:
+def species_in(folder: str) -> DatasetSpecies | None:
     """Return the species that an iNat24 folder's name spells, if it is such a name."""
     match = _INAT_FOLDER.fullmatch(folder)
     if not match:
@@ -40,7 +40,7 @@ def species_in(folder: str) -> Species | None:
     higher = [name or None for name in match["higher"].removeprefix("_").split("_")]
     genus = match["genus"]
     epithet = match["epithet"].replace("_", " ")
-    return Species(f"{genus} {epithet}", None, (*higher, genus))
+    return DatasetSpecies(f"{genus} {epithet}", None, (*higher, genus))
 
 
 def path_key(path: str) -> str:
@@ -55,7 +55,7 @@ def path_key(path: str) -> str:
     return f"train/{folder}/{stem}" if species_in(folder) else path
 
 
-def species_of(key: str) -> Species | None:
+def species_of(key: str) -> DatasetSpecies | None:
     """Return the species that a key's folder spells, which only a key of iNat24 does."""
     return species_in(key.rpartition("/")[0].removeprefix("train/"))
 
@@ -96,7 +96,7 @@ def ensure_photos(db: Database, keys: Sequence[str]) -> dict[str, int]:
     with db.transaction():
         ids = ids_of(db, keys)
         last_id = db.value("SELECT max(id) FROM photos") or 0
-        taxa: dict[Species | None, int | None] = {None: None}
+        taxa: dict[DatasetSpecies | None, int | None] = {None: None}
         new_rows = []
         for key in keys:
             if key in ids:
@@ -111,7 +111,7 @@ def ensure_photos(db: Database, keys: Sequence[str]) -> dict[str, int]:
     return ids
 
 
-def taxon_id(db: Database, species: Species, *, overwrite: bool = False) -> int:
+def taxon_id(db: Database, species: DatasetSpecies, *, overwrite: bool = False) -> int:
     """Return a species' id, adding it if it is new. With `overwrite`, its names are updated."""
     # Two kingdoms may use one name, so the kingdom is part of a species' identity.
     kingdom = species.lineage[0] or ""
@@ -132,11 +132,11 @@ def taxon_id(db: Database, species: Species, *, overwrite: bool = False) -> int:
     )
 
 
-def all_species(db: Database) -> dict[int, Species]:
+def all_species(db: Database) -> dict[int, DatasetSpecies]:
     """Return every species by its id."""
     rows = db.rows(f"SELECT id, name, common_name, {_RANK_COLUMNS} FROM taxa")
     return {
-        species_id: Species(name, common_name, tuple(lineage))
+        species_id: DatasetSpecies(name, common_name, tuple(lineage))
         for species_id, name, common_name, *lineage in rows
     }
 

@@ -20,7 +20,7 @@ from fieldsearch.base.times import (
 )
 from fieldsearch.store import files, settings
 from fieldsearch.store.database import LISTED, Database, listed
-from fieldsearch.store.datasets import RANKS, Species
+from fieldsearch.store.datasets import RANKS, DatasetSpecies
 from fieldsearch.store.imports import settler
 
 # An id in train.json. Most are numbers.
@@ -72,7 +72,7 @@ class CategoryRecord:
     """One of train.json's species."""
 
     id: Identifier
-    species: Species
+    species: DatasetSpecies
 
 
 class SortedImage(NamedTuple):
@@ -181,7 +181,7 @@ class MetadataScratch:
         names = ", ".join(f"[{column}]" for column in _CATEGORY_COLUMNS)
         rows = self._db.rows(f"SELECT {names} FROM categories")
         return [
-            CategoryRecord(category_id, Species(name, common_name, tuple(lineage)))
+            CategoryRecord(category_id, DatasetSpecies(name, common_name, tuple(lineage)))
             for category_id, name, common_name, *lineage in rows
         ]
 

@@ -11,7 +11,7 @@ from fieldsearch.store.migrations.m007_imports import m007_imports
 from fieldsearch.store.migrations.m008_views import m008_views
 from fieldsearch.store.migrations.m009_clips_and_close_ups import m009_clips_and_close_ups
 from fieldsearch.store.migrations.m010_benchmarks import m010_benchmarks
-from fieldsearch.store.safety.formats import Format
+from fieldsearch.store.sqlite.formats import Format
 
 __all__ = ["BLOCK_BITS", "FORMAT", "current_format", "migrate"]
 

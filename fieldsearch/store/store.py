@@ -9,8 +9,8 @@ from fieldsearch.base.jobs import Job
 from fieldsearch.store import schema, settings, studies_file, thumbnails
 from fieldsearch.store.database import DamagedDatabase, Database
 from fieldsearch.store.presence import Presence
-from fieldsearch.store.safety import failures
 from fieldsearch.store.safety.rotating_copies import RotatingCopies, copy_before_upgrade
+from fieldsearch.store.sqlite import failures
 from fieldsearch.store.survey.overlay import IdentifiedLabels
 
 DATABASE = "collection.db"

@@ -12,13 +12,13 @@ from pathlib import Path
 from fieldsearch.base.errors import CollectionError
 from fieldsearch.store import settings
 from fieldsearch.store.database import DamagedDatabase, Database
+from fieldsearch.store.imports import stations
 from fieldsearch.store.migrations import studies_db
-from fieldsearch.store.safety import failures, logs
 from fieldsearch.store.safety.copy_timer import CopyTimer
-from fieldsearch.store.safety.formats import Format
 from fieldsearch.store.safety.rotating_copies import RotatingCopies, copy_before_upgrade
+from fieldsearch.store.sqlite import failures, logs
+from fieldsearch.store.sqlite.formats import Format
 from fieldsearch.store.studies import definitions
-from fieldsearch.store.survey import stations
 
 FILE = "studies.db"
 # The setting in `collection.db` by which a deleted file is told from one that never was.

@@ -10,7 +10,7 @@ from functools import cache
 
 from fieldsearch.base.errors import QueryError
 from fieldsearch.base.locations import bundled
-from fieldsearch.store.datasets import RANKS, Species
+from fieldsearch.store.datasets import RANKS, DatasetSpecies
 
 _LONGEST_NAME_WORDS = 6
 _MOST_SUGGESTIONS = 3
@@ -64,7 +64,7 @@ class Taxonomy:
         species: Each species, by its id in the collection.
     """
 
-    def __init__(self, species: Mapping[int, Species]) -> None:
+    def __init__(self, species: Mapping[int, DatasetSpecies]) -> None:
         self.kingdoms: list[Taxon] = []
         self._scientific: dict[_Words, list[Taxon]] = {}
         self._common: dict[_Words, list[Taxon]] = {}
@@ -130,7 +130,7 @@ class Taxonomy:
             similar = ending_so[:_MOST_NAMES_BY_LAST_WORD]
         return [spellings[known] for known in similar]
 
-    def _add_species(self, species_id: int, species: Species) -> None:
+    def _add_species(self, species_id: int, species: DatasetSpecies) -> None:
         names = dict(zip(RANKS, species.lineage, strict=True))
         names["species"] = species.name
         siblings = self.kingdoms

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from fieldsearch.base.errors import CollectionError
 from fieldsearch.store.database import DamagedDatabase, Database
-from fieldsearch.store.safety import logs
-from fieldsearch.store.safety.formats import Format
+from fieldsearch.store.sqlite import logs
+from fieldsearch.store.sqlite.formats import Format
 
 FILE = "thumbnails.db"
 _COPIED_AT_ONCE = 1000

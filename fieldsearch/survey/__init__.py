@@ -2,8 +2,8 @@
 
 from fieldsearch.journal.identifications import Identification, Sighting
 from fieldsearch.store.imports.records import Period
+from fieldsearch.store.imports.stations import Station, StationPeriod
 from fieldsearch.store.survey.species import Species, SpeciesKind
-from fieldsearch.store.survey.stations import Station, StationPeriod
 from fieldsearch.survey.decisions import Changed
 from fieldsearch.survey.species_list import UnknownSpecies
 from fieldsearch.survey.suggestions import Suggestion

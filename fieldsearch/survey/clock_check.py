@@ -19,9 +19,9 @@ from fieldsearch.store.imports import folder_contents
 from fieldsearch.store.imports.records import Period, Site
 from fieldsearch.store.imports.spelling import is_within, name_key, path_key
 from fieldsearch.store.imports.station_rows import StationRows
+from fieldsearch.store.imports.stations import Station
 from fieldsearch.store.survey import station_photos
 from fieldsearch.store.survey.station_photos import PhotoClock
-from fieldsearch.store.survey.stations import Station
 
 _HOUR = 3600
 _DAY = 24 * _HOUR

@@ -10,8 +10,8 @@ from fieldsearch.store.imports.ledger import Ledger
 from fieldsearch.store.imports.records import DeploymentMedia, Period, Site
 from fieldsearch.store.imports.site_lookup import SiteLookup
 from fieldsearch.store.imports.spelling import name_key, path_key
+from fieldsearch.store.imports.stations import Station, StationPeriod
 from fieldsearch.store.survey import station_photos
-from fieldsearch.store.survey.stations import Station, StationPeriod
 
 
 def imported_stations(db: Database, ledger: Ledger) -> list[Station]:

@@ -13,7 +13,7 @@ from fieldsearch.review.definition import tidy_name
 from fieldsearch.store.imports.records import Period
 from fieldsearch.store.imports.spelling import name_key
 from fieldsearch.store.imports.station_rows import StationRows
-from fieldsearch.store.survey.stations import Station, StationPeriod
+from fieldsearch.store.imports.stations import Station, StationPeriod
 
 _MOST_CORRECTION = timedelta(days=100 * 366)
 

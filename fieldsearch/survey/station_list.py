@@ -7,12 +7,12 @@ from fieldsearch.base.errors import QueryError
 from fieldsearch.base.jobs import Job
 from fieldsearch.journal import station_sync
 from fieldsearch.journal.action_log import ActionLog
-from fieldsearch.store.imports import history, publication
+from fieldsearch.store.imports import history, publication, stations
 from fieldsearch.store.imports.spelling import name_key
+from fieldsearch.store.imports.stations import Station, StationChange
 from fieldsearch.store.store import Store
 from fieldsearch.store.studies import actions
-from fieldsearch.store.survey import changes, stations
-from fieldsearch.store.survey.stations import Station, StationChange
+from fieldsearch.store.survey import changes
 from fieldsearch.survey import clock_check, near_names, station_checks
 from fieldsearch.survey.clock_check import OutsidePeriods
 from fieldsearch.survey.imported_sites import imported_stations

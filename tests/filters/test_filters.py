@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from fieldsearch import Box, Filters
 from fieldsearch.base.errors import QueryError
 from fieldsearch.filters.criteria import parse_date, parse_months
-from fieldsearch.store.datasets import Species
+from fieldsearch.store.datasets import DatasetSpecies
 from fieldsearch.store.taxonomy import Taxonomy
 from tests.support import making
 
@@ -128,8 +128,8 @@ def test_a_name_that_two_kingdoms_use_is_never_guessed():
     ]
     taxonomy = Taxonomy(
         {
-            1: Species("Morus alba", None, lineages[0]),
-            2: Species("Morus bassanus", None, lineages[1]),
+            1: DatasetSpecies("Morus alba", None, lineages[0]),
+            2: DatasetSpecies("Morus bassanus", None, lineages[1]),
         }
     )
     with pytest.raises(QueryError, match=r"Morus \(Plantae\).*Morus \(Animalia\)"):

@@ -9,7 +9,7 @@ import pytest
 from fieldsearch import Cancelled, Collection, Job, load_model
 from fieldsearch.base.skip_reasons import SkipCode
 from fieldsearch.review import Study
-from fieldsearch.store.inventory import encodings
+from fieldsearch.store.vectors import encodings
 from fieldsearch.store.views import ViewReader
 from tests.released import archive
 from tests.support import making

@@ -11,8 +11,8 @@ from fieldsearch import Collection, FieldsearchError
 from fieldsearch.base import disk
 from fieldsearch.review import Study
 from fieldsearch.store.database import LISTED, Database, listed
-from fieldsearch.store.safety import private_copy
-from fieldsearch.store.safety.formats import Format
+from fieldsearch.store.sqlite import private_copy
+from fieldsearch.store.sqlite.formats import Format
 from tests.released import archive
 from tests.support import making
 from tests.support.damage import JUDGED, as_after_a_crash, contents, crash_after, verdicts_by_name

@@ -10,7 +10,7 @@ from fieldsearch.base.times import (
     settle_time,
     time_from_utc,
 )
-from fieldsearch.media.tags.name_times import time_in_name
+from fieldsearch.media.name_times import time_in_name
 
 MEXICO = (19.5, -99.1)
 CAMERA = "2020-03-08T21:40:12"

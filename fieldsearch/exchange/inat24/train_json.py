@@ -21,7 +21,7 @@ from fieldsearch.exchange.json_records import records
 from fieldsearch.media.metadata import valid_position
 from fieldsearch.store import datasets, inat24
 from fieldsearch.store.database import Database
-from fieldsearch.store.datasets import RANKS, Species
+from fieldsearch.store.datasets import RANKS, DatasetSpecies
 from fieldsearch.store.inat24 import Identifier, MetadataScratch
 from fieldsearch.store.store import Store
 
@@ -218,7 +218,7 @@ def _category(entry: JsonObject) -> inat24.CategoryRecord | None:
     if name is None:
         return None
     lineage = tuple(_text(entry.get(rank)) for rank in RANKS)
-    species = Species(name, _text(entry.get("common_name")), lineage)
+    species = DatasetSpecies(name, _text(entry.get("common_name")), lineage)
     return inat24.CategoryRecord(_identifier(entry.get("id")), species)
 
 

@@ -23,10 +23,10 @@ from fieldsearch.exchange.labels.formats import (
 )
 from fieldsearch.exchange.labels.formats.context import ReaderContext
 from fieldsearch.exchange.labels.formats.table import TableReader
+from fieldsearch.exchange.labels.formats.table_layout import Layout, guess_layout, heading_counter
 from fieldsearch.exchange.labels.import_options import ImportOptions
 from fieldsearch.exchange.labels.meanings import Vocabulary
 from fieldsearch.exchange.labels.statements import Statement, Statements
-from fieldsearch.exchange.labels.table_layout import Layout, guess_layout, heading_counter
 
 KINDS_WITH_CONFIDENCES = (megadetector.KIND, speciesnet.KIND, programs.ADDAXAI.name)
 _HEADER_LENGTH = 300

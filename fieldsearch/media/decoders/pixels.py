@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image
 
-from fieldsearch.media import file_types
-from fieldsearch.media.decoders import jpeg, measured_frames, size_limits
+from fieldsearch.media import file_types, jpeg
+from fieldsearch.media.decoders import measured_frames, size_limits
 from fieldsearch.media.file_types import open_picture
 from fieldsearch.media.tags.blocks import read_blocks
 from fieldsearch.media.unreadable import unfinished

@@ -11,8 +11,7 @@ from typing import Any
 
 from PIL import ExifTags, Image
 
-from fieldsearch.media import file_types
-from fieldsearch.media.decoders import jpeg
+from fieldsearch.media import file_types, jpeg
 
 # Looking tags up is far quicker than listing the hundreds that a maker note has.
 _EXIF_KEYS = (

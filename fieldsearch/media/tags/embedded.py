@@ -12,8 +12,7 @@ from fieldsearch.base.times import (
     utc_from_epoch,
     without_offset,
 )
-from fieldsearch.media import file_types
-from fieldsearch.media.decoders import jpeg
+from fieldsearch.media import file_types, jpeg
 from fieldsearch.media.metadata import Metadata, merged, valid_position
 from fieldsearch.media.tags import iptc, maker_notes
 from fieldsearch.media.tags.blocks import TagBlocks, read_blocks

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from fieldsearch.base.times import iso_time, utc_from_epoch, without_offset
-from fieldsearch.media.decoders import jpeg
+from fieldsearch.media import jpeg
 from fieldsearch.media.metadata import Metadata, merged, valid_position
 from fieldsearch.media.tags.blocks import TagBlocks
 

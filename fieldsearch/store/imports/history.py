@@ -15,6 +15,7 @@ from pathlib import Path
 from fieldsearch.base.times import iso_time
 from fieldsearch.store import files, settings
 from fieldsearch.store.database import LISTED, Database, listed
+from fieldsearch.store.imports import stations
 from fieldsearch.store.imports.ledger import Ledger
 from fieldsearch.store.imports.records import (
     DeploymentMedia,
@@ -25,8 +26,7 @@ from fieldsearch.store.imports.records import (
     Site,
 )
 from fieldsearch.store.imports.spelling import is_within, path_key
-from fieldsearch.store.survey import stations
-from fieldsearch.store.survey.stations import Station
+from fieldsearch.store.imports.stations import Station
 
 # A photo's id, and the JSON of what an import says about it.
 StoredStatement = tuple[int, str | None]

@@ -9,7 +9,7 @@ from pathlib import Path
 from fieldsearch.store.imports.records import SITES, DeploymentRecord, ImportRecord, Period, Site
 from fieldsearch.store.imports.spelling import name_key
 from fieldsearch.store.imports.station_rows import StationRows
-from fieldsearch.store.survey.stations import Station
+from fieldsearch.store.imports.stations import Station
 
 
 class Ledger:

@@ -19,7 +19,7 @@ from fieldsearch.store.imports.records import ImportRecord
 from fieldsearch.store.imports.settler import FINGERPRINT, PHOTOS_AT_ONCE, WRITTEN_COLUMNS, Settler
 from fieldsearch.store.imports.site_lookup import SiteLookup
 from fieldsearch.store.imports.spelling import is_within, name_key, path_key
-from fieldsearch.store.survey.stations import Station
+from fieldsearch.store.imports.stations import Station
 
 _LOCK_FILE = "imports.lock"
 _POLL_SECONDS = 0.2

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from fieldsearch.store.imports.records import STATIONS_IMPORT_ID, Period, Site
 from fieldsearch.store.imports.spelling import is_within, name_key, path_key
-from fieldsearch.store.survey.stations import Station, StationPeriod
+from fieldsearch.store.imports.stations import Station, StationPeriod
 
 # A row's id is negative, and stays the same while other stations come and go.
 _IDS_PER_STATION = 1_000_000

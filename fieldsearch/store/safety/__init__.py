@@ -1,1 +1,1 @@
-"""What keeps the databases whole: stale logs, private copies, rotating copies and redaction."""
+"""What keeps the databases safe: rotating copies, checks, and redaction for backups."""

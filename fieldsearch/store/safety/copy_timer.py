@@ -6,8 +6,8 @@ import time
 import weakref
 
 from fieldsearch.store.database import Database
-from fieldsearch.store.safety import failures
 from fieldsearch.store.safety.rotating_copies import RotatingCopies
+from fieldsearch.store.sqlite import failures
 
 LEAST_DELAY_SECONDS = 2.0
 # A larger file is copied less often, so that copying writes no more than this.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fieldsearch.store.database import LISTED, Database, listed
-from fieldsearch.store.safety.private_copy import address_of
+from fieldsearch.store.sqlite.private_copy import address_of
 
 # A picture's digest, with the time that its file gives.
 TimedPicture = tuple[bytes, str | None]

@@ -12,7 +12,8 @@ from fieldsearch.base import disk
 from fieldsearch.base.errors import Cancelled, CollectionBusy, FieldsearchError
 from fieldsearch.base.jobs import Job
 from fieldsearch.store.database import DamagedDatabase, Database
-from fieldsearch.store.safety import failures, findings
+from fieldsearch.store.safety import findings
+from fieldsearch.store.sqlite import failures
 
 BACKUPS = "backups"
 _NEWEST_KEPT = 2

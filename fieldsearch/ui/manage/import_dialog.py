@@ -21,6 +21,7 @@ from fieldsearch.base.jobs import Job, Progress
 from fieldsearch.base.tables.encodings import ENCODINGS, EncodingGuess
 from fieldsearch.base.wording import printable
 from fieldsearch.collection import Collection
+from fieldsearch.exchange.labels.formats.table_layout import FIELDS
 from fieldsearch.exchange.labels.import_options import ImportOptions
 from fieldsearch.exchange.labels.label_files import (
     KINDS_WITH_CONFIDENCES,
@@ -28,7 +29,6 @@ from fieldsearch.exchange.labels.label_files import (
     file_choices,
 )
 from fieldsearch.exchange.labels.label_report import LabelReport
-from fieldsearch.exchange.labels.table_layout import FIELDS
 from fieldsearch.ui.common.background import Background, Latest, ignore, message_for
 from fieldsearch.ui.common.choosers import chooser, select
 from fieldsearch.ui.common.helper_jobs import apart, on_collection

@@ -9,9 +9,9 @@ from fieldsearch.base.tables import BadCells, Record
 from fieldsearch.exchange.labels import boxes, cells
 from fieldsearch.exchange.labels.formats import programs, taxon_names
 from fieldsearch.exchange.labels.formats.context import ReaderContext
+from fieldsearch.exchange.labels.formats.table_layout import HIGHER_RANKS, Layout
 from fieldsearch.exchange.labels.meanings import SUBJECTS, Meaning
 from fieldsearch.exchange.labels.statements import StatedSighting, Statement
-from fieldsearch.exchange.labels.table_layout import HIGHER_RANKS, Layout
 from fieldsearch.store.imports.detections import StatedBox
 from fieldsearch.store.imports.records import Deployment
 

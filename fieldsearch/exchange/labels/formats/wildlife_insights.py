@@ -15,9 +15,9 @@ from fieldsearch.base.tables.sheets import find_tables
 from fieldsearch.exchange.labels import cells
 from fieldsearch.exchange.labels.formats.context import ReaderContext
 from fieldsearch.exchange.labels.formats.table import TableReader
+from fieldsearch.exchange.labels.formats.table_layout import Layout, guess_layout, heading_counter
 from fieldsearch.exchange.labels.import_options import ImportOptions
 from fieldsearch.exchange.labels.statements import Statement, Statements
-from fieldsearch.exchange.labels.table_layout import Layout, guess_layout, heading_counter
 
 OTHER_TABLES = ("deployments.csv", "sequences.csv", "projects.csv", "cameras.csv")
 # A large download has images_2001234.csv, or several such tables.

@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from fieldsearch.base import wording
-from fieldsearch.store.survey.stations import StationPeriod
+from fieldsearch.store.imports.stations import StationPeriod
 from fieldsearch.survey.clock_check import describe_correction, parse_correction
 from fieldsearch.ui.common.widgets import Line, button, column, field, joined, row
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QListWidget, QWidget
 from fieldsearch.base.errors import QueryError
 from fieldsearch.base.wording import printable
 from fieldsearch.store.imports.records import Period
-from fieldsearch.store.survey.stations import Station, StationPeriod
+from fieldsearch.store.imports.stations import Station, StationPeriod
 from fieldsearch.survey.clock_check import describe_correction, parse_correction
 from fieldsearch.ui.common.widgets import button, choose_folder, column, field, holder, row
 from fieldsearch.ui.survey.stations.period_rows import PeriodRows

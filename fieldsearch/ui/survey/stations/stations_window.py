@@ -13,8 +13,8 @@ from fieldsearch.base import wording
 from fieldsearch.base.errors import FieldsearchError
 from fieldsearch.base.jobs import Job
 from fieldsearch.review import photo_lookup
+from fieldsearch.store.imports.stations import Station
 from fieldsearch.store.photos import Photo
-from fieldsearch.store.survey.stations import Station
 from fieldsearch.survey.clock_check import OutsidePeriods, describe_correction
 from fieldsearch.survey.station_list import StationList
 from fieldsearch.ui.common.background import Latest, ignore, message_for

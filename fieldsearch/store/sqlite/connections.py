@@ -9,9 +9,9 @@ import numpy as np
 
 from fieldsearch.base import disk
 from fieldsearch.base.errors import CollectionBusy, CollectionError
-from fieldsearch.store.safety import failures, logs
-from fieldsearch.store.safety.failures import DamagedDatabase, explained
-from fieldsearch.store.safety.private_copy import PrivateCopy, address_of
+from fieldsearch.store.sqlite import failures, logs
+from fieldsearch.store.sqlite.failures import DamagedDatabase, explained
+from fieldsearch.store.sqlite.private_copy import PrivateCopy, address_of
 
 BUSY_SECONDS = 60
 # The two ways to open a file read-only. The second reads no log, and so needs to make none.

@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from fieldsearch.store.safety.failures import size_of
+from fieldsearch.store.sqlite.failures import size_of
 
 _STAMPS = 2**31
 _DATABASE_MAGIC = b"SQLite format 3\0"

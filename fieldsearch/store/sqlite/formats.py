@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fieldsearch.base import disk
 from fieldsearch.base.errors import CollectionError
-from fieldsearch.store.safety import failures, logs
+from fieldsearch.store.sqlite import failures, logs
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from fieldsearch.base.disk import blamed_on, require_space
-from fieldsearch.store.safety import logs
+from fieldsearch.store.sqlite import logs
 
 # Up to this size the copy is kept in memory, so that it needs no room on a disk that may be full.
 MEMORY_BYTES = 256_000_000
