@@ -34,14 +34,22 @@ class ScoredPhoto:
 
 @dataclass(frozen=True)
 class Answer:
-    """A model's scores for one query, before they are judged against the labels."""
+    """A model's scores for one query, before they are judged against the labels.
+
+    Attributes:
+        query: The query.
+        photos: The scored photos, in any order.
+        index_recall: The share of exact search's top 50 that an approximate index found.
+        taxa: The taxa that the photos were filtered by.
+        unscored: How many photos a reranker or a table of scores gave no score.
+        from_text: How many a server scored only 1 or 0, from the text of its reply, because it
+            gave no log-probabilities.
+    """
 
     query: BenchQuery
     photos: list[ScoredPhoto]
-    # The share of exact search's top 50 that another index found.
     index_recall: float | None = None
     taxa: tuple[str, ...] = ()
-    # Photos that a second stage, or a table, had no score for, and those scored only 1 or 0.
     unscored: int = 0
     from_text: int = 0
 
@@ -51,7 +59,8 @@ class Answer:
 
 
 def at_random(queries: Sequence[BenchQuery], pool: Pool, seed: int) -> Iterator[list[Answer]]:
-    """Yield the Random baseline's answers. A query's depend only on its id and the seed."""
+    """Yield the Random baseline's answers, each drawn from its query's id and the seed alone."""
+    # A place is a position in `pool.photo_ids`.
     names = {place: str(path) for place, path in pool.unindexed.items()}
     names |= {place: name for name, place in pool.places.items()}
     answers = []
@@ -71,9 +80,9 @@ def at_random(queries: Sequence[BenchQuery], pool: Pool, seed: int) -> Iterator[
 
 
 class ModelRanker:
-    """Ranks a pool by whole frames' vectors and the query's words, as the paper does.
+    """Ranks a pool by whole frames' vectors and the query's words, as INQUIRE's paper does.
 
-    Only the taxon filter adds metadata.
+    Close-ups are not searched, and no metadata is used unless the taxon filter is on.
 
     Attributes:
         photo_ids: The pool's photos that have a vector, and so are ranked.
@@ -115,6 +124,7 @@ class ModelRanker:
                 yield list(map(self._fullrank, batch, vectors, rankings))
 
     def _rerank(self, query: BenchQuery, vector: Floats) -> Answer:
+        """Answer the Rerank task: score each of the query's fixed candidates."""
         photo_ids = np.array([self._pool.id_of(name) for name in query.candidates], np.int64)
         has_vector = self._snapshot.has(photo_ids)
         image_vectors = widen(self._snapshot.vectors_of(photo_ids[has_vector]))
@@ -125,6 +135,7 @@ class ModelRanker:
         return Answer(query, list(photos))
 
     def _fullrank(self, query: BenchQuery, vector: Floats, exact: PhotoRanking) -> Answer:
+        """Answer the Fullrank task, given the query's exact ranking of the whole pool."""
         candidates = self._candidates
         taxa = self._taxa_to_filter_by(query)
         if taxa:

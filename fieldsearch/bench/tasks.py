@@ -1,4 +1,7 @@
-"""Running Fullrank and Rerank: each query is ranked, judged and saved."""
+"""Running INQUIRE's two tasks: each query is ranked, judged and saved.
+
+Fullrank searches all the photos for each query. Rerank orders a fixed list of candidates for each.
+"""
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -65,9 +68,10 @@ class _Runner:
         self._db = context.db
         self._settings = context.settings
         self._benchmark = context.benchmark
-        new = _new_record(context)
-        signature = fingerprint([(new.settings.to_json(), new.labels, new.recipe)])
-        stored = benchmarks.unfinished_or_new_run(self._db, signature, new.to_text())
+        record = _new_record(context)
+        # An unfinished run is resumed only if all three of these are the same.
+        signature = fingerprint([(record.settings.to_json(), record.labels, record.recipe)])
+        stored = benchmarks.unfinished_or_new_run(self._db, signature, record.to_text())
         self.run_id = stored.id
         self._record = RunRecord.from_text(stored.record)
 
@@ -125,7 +129,7 @@ class _Runner:
         )
 
     def _note_photos_ranked(self, photo_ids: Ints) -> None:
-        """Record which vectors are ranked, and drop any results that were saved for others."""
+        """Record which vectors are ranked. If they have changed, drop the results saved so far."""
         precisions = self._context.searcher.space.precision_counts(photo_ids)
         digest = xxhash.xxh3_64(photo_ids.tobytes())
         digest.update(repr(sorted(precisions.items())).encode())
@@ -171,13 +175,15 @@ class _Runner:
         self._save(table.answers(self._benchmark.queries, self._context.pool))
         self._record = replace(self._record, notes=[*self._benchmark.notes, *table.notes])
         labelled = len(self._benchmark.names)
-        # Fullrank's table holds each query's best, so it is no gap that relevant photos are absent.
+        # A Fullrank table lists only each query's best photos. A relevant photo that it lacks was
+        # missed by the model, not left out of the run.
         found = labelled if self._settings.task == "fullrank" else len(table.found)
         return BenchmarkCoverage(
             photos=len(table.photos), inat_photos=0, labelled=labelled, found=found, unranked=0
         )
 
     def _count_from_inat24(self, photo_ids: Ints) -> int:
+        """Count the photos that are iNat24's, or return 0 if the benchmark is not about iNat24."""
         if not any(datasets.species_of(name) for name in self._benchmark.names):
             return 0
         columns = self._context.selector.columns.current(self._context.job)
@@ -211,14 +217,17 @@ def _judge(answer: Answer, context: BenchmarkContext) -> QueryResult:
     ranked = answer.best_first()[:depth]
 
     def identity(photo_id: int, name: str | None) -> int | str | None:
+        if query.candidates:
+            return name
         # In Fullrank, copies of one picture are one photo, and count once.
-        return name if query.candidates else photo_id or name
+        return photo_id or name
 
     not_yet_ranked = {identity(pool.id_of(name), name): name for name in sorted(query.relevant)}
     relevant_count = len(not_yet_ranked)
     photos = []
     for rank, photo in enumerate(ranked, 1):
-        is_hit = not_yet_ranked.pop(identity(photo.photo_id, photo.name), None) is not None
+        relevant_name = not_yet_ranked.pop(identity(photo.photo_id, photo.name), None)
+        is_hit = relevant_name is not None
         file = context.benchmark.files.get(photo.name or "")
         path = str(file) if file else None
         photos.append(RankedPhoto(photo.photo_id, photo.name, is_hit, rank, photo.score, path))

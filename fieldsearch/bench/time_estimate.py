@@ -19,8 +19,9 @@ from fieldsearch.encoders import speed
 from fieldsearch.index.ranking import Candidates
 from fieldsearch.search.rerank.settings import Rerank
 
+# Another program's vectors or scores are assumed to be read at 100 MB a second, and not timed.
 _HARD_DISK_BYTES_A_SECOND = 1e8
-# Ranking is timed on this many photos. For no more than that, it takes no time worth counting.
+# Ranking is timed on this many photos. A smaller benchmark's ranking is too quick to count.
 _TIMED_PHOTOS = 32_768
 
 
@@ -33,7 +34,8 @@ class Plan:
         photos: How many photos it ranks.
         to_encode: How many of them have to be indexed first.
         seconds: About how long it would take on this computer.
-        to_rerank: How many second looks it needs at most. Some may have been scored before.
+        to_rerank: At most how many pairs of a query and a photo the reranker has to score. Some
+            may have been scored before.
     """
 
     queries: int
@@ -43,7 +45,7 @@ class Plan:
     to_rerank: int = 0
 
     def describe(self) -> str:
-        """Put it in words."""
+        """Return the work and its duration as sentences for the user."""
         work = wording.count(self.queries, "query", "queries")
         if self.photos:
             work += f" over {wording.count(self.photos, 'photo')}"
@@ -91,7 +93,8 @@ def _seconds_to_encode(context: BenchmarkContext, photos: int) -> float:
     model = context.searcher.model
     queries = context.benchmark.queries
     model.text.encode("a warm-up")
-    seconds = len(queries) * _timed(lambda: model.text.encode(queries[0].text, truncate=True))
+    seconds_a_query = _timed(lambda: model.text.encode(queries[0].text, truncate=True))
+    seconds = len(queries) * seconds_a_query
     if photos:
         encoder = model.start_indexer(context.settings.precision, context.job)
         seconds += photos / speed.measure(encoder, context.job)
@@ -108,17 +111,17 @@ def _seconds_to_rank(context: BenchmarkContext, photos: int) -> float:
     return seconds_a_photo * photos * passes
 
 
-def _seconds_to_rerank(rerank: Rerank, second_looks: int, photos: int, job: Job) -> float:
+def _seconds_to_rerank(rerank: Rerank, pairs: int, photos: int, job: Job) -> float:
     if rerank.is_server:
         # Imported late, as its HTTP client would slow the start of every command.
         from fieldsearch.search.rerank.server_check import try_out
 
-        return second_looks * try_out(rerank, job).seconds
+        return pairs * try_out(rerank, job).seconds
     known_speed = speed.speeds(job).get(rerank.using)
     if known_speed is None:
         return 0
     # An encoder sees each photo once, however many queries it serves.
-    return min(second_looks, photos) / known_speed.photos_a_second
+    return min(pairs, photos) / known_speed.photos_a_second
 
 
 def _timed(work: Callable[[], object]) -> float:

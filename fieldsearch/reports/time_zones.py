@@ -18,9 +18,11 @@ def zone_name(position: Position) -> str | None:
 
 
 def country_code(position: Position) -> str | None:
-    """Return the two letters of a position's country, or None at sea or where that is unsure."""
+    """Return a position's ISO 3166 country code, such as NO, or None at sea or if in doubt."""
     zone = zone_name(position)
-    return None if zone in _ACROSS_A_BORDER else _country_by_zone().get(zone or "")
+    if zone is None or zone in _ACROSS_A_BORDER:
+        return None
+    return _country_by_zone().get(zone)
 
 
 @cache
@@ -28,6 +30,6 @@ def _country_by_zone() -> dict[str, str]:
     countries = {}
     for line in (files("tzdata") / "zoneinfo" / "zone.tab").read_text("utf-8").splitlines():
         if not line.startswith("#"):
-            country, _, zone, *_ = line.split("\t")
+            country, _coordinates, zone, *_ = line.split("\t")
             countries[zone] = country
     return countries

@@ -15,12 +15,13 @@ from fieldsearch.search.query import Query
 from fieldsearch.search.results import Results
 from fieldsearch.store.views import View
 
+# The rank of a photo that no query found. It sorts after every real rank.
 UNRANKED = np.iinfo(np.int32).max
 
 
 @dataclass(frozen=True)
 class StudyRanks:
-    """The arrays are indexed by photo id.
+    """The best rank that any of a study's queries gives each photo, in arrays by photo id.
 
     Attributes:
         queries: The study's queries.
@@ -28,7 +29,7 @@ class StudyRanks:
         score: The score that went with it.
         query_number: The place in `queries` of the query that gave it.
         failures: The queries that could not be run, each with its error.
-        results: What each of the others found, by its place in `queries`.
+        results: What each query that ran found, by its place in `queries`.
         study: The study.
     """
 
@@ -59,12 +60,15 @@ class StudyRanks:
                 photo_ids, scores = results.scored_ids(len(results))
             except Cancelled:
                 raise
-            except (FieldsearchError, OSError) as error:  # The verdicts must get out all the same.
+            except (FieldsearchError, OSError) as error:
+                # A query that fails must not keep the verdicts from being written out.
                 ranks.failures.append((query, error))
                 continue
             ranks.results[number] = results
+            # A place in the results counts from 0, and a rank from 1.
             places = np.flatnonzero(photo_ids < id_limit)
-            places = places[places + 1 < ranks.rank[photo_ids[places]]]
+            beats_earlier_queries = places + 1 < ranks.rank[photo_ids[places]]
+            places = places[beats_earlier_queries]
             improved = photo_ids[places]
             ranks.rank[improved] = places + 1
             ranks.score[improved] = scores[places]
@@ -72,7 +76,7 @@ class StudyRanks:
         return ranks
 
     def best_first(self, photo_ids: Sequence[int] | Array) -> list[int]:
-        """Return the ids by rank, with the unranked last."""
+        """Return the ids by rank, with the unranked last. Equal ranks go by id."""
         ids = np.asarray(photo_ids, np.int64)
         return list(ids[np.lexsort((ids, self.rank[ids]))].tolist())
 
@@ -87,7 +91,8 @@ class StudyRanks:
                 by_query[int(self.query_number[photo_id])].append(photo_id)
         views = dict.fromkeys(unranked, View())
         if unranked:
-            with suppress(FieldsearchError, OSError):  # The verdicts must get out all the same.
+            # If the views cannot be read, the export goes on with whole photos.
+            with suppress(FieldsearchError, OSError):
                 likeliest = self.study.collection.engine.likeliest_views(unranked)
                 views.update(zip(unranked, likeliest, strict=True))
         for number, ids in by_query.items():

@@ -13,6 +13,7 @@ from fieldsearch.bench.pool import Pool
 from fieldsearch.bench.rankers import Answer, ScoredPhoto
 from fieldsearch.store.datasets import path_key
 
+# Other headings that a table may use, each with the column that it stands for.
 _ALIASES = {
     "query": "query_text",
     "text": "query_text",
@@ -28,6 +29,7 @@ _ALIASES = {
     "pred": "score",
 }
 _QUERY_COLUMNS = ("query_id", "query_text")
+# A score as a spreadsheet may write it: 0.73, 0,73, 7.3e-1 or 73 %.
 _NUMBER = re.compile(r"(?P<number>[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?) ?(?P<percent>%?)")
 
 
@@ -37,7 +39,7 @@ class OutsideScores:
     Attributes:
         photos: The names of all photos that it scores.
         found: Those of them that the benchmark's labels name.
-        notes: They tell of rows and queries that could not be joined.
+        notes: Sentences for the user about rows that fit no query, and queries with no row.
 
     Raises:
         InputError: The table cannot be read, or scores none of the labelled photos.
@@ -68,11 +70,12 @@ class OutsideScores:
             )
 
     def answers(self, queries: Sequence[BenchQuery], pool: Pool) -> Iterator[list[Answer]]:
-        """Yield the queries' answers. A candidate without a score comes last."""
+        """Yield all the queries' answers as one batch. A candidate without a score comes last."""
         answers = []
         for query in queries:
             scores = self._scores[query.id]
             lowest = min(scores.values(), default=0)
+            # Taking away 1 alone would be lost in rounding if the scores are huge.
             below_all = lowest - abs(lowest) - 1
             photos = [
                 ScoredPhoto(pool.id_of(name), name, scores.get(name, below_all))
@@ -81,6 +84,7 @@ class OutsideScores:
             if query.candidates:
                 unscored = sum(name not in scores for name in query.candidates)
             else:
+                # Fullrank has no candidates to count, so a query with no rows counts as one.
                 unscored = 0 if scores else 1
             answers.append(Answer(query, photos, unscored=unscored))
         yield answers
@@ -106,18 +110,21 @@ class OutsideScores:
                 other_queries.append(text)
                 continue
             name = matcher.match(key) or key
-            score = _score(record)
+            score = _parse_score(record)
             for query_id in query_ids:
-                if self._scores[query_id].setdefault(name, score) != score:
+                first_score = self._scores[query_id].setdefault(name, score)
+                if first_score != score:
                     raise record.error("this query and image have another score too", "Keep one.")
         return other_queries
 
 
 def _folded(text: str) -> str:
+    """Return a query's text in a form that ignores case and a closing full stop."""
     return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
 
 
-def _score(record: Record) -> float:
+def _parse_score(record: Record) -> float:
+    """Read a row's score as a finite number, or raise an error that names the row."""
     written = unicodedata.normalize("NFKC", record.required("score")).lower().replace("−", "-")
     match = _NUMBER.fullmatch(written)
     if match:

@@ -15,17 +15,17 @@ from fieldsearch.search.csv_export import write_with_coverage
 from fieldsearch.store import datasets
 
 UNKNOWN = "(unknown)"
-# What `rate_is` says of a rate.
+# The `rate_is` column: a rate is exact, or a minimum if more review could still raise it.
 EXACT = "exact"
 MINIMUM = "minimum"
-# A photo's verdict as a number, where 0 is none that counts.
+# Verdicts as numbers, so that NumPy can count them. 0 is a photo with no verdict that counts.
 _CODES = {YES: 1, NO: 2, UNSURE: 3}
 _NO_PHOTOS = np.empty(0, np.int64)
 PhotosByName = dict[str, Array]
 
 
 class CountRow(NamedTuple):
-    """The fields are the columns that `docs/exports.md` explains. None is an empty cell."""
+    """One row of the counts. `docs/exports.md` explains the columns. None is an empty cell."""
 
     by: str
     name: str
@@ -53,7 +53,13 @@ class _PhotoGroup:
     """The photos of one row, with the effort behind them.
 
     Attributes:
-        rated_ids: Those of them that the rate is taken from, or None if the row has no rate.
+        by: What the photos are grouped by: "all", "taxon", "site" or "month".
+        name: The taxon, site or month.
+        photo_ids: The group's photos.
+        nights: The trap-nights that the rate is divided by.
+        rated_ids: The photos that the rate is taken from, or None if the row has no rate.
+        rated_sites: How many sites are pooled in the rate, for the whole study or a taxon.
+        site_status: For a site, how far its review has come, or what is wrong with its periods.
     """
 
     by: str
@@ -84,14 +90,17 @@ def rows(snapshot: StudySnapshot) -> Iterator[CountRow]:
         yield all_matches.row(group)
     for label, matches in snapshot.tally.labels.items():
         counter = _VerdictCounter(snapshot, label)
-        for group in groups if matches else groups[:1]:
+        # A label that no match has gets only its total, which is the first group.
+        label_groups = groups if matches else groups[:1]
+        for group in label_groups:
             row = counter.row(group)
-            if _says_something(row):
+            if _is_worth_listing(row):
                 yield row
         snapshot.job.check()
 
 
-def _says_something(label_row: CountRow) -> bool:
+def _is_worth_listing(label_row: CountRow) -> bool:
+    """Keep a label's total, any row with a match, and a site or month that is rated or reviewed."""
     if label_row.by == "label" or label_row.yes:
         return True
     has_a_rate = label_row.events_per_trap_night is not None
@@ -116,9 +125,8 @@ class _VerdictCounter:
         for photo_id, verdict in snapshot.verdicts.items():
             self._is_event_only[photo_id] = not self._is_seen[photo_id]
             is_decided[photo_id] = verdict.verdict != UNSURE
-        # The photos that could still turn out to add an event.
-        in_a_match = np.isin(snapshot.events, snapshot.events[snapshot.match_ids])
-        self._is_open: Mask = ~(is_decided | in_a_match)
+        in_a_matched_event = np.isin(snapshot.events, snapshot.events[snapshot.match_ids])
+        self._may_add_an_event: Mask = ~(is_decided | in_a_matched_event)
 
     def row(self, group: _PhotoGroup) -> CountRow:
         """Return the counts of a group."""
@@ -156,11 +164,11 @@ class _VerdictCounter:
         return np.asarray(photo_ids[self._codes[photo_ids] == _CODES[YES]])
 
     def _rated_events(self, group: _PhotoGroup) -> tuple[int | None, str | None]:
-        """Return the events that a group's rate counts and what that rate is, or None twice."""
+        """Return the events that a group's rate counts and what that rate is, or (None, None)."""
         if group.rated_ids is None or not group.nights:
             return None, None
         events = self._snapshot.count_events(self._matches_among(group.rated_ids)).known
-        if not self._is_open[group.rated_ids].any():
+        if not self._may_add_an_event[group.rated_ids].any():
             return events, EXACT
         # "At least 0" would be read as 0.
         return (events, MINIMUM) if events else (None, None)
@@ -168,11 +176,12 @@ class _VerdictCounter:
 
 def _groups(snapshot: StudySnapshot) -> Iterator[_PhotoGroup]:
     """Yield the whole study, and then its taxa, sites and months."""
-    photos_by_site = _by_label(snapshot, "sites")
+    photos_by_site = _by_filter_label(snapshot, "sites")
     effort = rates.trapping_effort(snapshot, photos_by_site)
     all_nights = sum(effort.nights_by_month.values())
 
     def pooled(by: str, name: str, photo_ids: Array, nights: float) -> _PhotoGroup:
+        """Make a group whose rate is taken only from the sites that have a rate."""
         rated_ids = photo_ids[effort.in_pool[photo_ids]]
         # A taxon that lies only at sites with no rate must not get one of 0.
         if by == "taxon" and not len(rated_ids):
@@ -190,7 +199,7 @@ def _groups(snapshot: StudySnapshot) -> Iterator[_PhotoGroup]:
 
 
 def _site_groups(snapshot: StudySnapshot, effort: rates.TrappingEffort) -> Iterator[_PhotoGroup]:
-    # They are sorted by what is written, since the order of their real names would be a clue.
+    # Sort by the exported names. If places are hidden, the real names' order could reveal them.
     sites = {snapshot.public_site(name): site for name, site in effort.sites.items()}
     photos_by_site = {name: site.photo_ids for name, site in sites.items()}
     for name, photo_ids in _in_order(snapshot, photos_by_site):
@@ -213,11 +222,13 @@ def _in_order(snapshot: StudySnapshot, groups: PhotosByName) -> list[tuple[str, 
     return ordered
 
 
-def _by_label(snapshot: StudySnapshot, wanted_kind: str) -> PhotosByName:
+def _by_filter_label(snapshot: StudySnapshot, wanted_kind: str) -> PhotosByName:
+    """Group the study's photos by "sites" or "species", which are not a verdict's labels."""
     columns = snapshot.columns
     inside = snapshot.scope[columns.labelled_photo]
     groups = {}
-    for number, photo_ids in _split(columns.labelled_photo[inside], columns.label[inside]).items():
+    photos_by_number = _split(columns.labelled_photo[inside], columns.label[inside])
+    for number, photo_ids in photos_by_number.items():
         kind, name = columns.labels[number]
         if kind == wanted_kind:
             groups[name] = photo_ids
@@ -225,7 +236,7 @@ def _by_label(snapshot: StudySnapshot, wanted_kind: str) -> PhotosByName:
 
 
 def _by_taxon(snapshot: StudySnapshot) -> PhotosByName:
-    groups = _by_label(snapshot, "species")
+    groups = _by_filter_label(snapshot, "species")
     taxa = snapshot.columns.taxon
     with_taxon = np.flatnonzero(snapshot.scope & (taxa > 0))
     species = datasets.all_species(snapshot.collection.engine.store.db)
@@ -236,7 +247,7 @@ def _by_taxon(snapshot: StudySnapshot) -> PhotosByName:
 
 
 def _by_month(snapshot: StudySnapshot) -> PhotosByName:
-    days = snapshot.columns.day
+    days = snapshot.columns.day  # Each is a number such as 20241231.
     dated = np.flatnonzero(snapshot.scope & (days > 0))
     groups = {}
     for year_and_month, photo_ids in _split(dated, days[dated] // 100).items():

@@ -15,7 +15,7 @@ from fieldsearch.ui.photos.photo_model import PAGE, read_pages
 from fieldsearch.ui.photos.viewer import Viewer
 from fieldsearch.ui.workspace import Workspace
 
-_TILE_WIDTH = 125
+_TILE_WIDTH_PIXELS = 125
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class QueriesTab(QSplitter):
         self._loading = Latest(work.background, on_error)
         self._run: Run | None = None
         self.table = Table("Queries", sortable=True)
-        self.table.chosen.connect(self._choose)
+        self.table.chosen.connect(self._show_photos_of_query)
         self.top_title = Line("section")
         self.top = self._make_grid()
         self.missed_title = Line("section")
@@ -67,11 +67,12 @@ class QueriesTab(QSplitter):
 
     def _make_grid(self) -> Grid:
         grid = Grid(self._work.collection, self._work.background)
-        grid.set_tile_width(_TILE_WIDTH)
+        grid.set_tile_width(_TILE_WIDTH_PIXELS)
         Viewer(grid, self._work.background)  # The grid owns it, and opens it.
         return grid
 
-    def _choose(self, row_number: int) -> None:
+    def _show_photos_of_query(self, row_number: int) -> None:
+        """Read a query's photos on a background thread, and then fill both grids."""
         run = self._run
         assert run
         result = run.results[row_number]
