@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fieldsearch.base.arrays import Array, Floats, Ints, Mask
-from fieldsearch.media.close_ups.scores import clip_scores, frame_scores
+from fieldsearch.media.close_ups.scores import clip_scores, frame_scores, moment_scores
 from fieldsearch.store.views import ViewSnapshot
 
 
@@ -64,7 +64,7 @@ class Moments:
     def scored(
         cls, main_scores: Floats, views: ViewRows, view_scores: Floats, *, by_whole_frames: bool
     ) -> "Moments":
-        """Score each moment by its whole frame and its best close-up together.
+        """Score a photo by its whole frame and best close-up, and a clip's moments by the better.
 
         Args:
             main_scores: Each photo's main view's score.
@@ -92,7 +92,12 @@ class Moments:
         best_close_up = np.full(len(whole), -np.inf, np.float32)
         np.maximum.at(best_close_up, close_up_moments, close_up_scores)
         close_ups = np.bincount(close_up_moments, minlength=len(whole))
-        scores = frame_scores(whole, np.where(close_ups > 0, best_close_up, whole), close_ups)
+        best_close_up = np.where(close_ups > 0, best_close_up, whole)
+        scores = frame_scores(whole, best_close_up, close_ups)
+        if views.is_frame.any():
+            counts = np.diff(of_main_views, append=len(whole))
+            in_clip = np.repeat(counts > 1, counts)
+            scores[in_clip] = moment_scores(whole, best_close_up, close_ups)[in_clip]
         if by_whole_frames:
             scores = np.maximum(scores, whole)
         return cls(scores, of_main_views, of_views)

@@ -9,7 +9,7 @@ from fieldsearch.base.frame_box import FrameBox
 from fieldsearch.index import scan, upkeep
 from fieldsearch.index.moments import RankedViews
 from fieldsearch.index.ranking import Candidates
-from fieldsearch.media.close_ups.scores import clip_scores, frame_scores
+from fieldsearch.media.close_ups.scores import clip_scores, frame_scores, moment_scores
 from fieldsearch.store.views import View, ViewSet
 from tests.support.made_views import add_photos, give_views, space_of
 from tests.support.tiny_model import DIMENSION, KEY
@@ -62,10 +62,12 @@ def plain_moments(vectors, query, close_ups=True):
     """Return each moment's score, and its best view."""
     scores = {view: float(vector.astype("f4") @ query) for view, vector in vectors.items()}
     moments = {}
-    for frame in (view for view in scores if not view.box):
+    frames = [view for view in scores if not view.box]
+    rule = moment_scores if len(frames) > 1 else frame_scores
+    for frame in frames:
         boxed = [view for view in scores if view.box and view.at_s == frame.at_s and close_ups]
         best = max((scores[view] for view in boxed), default=scores[frame])
-        [score] = frame_scores(np.array([scores[frame]]), np.array([best]), np.array([len(boxed)]))
+        [score] = rule(np.array([scores[frame]]), np.array([best]), np.array([len(boxed)]))
         moments[frame.at_s] = (score, max([frame, *boxed], key=scores.get))
     return moments
 

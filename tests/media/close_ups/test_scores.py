@@ -1,6 +1,6 @@
 import numpy as np
 
-from fieldsearch.media.close_ups.scores import clip_scores, frame_scores
+from fieldsearch.media.close_ups.scores import clip_scores, frame_scores, moment_scores
 
 
 def floats(*values):
@@ -32,3 +32,13 @@ def test_no_score_exceeds_its_best_view():
     counts = random.integers(1, 4, 1000)
     assert (frame_scores(whole, close_up, counts) <= np.maximum(whole, close_up)).all()
     assert (clip_scores(whole, counts) <= whole).all()
+
+
+def test_a_clips_moment_scores_as_its_best_view():
+    counts = np.array([1, 1, 0])
+    by_frame, by_close_up, alone = moment_scores(
+        floats(0.12, 0.02, 0.05), floats(0.02, 0.12, 0.9), counts
+    )
+    assert by_frame == np.float32(0.12)
+    assert 0.115 < by_close_up < 0.12
+    assert alone == np.float32(0.05)
