@@ -103,10 +103,12 @@ def _seconds_to_encode(context: BenchmarkContext, photos: int) -> float:
 
 def _seconds_to_rank(context: BenchmarkContext, photos: int) -> float:
     snapshot = context.searcher.space.snapshot()
-    sample = Candidates.of_photos(snapshot, snapshot.ids()[:_TIMED_PHOTOS])
+    timed_ids = snapshot.ids()[:_TIMED_PHOTOS]
+    sample = Candidates.of_photos(snapshot, timed_ids)
     queries = np.ones((BATCH, snapshot.dimension), np.float32)
     sample.rank_exactly(queries, K, Job())  # It brings the vectors into memory.
-    seconds_a_photo = _timed(lambda: sample.rank_exactly(queries, K, Job())) / _TIMED_PHOTOS
+    seconds = _timed(lambda: sample.rank_exactly(queries, K, Job()))
+    seconds_a_photo = seconds / max(len(timed_ids), 1)
     passes = math.ceil(len(context.benchmark.queries) / BATCH)
     return seconds_a_photo * photos * passes
 

@@ -54,6 +54,8 @@ _VIDEO_SUFFIXES = (
     ".wmv",
 )
 _DEVELOPED_SUFFIXES = (".jpg", ".jpeg", ".heic", ".heif", ".hif")
+_OTHER_PICTURE_SUFFIXES = (".avif", ".bmp", ".gif", ".jp2", ".png", ".tif", ".tiff", ".webp")
+_MEDIA_SUFFIXES = _DEVELOPED_SUFFIXES + _OTHER_PICTURE_SUFFIXES + _RAW_SUFFIXES + _VIDEO_SUFFIXES
 # Pillow knows more, but some of those run outside programs, and none comes from a camera.
 _PILLOW_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "JPEG2000")
 _PNG = b"\x89PNG"
@@ -185,6 +187,11 @@ def has_raw_name(name: str) -> bool:
 def has_developed_name(name: str) -> bool:
     """Say whether a camera might have saved a file beside a RAW file of the same shot."""
     return name.lower().endswith(_DEVELOPED_SUFFIXES)
+
+
+def has_media_name(name: str) -> bool:
+    """Say whether a name has the suffix of any photo or clip that can be read."""
+    return name.lower().endswith(_MEDIA_SUFFIXES)
 
 
 def open_picture(data: bytes) -> Image.Image:

@@ -1,7 +1,7 @@
 """Which column of a labels table holds what. It is guessed, and the user may say otherwise."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from fieldsearch.base.errors import InputError
@@ -9,6 +9,7 @@ from fieldsearch.base.tables import plain_name
 from fieldsearch.base.tables.headers import HeadedTable, HeadingCounter, without_unit
 from fieldsearch.exchange.labels.formats.programs import Program, program_of
 from fieldsearch.exchange.labels.meanings import SUBJECTS, Meaning, usual_meaning
+from fieldsearch.media.file_types import has_media_name
 
 # Each field, with the headings that are taken for it, likeliest first.
 # fmt: off
@@ -67,12 +68,8 @@ _COUNT_HEADINGS = (
     "groupsize",
 )
 _EPITHET_HEADINGS = ("species", "specificepithet")
-_FILE_NAME = re.compile(
-    r"\.(jpe?g|png|tiff?|hei[cf]|webp|avif|cr[23]|nef|arw|dng|raf|orf|rw2"
-    r"|avi|mp4|mov|m4v|mts|m2ts|asf|wmv|mkv|mpe?g)$",
-    re.I,
-)
 _ADDRESS = re.compile(r"(https?|gs|s3)://", re.I)
+_CLOCK_TIME = re.compile(r"\d[:.]\d\d")
 _WHOLE_DATE = re.compile(r"\d+[-/:.]\d+[-/:.]\d+[ T]\d")
 _FLAG_OR_COUNT = re.compile(r"true|false|yes|no|y|n|x|na|\d{1,4}(\.0*)?", re.I)
 _NOT_TALLIES = ("id", "deleteflag", "utcoffset", "imagequality")
@@ -124,7 +121,7 @@ class Layout:
 
     def holds_file_names(self) -> bool:
         """Say whether the first rows of the file column have names of photos, with endings."""
-        return "file" in self.places and _holds(self.table, self.places["file"], _FILE_NAME)
+        return "file" in self.places and _holds(self.table, self.places["file"], has_media_name)
 
     def unused(self) -> list[str]:
         """List the headings of the columns that are not read."""
@@ -146,7 +143,7 @@ def heading_counter(chosen: Mapping[str, str]) -> HeadingCounter:
 
     def count(row: Sequence[str]) -> int:
         # A row that names a photo is data, even if another cell says "animal" or "camera".
-        if any(_FILE_NAME.search(cell) for cell in row):
+        if any(has_media_name(cell) for cell in row):
             return 0
         return len(known.intersection(_key(cell) for cell in row))
 
@@ -163,7 +160,7 @@ def guess_layout(table: HeadedTable, chosen: Mapping[str, str]) -> Layout:
     Raises:
         InputError: The table lacks a chosen heading, or has no header.
     """
-    if any(_FILE_NAME.search(heading) for heading in table.header):
+    if any(has_media_name(heading) for heading in table.header):
         raise InputError(
             f"{table.rows.source} has no header row. Add a first row that names its columns, such "
             "as: file, species."
@@ -211,8 +208,8 @@ def _chosen_place(table: HeadedTable, heading: str) -> int:
     )
 
 
-def _holds(table: HeadedTable, place: int, pattern: re.Pattern[str]) -> bool:
-    return any(pattern.search(cell) for cell in table.first_cells(place))
+def _holds(table: HeadedTable, place: int, fits: Callable[[str], object]) -> bool:
+    return any(fits(cell) for cell in table.first_cells(place))
 
 
 def _free_places(keys: list[str], wanted: Sequence[str], places: Mapping[str, int]) -> list[int]:
@@ -227,7 +224,7 @@ def _guess_file(table: HeadedTable, keys: list[str], places: dict[str, int]) -> 
     by_content = [
         place
         for place in range(len(keys))
-        if place not in places.values() and _holds(table, place, _FILE_NAME)
+        if place not in places.values() and _holds(table, place, has_media_name)
     ]
     by_both = [place for place in by_heading if place in by_content]
     candidates = by_both or by_heading or by_content
@@ -260,7 +257,8 @@ def _guess_field(
         candidates = [
             place
             for place in candidates
-            if not _holds(table, place, _ADDRESS) and not _holds(table, place, _FILE_NAME)
+            if not _holds(table, place, _ADDRESS.search)
+            and not _holds(table, place, has_media_name)
         ]
     if candidates:
         places[field] = candidates[0]
@@ -274,9 +272,9 @@ def _settle_time(
         return
     if "date" in places:
         date = places["date"]
-        if "time" in keys[date] and _holds(table, date, re.compile(r"\d[:.]\d\d")):
+        if "time" in keys[date] and _holds(table, date, _CLOCK_TIME.search):
             del places["time"]
-    elif "date" not in chosen and _holds(table, places["time"], _WHOLE_DATE):
+    elif "date" not in chosen and _holds(table, places["time"], _WHOLE_DATE.search):
         places["date"] = places.pop("time")
 
 
