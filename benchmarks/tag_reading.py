@@ -27,7 +27,7 @@ def index(folder: Path, model: str | None) -> list[Path]:
     """Index a folder into a new collection, and return the files that are photos."""
     with tempfile.TemporaryDirectory() as work, Collection(Path(work)) as collection:
         collection.add(folder, model=model)
-        return [photo.path for photo in collection.photos()]
+        return [photo.path for photo in collection.photos() if not photo.is_clip]
 
 
 def read_all_tags(paths: list[Path]) -> None:

@@ -636,7 +636,10 @@ class Collection:
         """Cut close-ups anew where an import has brought or taken away a detector's boxes."""
         from fieldsearch.ingest import pipeline
 
-        searcher = self.engine.searcher()
+        try:
+            searcher = self.engine.searcher()
+        except ModelError:
+            return  # Labels need no model. The close-ups wait for the next refresh.
         pipeline.follow_detections(searcher.space, searcher.model, job)
 
     def _index(

@@ -101,7 +101,8 @@ def test_auto_takes_the_graph_only_where_it_is_trusted_and_quicker(large):
     while (results := large.search("red")).index != "hnsw":
         assert time.monotonic() < deadline, "auto never chose the graph"
         time.sleep(0.05)
-    assert results[:50] == expected
+    # The graph is built on several threads, so which photo it misses, if any, differs by run.
+    assert np.isin(rows_of(expected), rows_of(results[:50])).mean() >= 0.96
     assert large.search("red", depth=300).index == "scan"
     assert large.search("red", filters=Filters(taxa=["ClassB"])).index == "scan"
     retune(large, seconds=3600.0)

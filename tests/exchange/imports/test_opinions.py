@@ -2,7 +2,7 @@
 
 import pytest
 
-from fieldsearch.store.imports.opinions import Opinion, combined_opinion
+from fieldsearch.store.imports.opinions import LabelOpinion, combined_opinion
 
 NOON = "2023-06-01 12:00:00"
 WOLF = {"species": ["wolf"], "subjects": ["animal"]}
@@ -40,7 +40,7 @@ def by_machine(facts):
     ],
 )
 def test_a_later_opinion_corrects_unless_it_is_a_machines(statements, species, subjects):
-    assert combined_opinion(statements) == Opinion(tuple(species), tuple(subjects))
+    assert combined_opinion(statements) == LabelOpinion(tuple(species), tuple(subjects))
 
 
 def test_a_second_file_corrects_species_and_adds_keywords(survey):

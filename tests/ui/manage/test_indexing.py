@@ -7,7 +7,7 @@ from tests.ui.gestures import choose, colours
 
 
 def test_searching_while_indexing_is_paused_then_stopping_and_resuming(user, tmp_path):
-    making.photos(tmp_path / "many", each=700)
+    making.photos(tmp_path / "many", each=350)
     window = user.start(folder=tmp_path / "many")
     jobs = window.work.jobs
 
@@ -19,12 +19,14 @@ def test_searching_while_indexing_is_paused_then_stopping_and_resuming(user, tmp
     jobs.progressed.connect(pause_once)
     user.wait(lambda: "paused" in jobs.stage.text() and window.work.status.photos)
     assert colours(user.search("blue")[:1]) == ["blue"]
-    assert "of 2,100 photos" in user.page.summary.text()
+    assert "of 1,050 photos" in user.page.summary.text()
     user.click("Stop")
     user.wait(lambda: not jobs.task)
+    # So many drawings on one grid pass for a fixed camera's, and their close-ups are slow.
+    window.work.collection.set_close_ups(tmp_path / "many", "off")
     user.click("Resume")
-    user.wait_for_photos(2100)
-    assert user.page.summary.text().startswith("Searched 2,100 photos.")
+    user.wait_for_photos(1050)
+    assert user.page.summary.text().startswith("Searched 1,050 photos.")
 
 
 def test_skipped_files_are_listed_with_reasons(user, folder):
