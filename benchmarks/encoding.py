@@ -105,7 +105,8 @@ def ours(key: str, precision: str) -> Callable[[Path], float]:
             # The search indexes, which are built once at the end, are no part of encoding.
             made.engine.update_indexes = lambda *_, **__: finished.append(time.perf_counter())
             started = time.perf_counter()
-            report = made.add(folder, model=key, precision=precision)
+            # Shifted copies of one photo look like a fixed camera's frames.
+            report = made.add(folder, model=key, precision=precision, close_ups="off")
         assert report.encoded == len([*folder.iterdir()])
         return finished[-1] - started
 

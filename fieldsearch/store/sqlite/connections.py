@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 import weakref
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,9 @@ _in_use_lock = threading.Lock()
 
 class _Connection(sqlite3.Connection):
     def __del__(self) -> None:
-        self.close()  # Its thread has ended.
+        # Its thread has ended. One that could not be opened refuses to be closed.
+        with suppress(sqlite3.ProgrammingError):
+            self.close()
 
 
 class Connections:

@@ -1,0 +1,20 @@
+"""Connections to a database file."""
+
+import gc
+import sys
+
+import pytest
+
+from fieldsearch.base.errors import CollectionError
+from fieldsearch.store.sqlite.connections import Connections
+
+
+def test_a_file_that_cannot_be_opened_gives_one_error_and_no_traceback(tmp_path, monkeypatch):
+    printed = []
+    monkeypatch.setattr(sys, "unraisablehook", printed.append)
+    connections = Connections(tmp_path / "gone.db", [], read_only=False)
+    connections.is_established = True
+    with pytest.raises(CollectionError, match=r"gone\.db"):
+        connections.current()
+    gc.collect()
+    assert printed == []
