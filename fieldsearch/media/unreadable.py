@@ -44,6 +44,12 @@ def cannot_be_read(path: Path, error: OSError) -> UnreadablePhoto:
     return UnreadablePhoto(path, reason, may_pass=True, code=SkipCode.UNREADABLE)
 
 
+def no_frame(path: Path) -> UnreadablePhoto:
+    """Return the error for a clip of which nothing can be decoded."""
+    reason = "No frame of the video can be decoded. It is damaged: copy it again."
+    return UnreadablePhoto(path, reason, code=SkipCode.DAMAGED)
+
+
 def unfinished(path: Path) -> UnreadablePhoto:
     """Return the error for a file whose copy is not yet whole."""
     reason = "The file is still being copied, or its copy broke off. Refresh once it is whole."

@@ -12,13 +12,12 @@ from PIL import Image
 from fieldsearch.base.arrays import Array, Floats
 from fieldsearch.base.errors import Cancelled
 from fieldsearch.base.frame_box import FrameBox
-from fieldsearch.base.skip_reasons import SkipCode
 from fieldsearch.base.times import clock_face
 from fieldsearch.media import decode
 from fieldsearch.media.close_ups import animals, crops
 from fieldsearch.media.close_ups.like_frames import small_grey
 from fieldsearch.media.isolation import isolated
-from fieldsearch.media.unreadable import UnreadablePhoto, failures_explained
+from fieldsearch.media.unreadable import failures_explained, no_frame
 from fieldsearch.media.video import frame_choice
 from fieldsearch.media.video.clips import Clip
 from fieldsearch.media.video.decoder import ClipDecoder
@@ -137,8 +136,7 @@ def encode_clip(
         if on_progress:
             on_progress(stretch.end_s)
     if poster is None:
-        reason = "No frame of the video can be decoded. It is damaged: copy it again."
-        raise UnreadablePhoto(path, reason, code=SkipCode.DAMAGED)
+        raise no_frame(path)
     notes = [clip.note, _damage_note(damaged)]
     return EncodedClip(
         views=tuple(views),

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from PIL import Image
 
-from fieldsearch.base.skip_reasons import SkipCode
-from fieldsearch.media.unreadable import UnreadablePhoto
+from fieldsearch.media.unreadable import no_frame
 from fieldsearch.media.video import containers
 
 if TYPE_CHECKING:
@@ -156,8 +155,7 @@ class ClipDecoder:
         self._frames = self._timed_frames(after_seek=False)
         first = next(self._frames, None)
         if first is None:
-            reason = "No frame of the video can be decoded. It is damaged: copy it again."
-            raise UnreadablePhoto(self.path, reason, code=SkipCode.DAMAGED)
+            raise no_frame(self.path)
         self._current = first
         self._upcoming = next(self._frames, None)
 
